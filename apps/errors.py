@@ -1,0 +1,22 @@
+"""The refusals that services raise, and that pages, routes and commands each show in their own way."""
+
+
+class Refused(Exception):
+    """Nothing was changed. The message is one line for a person to read."""
+
+
+class Invalid(Refused):
+    """The input is wrong, whatever the state of the fleet."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field = field
+        self.problem = problem
+
+
+class Conflict(Refused):
+    """The request is well formed, but things are not as it assumes."""
+
+
+class Forbidden(Refused):
+    """The caller's role or team does not allow it."""
