@@ -1,0 +1,102 @@
+"""Starts later jobs where they cannot delay the first waiting job by more than a borrower's grace."""
+
+from collections.abc import Callable, Iterable
+
+from apps.engine import defrag
+from apps.engine.admission import (
+    is_cheaper_than_waiting,
+    is_over_quota,
+    preempt_on_a_shared_node,
+    start_on_idle_nodes,
+    take_room,
+)
+from apps.engine.eviction import may_be_let_in
+from apps.engine.maintenance import avoiding_maintenance
+from apps.engine.model import Job
+from apps.engine.placement import NO_LIMITS, Allowance, place
+from apps.engine.reservation import Reservation, reserve_for
+from apps.engine.state import State
+
+
+class Backfill:
+    def __init__(self, state: State, first: Job | None) -> None:
+        self.state = state
+        self.first = first
+        self._reservation: Reservation | None = None
+        # What has been refused in this pass, so that a long queue of like jobs costs little.
+        self._shapes_with_no_fit: set[tuple[int, int]] = set()
+        self._shapes_with_no_plan: set[tuple[int, int]] = set()
+
+    def run(self, jobs: Iterable[Job]) -> None:
+        self._each(
+            jobs, lambda job: self._take_idle_nodes(job, may_give_way=True) or self._open_room_once(job)
+        )
+
+    def fill_gaps(self, jobs: Iterable[Job]) -> None:
+        """Only the starts that stop nobody, now or later."""
+        guaranteed = (job for job in jobs if not job.preemptible)
+        self._each(guaranteed, lambda job: self._take_idle_nodes(job, may_give_way=False))
+
+    def _each(self, jobs: Iterable[Job], start: Callable[[Job], bool]) -> None:
+        state = self.state
+        refusals_left = state.policy.backfill_depth
+        for job in jobs:
+            reach = state.idle_nodes + (0 if job.preemptible else state.preemptible_nodes)
+            if (job.nodes > reach and not job.shares_node) or not job.is_queued or is_over_quota(state, job):
+                continue
+            shape = (job.gpus, job.slice_nodes)
+            is_hopeless = shape in self._shapes_with_no_fit and shape in self._shapes_with_no_plan
+            if is_hopeless or not (refusals_left or job.preemptible):
+                continue
+            if not start(job):
+                refusals_left = max(0, refusals_left - 1)
+            elif self._reservation and any(
+                node.rack in self._reservation.allowance for node, _ in job.seats.values()
+            ):
+                self._reservation = None
+
+    def _take_idle_nodes(self, job: Job, *, may_give_way: bool) -> bool:
+        state, shape = self.state, (job.gpus, job.slice_nodes)
+        if shape in self._shapes_with_no_fit or place(state, job) is None:
+            self._shapes_with_no_fit.add(shape)
+            return False
+        allowance = NO_LIMITS if job.preemptible else self._allowance(job, ending_first=True)
+        with avoiding_maintenance(state, job):
+            if start_on_idle_nodes(state, job, allowance):
+                return True
+            is_let_in = may_give_way and may_be_let_in(state, job)
+            return is_let_in and start_on_idle_nodes(state, job, NO_LIMITS, let_in=True)
+
+    def _open_room_once(self, job: Job) -> bool:
+        shape = (job.gpus, job.slice_nodes)
+        if not job.preemptible and shape not in self._shapes_with_no_plan and self._open_room(job):
+            return True
+        self._shapes_with_no_plan.add(shape)
+        return False
+
+    def _open_room(self, job: Job) -> bool:
+        state = self.state
+        # A handover takes a while, and whoever is moved stays for good, so both keep out of reserved racks.
+        if state.preemptible_nodes:
+            allowance = self._allowance(job, ending_first=False)
+            with avoiding_maintenance(state, job):
+                if preempt_on_a_shared_node(state, job, allowance) or take_room(
+                    state, defrag.room_by_preemption(state, job, allowance)
+                ):
+                    return True
+        if job.slice_nodes == 1 or job.nodes > state.idle_nodes or not defrag.may_defragment_for(state, job):
+            return False
+        allowance = self._allowance(job, ending_first=False)
+        with avoiding_maintenance(state, job):
+            plan = defrag.room_by_few_moves(state, job, allowance)
+            return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job) else None)
+
+    def _allowance(self, job: Job, *, ending_first: bool) -> Allowance:
+        if self.first is None:
+            return NO_LIMITS
+        if self._reservation is None:
+            with avoiding_maintenance(self.state, self.first):
+                self._reservation = reserve_for(self.state, self.first)
+        return (
+            self._reservation.allowance_for(self.state, job) if ending_first else self._reservation.allowance
+        )

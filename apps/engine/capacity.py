@@ -1,0 +1,110 @@
+"""Where every GPU went: the classes, the usable-GPU ratio and fragmentation."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import chain
+
+from apps.engine.model import Health, Job, Node, Rack
+from apps.engine.policy import Policy
+from apps.engine.sizing import power_of_two_within
+
+
+class GpuClass(StrEnum):
+    """A GPU is in the first class that matches."""
+
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    SPLIT = "split"
+    WORKING = "working"
+    HELD = "held"
+    PLACEABLE = "placeable"
+    SPARE = "spare"
+    STRANDED = "stranded"
+
+
+@dataclass(slots=True)
+class Figures:
+    gpus: Counter[GpuClass] = field(default_factory=Counter)
+    idle_nodes: int = 0
+    slices: int = 0
+    """How many slices of the viewer's size would start now."""
+
+    @property
+    def installed(self) -> int:
+        return self.gpus.total()
+
+    @property
+    def usable_ratio(self) -> float:
+        return self._share(GpuClass.WORKING, GpuClass.PLACEABLE)
+
+    @property
+    def fragmentation(self) -> float:
+        return self._share(GpuClass.STRANDED, GpuClass.SPLIT)
+
+    def _share(self, *classes: GpuClass) -> float:
+        return sum(self.gpus[name] for name in classes) / (self.installed or 1)
+
+
+@dataclass(slots=True)
+class RackCapacity:
+    rack: Rack
+    figures: Figures
+    classes: dict[Node, list[GpuClass]]
+    """For each node, the class of each of its GPUs."""
+
+
+def measure_rack(rack: Rack, slice_nodes: int, policy: Policy) -> RackCapacity:
+    size = slice_nodes if slice_nodes <= len(rack.nodes) else power_of_two_within(len(rack.nodes))
+    placeable = size * (len(rack.idle) // size)
+    keeps_spares = hosts_large_slice(rack, policy) or (size >= policy.large_slice_nodes and placeable > 0)
+    spares = policy.spare_nodes if keeps_spares else 0
+    idle_classes = dict.fromkeys(rack.idle[:placeable], GpuClass.PLACEABLE)
+    idle_classes |= dict.fromkeys(rack.idle[placeable : placeable + spares], GpuClass.SPARE)
+    owners = {job for node in rack.nodes for job in node.owners}
+    uses = {job: GpuClass.SPLIT if is_split(job) else GpuClass.WORKING for job in owners}
+
+    classes = {node: _classify(node, idle_classes.get(node, GpuClass.STRANDED), uses) for node in rack.nodes}
+    gpus = Counter(chain.from_iterable(classes.values()))
+    return RackCapacity(rack, Figures(gpus, len(rack.idle), len(rack.idle) // slice_nodes), classes)
+
+
+def total(parts: Iterable[Figures]) -> Figures:
+    whole = Figures()
+    for part in parts:
+        whole.gpus.update(part.gpus)
+        whole.idle_nodes += part.idle_nodes
+        whole.slices += part.slices
+    return whole
+
+
+def hosts_large_slice(rack: Rack, policy: Policy) -> bool:
+    return any(job.slice_nodes >= policy.large_slice_nodes for node in rack.nodes for job in node.owners)
+
+
+def _classify(node: Node, when_free: GpuClass, uses: dict[Job, GpuClass]) -> list[GpuClass]:
+    if node.health is Health.FAILED:
+        return [GpuClass.FAILED] * node.gpus
+    if node.health is Health.UNKNOWN:
+        return [GpuClass.UNKNOWN] * node.gpus
+    for job, gpus in node.owners.items():
+        if gpus == node.whole.gpus:
+            return [uses[job]] * node.gpus
+    classes = [when_free if node.takes_work else GpuClass.HELD] * node.gpus
+    claims = [(gpus, GpuClass.HELD) for gpus in node.next_owners.values()]
+    claims += [(gpus, uses[job]) for job, gpus in node.owners.items()]
+    for gpus, name in claims:
+        for index in range(node.gpus):
+            if gpus >> index & 1:
+                classes[index] = name
+    return classes
+
+
+def is_split(job: Job) -> bool:
+    rack_of_slice: dict[int, Rack] = {}
+    for rank, (node, _) in job.seats.items():
+        rack = node.rack
+        if not rack.is_placeholder and rack_of_slice.setdefault(rank // job.slice_nodes, rack) is not rack:
+            return True
+    return False

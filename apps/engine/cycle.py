@@ -1,0 +1,28 @@
+"""The order of decisions. The live loops and the simulator both come in here."""
+
+from apps.engine import lifecycle, plans, queue, recovery
+from apps.engine.state import State
+
+
+def recover(state: State) -> None:
+    """Look after the jobs that have nodes: endings, faults and handovers."""
+    lifecycle.settle(state)
+    recovery.repair(state)
+    lifecycle.hand_over(state)
+
+
+def defrag(state: State) -> None:
+    """Take the next steps of the plans that are running."""
+    if state.plans and plans.advance(state):
+        recovery.reseat(state)
+
+
+def schedule(state: State) -> None:
+    """Give nodes to waiting jobs, opening room for the first of them where that pays."""
+    queue.schedule(state)
+
+
+def decide(state: State) -> None:
+    recover(state)
+    defrag(state)
+    schedule(state)

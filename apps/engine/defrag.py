@@ -1,0 +1,139 @@
+"""What the planner is asked: room for one job, or an admin's target."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from math import inf
+
+from apps.engine.eviction import Terms, gives_way, may_move, stop_cost_gpu_s
+from apps.engine.maintenance import avoiding_imminent_maintenance
+from apps.engine.model import Job, Plan, Rack
+from apps.engine.placement import NO_LIMITS, Allowance
+from apps.engine.planner import Planner
+from apps.engine.policy import DefragMode
+from apps.engine.state import State
+
+ROUNDS_FOR_A_JOB = 3
+MOVES_FOR_A_LATER_JOB = 2
+BOTHER_GPU_S = 20_000
+"""Added for each job when we choose unasked, so that one move beats several slightly cheaper ones."""
+RACK_ROUNDS_FOR_A_PREVIEW = 4000
+"""A preview's effort, shared among the racks: a small fleet is searched many times, a large one few."""
+
+
+def room_by_eviction(state: State, job: Job, slices: int) -> Plan | None:
+    """Room from nodes that are being vacated, and from jobs that give way to this one."""
+    if slices * job.slice_nodes > nodes_within_reach(state, job):
+        return None
+    return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=False)
+
+
+def room_by_moves(state: State, job: Job, slices: int) -> Plan | None:
+    """The same, also moving jobs. There is none unless only rack boundaries are in the way."""
+    if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job):
+        return None
+    return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=True)
+
+
+def room_by_preemption(state: State, job: Job, reserved: Allowance) -> Plan | None:
+    """For a job behind the first."""
+    return _room(
+        state, job, job.slices, evicts=lambda other: other.preemptible, moves=False, reserved=reserved
+    )
+
+
+def room_by_few_moves(state: State, job: Job, reserved: Allowance) -> Plan | None:
+    """For a job behind the first, which is worth less disturbance."""
+    return _room(
+        state,
+        job,
+        job.slices,
+        evicts=lambda other: other.preemptible,
+        moves=True,
+        reserved=reserved,
+        most_jobs=MOVES_FOR_A_LATER_JOB,
+    )
+
+
+def _room(
+    state: State,
+    job: Job,
+    slices: int,
+    *,
+    evicts: Callable[[Job], bool],
+    moves: bool,
+    reserved: Allowance = NO_LIMITS,
+    most_jobs: float = inf,
+) -> Plan | None:
+    def rule(other: Job) -> Terms | None:
+        if evicts(other):
+            return Terms(stop_cost_gpu_s(state, other), must_land=False)
+        return _as_mover(state, other) if moves and other is not job else None
+
+    with avoiding_imminent_maintenance(state) if moves else nullcontext():
+        planner = Planner(
+            state, rule, avoid=reserved, moves=moves, most_jobs=most_jobs, bother_gpu_s=BOTHER_GPU_S
+        )
+        plan = planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
+    if plan:
+        plan.for_job = job
+    return plan
+
+
+def may_defragment_for(state: State, job: Job) -> bool:
+    return state.policy.defrag_mode is DefragMode.AUTOMATIC and job.defrag_after_s <= state.now_s
+
+
+def nodes_within_reach(state: State, job: Job) -> int:
+    """The nodes that the job could have now if there were no racks."""
+    free = state.idle_nodes + state.vacating_nodes
+    if job.preemptible:
+        return free
+    passers = sum(other.nodes for other in state.let_in if not other.cause and gives_way(state, other, job))
+    return free + state.preemptible_nodes + passers
+
+
+def open_slices(state: State, slice_nodes: int, more: int | None = None) -> Plan:
+    """Open `more` slices beyond those that fit, or as many as possible. A plan may have no moves."""
+    with avoiding_imminent_maintenance(state):
+        return _open_slices(state, slice_nodes, more)
+
+
+def _open_slices(state: State, slice_nodes: int, more: int | None) -> Plan:
+    planner = Planner(state, lambda job: _as_mover(state, job))
+    fitting = sum(room // slice_nodes for room in planner.room.values())
+    most = min(
+        sum(planner.room.values()) // slice_nodes,
+        sum(
+            (room + sum(len(offer.piece.frees) for offer in planner.offers(rack))) // slice_nodes
+            for rack, room in planner.room.items()
+        ),
+    )
+    if more is not None:
+        most = min(most, fitting + more)
+
+    # The bound is nearly always reached, so try it before bisecting.
+    best, reached, tried = Plan([], [], slice_nodes), fitting, most
+    while reached < most:
+        if plan := planner.open_slices(slice_nodes, tried, _preview_rounds(state)):
+            best, reached = plan, tried
+        else:
+            most = tried - 1
+        tried = (reached + most + 1) // 2
+    # Slices that fitted already stay open to the queue while the plan runs.
+    slices = [best.room[first : first + slice_nodes] for first in range(0, len(best.room), slice_nodes)]
+    emptied = {seat.node.rack for move in best.moves for seat in move.source.values()}
+    best.room = [node for nodes in slices if nodes[0].rack in emptied for node in nodes]
+    return best
+
+
+def empty_rack(state: State, rack: Rack) -> Plan | None:
+    with avoiding_imminent_maintenance(state):
+        return Planner(state, lambda job: _as_mover(state, job)).empty_rack(rack, _preview_rounds(state))
+
+
+def _preview_rounds(state: State) -> int:
+    return max(4, RACK_ROUNDS_FOR_A_PREVIEW // max(16, len(state.racks)))
+
+
+def _as_mover(state: State, job: Job) -> Terms | None:
+    return Terms(stop_cost_gpu_s(state, job), must_land=True) if may_move(state, job) else None

@@ -1,0 +1,144 @@
+"""Who may be stopped to make room, and what that costs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple, TypeVar
+
+from apps.engine.lifecycle import short_grace_s
+from apps.engine.model import Cause, Job, Node, Rack
+from apps.engine.policy import DefragMode
+from apps.engine.state import State, queue_order
+
+T = TypeVar("T")
+
+
+class Terms(NamedTuple):
+    cost_gpu_s: float
+    must_land: bool
+    """It may only be stopped with somewhere to go. Otherwise it returns to the queue."""
+
+
+Rule = Callable[[Job], Terms | None]
+"""On what terms a running job may be stopped, if at all."""
+
+
+@dataclass(slots=True, eq=False)
+class Piece:
+    """What leaves a rack as one: a slice, or all the small jobs that share a node."""
+
+    rack: Rack
+    jobs: tuple[Job, ...]
+    ranks: range
+    frees: list[Node]
+    """Its nodes that could take other work."""
+
+
+def pieces_in(rack: Rack) -> list[Piece]:
+    """The pieces whose owners allow stopping them, and that are not already on their way somewhere."""
+    pieces: list[Piece] | None = rack.memo.get(Piece)
+    if pieces is None:
+        pieces = rack.memo[Piece] = []
+        seen: set[Job] = set()
+        for node in rack.nodes:
+            for job in node.owners:
+                if job not in seen and job.yields:
+                    seen.update(node.owners)
+                    pieces += _shared_piece(node) if job.shares_node else _slices_in(rack, job)
+    return pieces
+
+
+def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
+    """A quick bound, if every piece below this size moved and every job that might give way did."""
+    key = (Piece, moved_below_nodes)
+    nodes: int | None = rack.memo.get(key)
+    if nodes is None:
+        nodes = rack.memo[key] = sum(
+            len(piece.frees)
+            for piece in pieces_in(rack)
+            if len(piece.ranks) < moved_below_nodes or piece.jobs[0].preemptible or piece.jobs[0].let_in
+        )
+    return nodes
+
+
+def _is_settled(job: Job) -> bool:
+    return job.running and len(job.seats) == job.nodes and not (job.cause or job.next_seats or job.leaving)
+
+
+def _shared_piece(node: Node) -> list[Piece]:
+    staying = sorted((job for job in node.owners if job.cause is None), key=lambda job: job.id)
+    if node.next_owners or not staying or not all(job.yields and _is_settled(job) for job in staying):
+        return []
+    return [Piece(node.rack, tuple(staying), range(1), [node] if node.takes_work else [])]
+
+
+def _slices_in(rack: Rack, job: Job) -> list[Piece]:
+    if not _is_settled(job):
+        return []
+    slices = [job.slice_of(first) for first in range(0, job.nodes, job.slice_nodes)]
+    return [
+        Piece(rack, (job,), ranks, [node for rank in ranks if (node := job.seats[rank].node).takes_work])
+        for ranks in slices
+        if job.seats[ranks[0]].node.rack is rack
+    ]
+
+
+def stop_cost_gpu_s(state: State, job: Job) -> float:
+    """A restart, plus the work since the last checkpoint. An unknown checkpoint is taken to be an old one."""
+    if job.checkpoint_s is None:
+        unsaved_s = min(state.now_s - job.started_s, state.policy.assumed_checkpoint_s)
+    else:
+        unsaved_s = state.now_s - job.checkpoint_s
+    # A second at least, so that a stop is never free.
+    return job.gpus * max(1, state.policy.restart_s + unsaved_s)
+
+
+def may_move(state: State, job: Job) -> bool:
+    policy = state.policy
+    return (
+        job.movable
+        and job.moves < policy.moves_per_job
+        and state.now_s - job.moved_s >= policy.move_cooldown_s
+    )
+
+
+def may_be_let_in(state: State, job: Job) -> bool:
+    """Whether it could pass a reservation now and be stopped for it later, within its limits."""
+    return state.policy.defrag_mode is DefragMode.AUTOMATIC and may_move(state, job)
+
+
+def gives_way(state: State, job: Job, to: Job) -> bool:
+    """Whether `job` returns to the queue when `to` needs its nodes."""
+    if to.preemptible:
+        return False
+    return job.preemptible or (
+        job.let_in
+        and job.movable
+        and state.policy.defrag_mode is DefragMode.AUTOMATIC
+        and to.submitted_s <= job.started_s
+        and _outranks(to, job)
+    )
+
+
+def _outranks(job: Job, other: Job) -> bool:
+    """As in the queue, but between teams always: fair share drifts, and a promise to give way must not."""
+    is_between_teams = job.team is not other.team and job.priority == other.priority
+    return is_between_teams or queue_order(job) < queue_order(other)
+
+
+def evict(state: State, job: Job, why: str) -> None:
+    if job.preemptible:
+        state.stop(job, Cause.PREEMPTION, short_grace_s(state, job), why)
+    else:
+        state.stop(job, Cause.MOVE, job.grace_s, why)
+
+
+def cheapest_cover(offers: Sequence[tuple[T, int, float]], nodes: int) -> tuple[float, tuple[T, ...]]:
+    """From offers of (what, nodes freed, cost), the cheapest set that frees enough. Infinite if none does."""
+    best: list[tuple[float, tuple[T, ...]]] = [(0.0, ()), *[(inf, ())] * nodes]
+    for what, frees, cost in offers:
+        for wanted in range(nodes, 0, -1):
+            rest_cost, rest = best[wanted - frees] if wanted > frees else best[0]
+            if rest_cost + cost < best[wanted][0]:
+                best[wanted] = (rest_cost + cost, (*rest, what))
+    return best[nodes]

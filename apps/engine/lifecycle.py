@@ -1,0 +1,127 @@
+"""What becomes of a job when its launches end, and when its next seats are handed over."""
+
+from heapq import heappop
+
+from apps.engine.maintenance import avoiding_maintenance
+from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome
+from apps.engine.placement import place
+from apps.engine.state import State, by_id
+
+
+def settle(state: State) -> None:
+    for job in sorted(state.unsettled, key=by_id):
+        _settle(state, job)
+    while state.time_limits and state.time_limits[0][0] <= state.now_s:
+        _, job_id = heappop(state.time_limits)
+        late = state.jobs.get(job_id)
+        if late and late.running and late.cause is None and late.ends_s <= state.now_s:
+            stop_for_good(state, late, Cause.TIME_LIMIT, late.grace_s, "it reached its time limit")
+
+
+def hand_over(state: State) -> None:
+    """Start every job whose next seats have all been left by their last owners."""
+    for job in sorted(state.expecting, key=by_id):
+        if job.cause or job.leaving or job.awaits_move:
+            continue
+        if _seats_are_clear(job):
+            state.start(job, job.next_seats)
+        elif not (job.seats or job.attempt or state.policy.paused):
+            # A first start has no reason to wait for a slow leaver if other room has come free.
+            with avoiding_maintenance(state, job):
+                if seats := place(state, job):
+                    state.start(job, seats)
+
+
+def short_grace_s(state: State, job: Job) -> int:
+    return min(job.grace_s, state.policy.short_grace_s)
+
+
+def live_nodes(job: Job) -> dict[int, Node]:
+    """By rank, the nodes that the running attempt still depends on."""
+    return {
+        rank: node
+        for rank, (node, _) in job.seats.items()
+        if rank not in job.leaving and job.exits.get(rank) is not Exit.OK
+    }
+
+
+def _seats_are_clear(job: Job) -> bool:
+    return all(
+        node.health is not Health.FAILED
+        and not node.stuck
+        and not any(owned & gpus for owner, owned in node.owners.items() if owner is not job)
+        for node, gpus in job.next_seats.values()
+    )
+
+
+def _settle(state: State, job: Job) -> None:
+    if len(job.exits) == job.nodes and all(how is Exit.OK for how in job.exits.values()):
+        state.finish(job, Outcome.SUCCEEDED)
+        return
+    if not job.running:
+        if job.cancelled:
+            state.finish(job, Outcome.CANCELLED, job.ends_because)
+        return
+    if job.cause is None:
+        _stop_if_need_be(state, job)
+    elif job.cancelled and job.next_seats:
+        state.reserve(job, {})
+
+    given_up_s = min(state.now_s, state.observed_s) - state.policy.stuck_after_s
+    over = [rank for rank, until_s in job.leaving.items() if rank in job.exits or until_s <= given_up_s]
+    if job.cause is None:
+        if over:
+            state.release_ranks(job, over)
+    elif len(over) == len(job.leaving):
+        _conclude(state, job, job.cause)
+
+
+def _stop_if_need_be(state: State, job: Job) -> None:
+    policy = state.policy
+    ended = {rank: how for rank, how in job.exits.items() if how is not Exit.OK and rank not in job.leaving}
+    # Ranks die when a peer does, so where hardware is to blame, recovery deals with them all.
+    has_fault = Exit.VANISHED in ended.values() or any(
+        node.health is Health.FAILED for node in live_nodes(job).values()
+    )
+    if job.cancelled:
+        stop_for_good(state, job, Cause.CANCEL, job.grace_s, job.ends_because or "it was cancelled")
+    elif policy.paused or has_fault or job.misplaced:
+        return
+    elif ended:
+        why = f"rank {min(ended)} exited with an error"
+        if job.retries_left:
+            job.retries_left -= 1
+            _restart_in_place(state, job, Cause.ERROR, why)
+        else:
+            stop_for_good(state, job, Cause.ERROR, short_grace_s(state, job), why)
+    elif job.heartbeat_s is not None and state.now_s - job.heartbeat_s >= policy.stall_after_s:
+        why = f"it stalled: no heartbeat for {(state.now_s - job.heartbeat_s) / 60:.0f} minutes"
+        job.stalls += 1
+        if job.stalls <= policy.stall_restarts:
+            _restart_in_place(state, job, Cause.STALL, why)
+        else:
+            stop_for_good(state, job, Cause.STALL, short_grace_s(state, job), why)
+
+
+def _restart_in_place(state: State, job: Job, cause: Cause, why: str) -> None:
+    state.reserve(job, job.seats | job.next_seats)
+    state.stop(job, cause, short_grace_s(state, job), why)
+
+
+def stop_for_good(state: State, job: Job, cause: Cause, grace_s: int, why: str) -> None:
+    job.ends_because = why
+    state.reserve(job, {})
+    state.stop(job, cause, grace_s, why)
+
+
+def _conclude(state: State, job: Job, cause: Cause) -> None:
+    if job.cancelled:
+        state.finish(job, Outcome.CANCELLED, job.ends_because)
+    elif cause is Cause.TIME_LIMIT or job.ends_s <= state.now_s:
+        state.finish(
+            job, Outcome.SUCCEEDED if job.holds_only else Outcome.FAILED, "it reached its time limit"
+        )
+    elif job.ends_because:
+        state.finish(job, Outcome.FAILED, job.ends_because)
+    else:
+        state.end_attempt(job)

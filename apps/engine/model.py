@@ -1,0 +1,253 @@
+"""What the engine reasons about. Only `State` changes these objects, so that its indexes stay true."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import inf
+from typing import Any, NamedTuple
+
+
+class Health(StrEnum):
+    HEALTHY = "healthy"
+    SUSPECT = "suspect"
+    UNKNOWN = "unknown"
+    FAILED = "failed"
+
+
+class Recovery(StrEnum):
+    RESTART = "restart"
+    REPLACE = "replace"
+    NONE = "none"
+
+
+class Cause(StrEnum):
+    """Why we stop a launch. This, and not the exit code, decides what becomes of the job."""
+
+    CANCEL = "cancel"
+    TIME_LIMIT = "time_limit"
+    ERROR = "error"
+    STALL = "stall"
+    FAULT = "fault"
+    MAINTENANCE = "maintenance"
+    PREEMPTION = "preemption"
+    MOVE = "move"
+
+
+class Exit(StrEnum):
+    """How a launch went."""
+
+    OK = "ok"
+    ERROR = "error"
+    VANISHED = "vanished"
+    STOPPED = "stopped"
+
+
+class Outcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Seat(NamedTuple):
+    """Where one rank sits: a node, and its GPUs there as a bit mask."""
+
+    node: Node
+    gpus: int
+
+
+Seats = dict[int, Seat]
+"""By rank. Replaced and never changed in place, so that actions and undo can keep them."""
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    id: int
+    name: str
+    rack: Rack
+    gpus: int
+    health: Health = Health.HEALTHY
+    held: bool = False
+    blocked_by: str = ""
+    """What holds it on the cluster's side, such as someone's cordon."""
+    stuck: bool = False
+    """A launch that we gave up waiting for may still be on its GPUs."""
+    vacate_s: float = inf
+    """When maintenance begins. Movable jobs leave ahead of it."""
+    evict_s: float = inf
+    """The same for unmovable jobs, where an operator confirmed that they leave too."""
+    opened: bool = False
+    """A running plan keeps it free."""
+    owners: dict[Job, int] = field(default_factory=dict)
+    next_owners: dict[Job, int] = field(default_factory=dict)
+    whole: Seat = field(init=False)
+    takes_work: bool = field(init=False, default=False)
+
+    def __post_init__(self) -> None:
+        self.whole = Seat(self, (1 << self.gpus) - 1)
+        self.rack.nodes.append(self)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def is_sound(self) -> bool:
+        return self.health is Health.HEALTHY and not (self.held or self.stuck)
+
+    @property
+    def free_gpus(self) -> int:
+        """The mask of GPUs with neither an owner nor a next owner."""
+        free = self.whole.gpus
+        for gpus in (*self.owners.values(), *self.next_owners.values()):
+            free &= ~gpus
+        return free
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Rack:
+    id: int
+    name: str
+    is_placeholder: bool = False
+    """It stands for no rack, and lists the nodes whose domain is unknown."""
+    nodes: list[Node] = field(default_factory=list)
+    idle: list[Node] = field(default_factory=list)
+    vacating: list[Node] = field(default_factory=list)
+    """Nodes that will be idle once a stop that is under way has ended."""
+    usable: int = 0
+    """Nodes that take work, busy or not."""
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Results derived from this rack alone. Emptied whenever it changes."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(slots=True, eq=False)
+class Team:
+    name: str
+    quota_gpus: float = inf
+    recent_gpu_s: float = 0.0
+    guaranteed_gpus: int = 0
+    queue: list[Job] = field(default_factory=list)
+    """Its guaranteed jobs that wait, in order. Kept only if it has a quota."""
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Job:
+    id: int
+    nodes: int
+    slice_nodes: int
+    gpus: int
+    team: Team
+    shares_node: bool = False
+    label: str = ""
+    """The name of someone else's job. Ours have none."""
+    submitted_s: float = 0.0
+    priority: int = 0
+    movable: bool = False
+    preemptible: bool = False
+    grace_s: int = 120
+    time_limit_s: float = inf
+    recovery: Recovery = Recovery.RESTART
+    holds_only: bool = False
+    """It runs no command, so reaching its time limit is how it succeeds."""
+
+    retries_left: int = 0
+    ran_s: float = 0.0
+    """Over the attempts that have ended."""
+    cancelled: bool = False
+    ends_because: str = ""
+    """Set once the running attempt is known to be its last."""
+    displaced: bool = False
+    """Sent back to the queue by a fault or maintenance, so it goes to the front."""
+    moves: int = 0
+    moved_s: float = -inf
+    defrag_after_s: float = -inf
+    """No plan is made for it before then, because someone aborted the last one."""
+    stalls: int = 0
+    forgiven_s: float = -inf
+    """When its ranks' vanishing or being misplaced stops counting against it."""
+
+    seats: Seats = field(default_factory=dict)
+    next_seats: Seats = field(default_factory=dict)
+    awaits_move: bool = False
+    """Its next seats are a plan's destination, and its turn has not come."""
+
+    attempt: int = 0
+    running: bool = False
+    """An attempt has begun and not ended. Between attempts, `seats` holds only those that it keeps."""
+    started_s: float = 0.0
+    let_in: bool = False
+    """This attempt passed a reservation on condition that it gives way."""
+    checkpoint_s: float | None = None
+    heartbeat_s: float | None = None
+    misplaced: str = ""
+    """Why the attempt is not where it was meant to be, if so."""
+    cause: Cause | None = None
+    """Why the whole attempt is being stopped."""
+    leaving: dict[int, float] = field(default_factory=dict)
+    """The ranks that were told to stop, each with the end of its grace."""
+    exits: dict[int, Exit] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"job {self.label or self.id}"
+
+    @property
+    def slices(self) -> int:
+        return self.nodes // self.slice_nodes
+
+    @property
+    def is_queued(self) -> bool:
+        return not (self.seats or self.next_seats)
+
+    @property
+    def yields(self) -> bool:
+        return self.movable or self.preemptible
+
+    @property
+    def time_left_s(self) -> float:
+        """As of the start of the running attempt, or of the next."""
+        return self.time_limit_s - self.ran_s
+
+    @property
+    def ends_s(self) -> float:
+        return self.started_s + self.time_limit_s - self.ran_s
+
+    def slice_of(self, rank: int) -> range:
+        first = rank - rank % self.slice_nodes
+        return range(first, first + self.slice_nodes)
+
+
+class Step(StrEnum):
+    WAITING = "waiting"
+    UNDER_WAY = "under_way"
+    DONE = "done"
+    SKIPPED = "skipped"
+
+
+@dataclass(slots=True, eq=False)
+class Move:
+    job: Job
+    attempt: int
+    source: Seats
+    seats: Seats
+    """The job's whole next placement. Empty if it goes back to the queue."""
+    cost_gpu_s: float
+    step: Step = Step.WAITING
+
+
+@dataclass(slots=True, eq=False)
+class Plan:
+    moves: list[Move]
+    room: list[Node]
+    """The nodes that it opens, slice after slice."""
+    slice_nodes: int
+    for_job: Job | None = None
+    id: int | None = None
+    abort_requested: bool = False
+    automatic: bool = True
+    """False if an operator applied it."""
+
+    @property
+    def cost_gpu_s(self) -> float:
+        return sum(move.cost_gpu_s for move in self.moves)

@@ -1,0 +1,70 @@
+"""Other people's work on a shared cluster. The engine counts it, and never acts on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from apps.engine.capacity import is_split
+from apps.engine.model import Job, Node, Rack, Seat, Team
+from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
+
+
+@dataclass(frozen=True, slots=True)
+class OtherJob:
+    name: str
+    """Unique, and as its owner would look it up: `namespace/name`, or Slurm's id and name."""
+    owner: str
+    nodes: int
+    gpus: int
+    slice_nodes: int | None = None
+    """None where the job declares none."""
+    seats: tuple[tuple[str, int], ...] = ()
+    """Each node's name and the GPUs used there, in rank order if that is known. Empty while it is pending."""
+    since_s: float = 0
+    """When it started or, while it is pending, was submitted."""
+
+
+def hardware_of(racks: Sequence[Rack]) -> Hardware:
+    sizes = [len(rack.nodes) for rack in racks if not rack.is_placeholder]
+    gpus = commonest((node.gpus for rack in racks for node in rack.nodes), NVL72_GPUS_PER_NODE)
+    return Hardware(max(sizes, default=NVL72_NODES), default_slice_nodes(sizes), gpus)
+
+
+def as_jobs(
+    others: Sequence[OtherJob], nodes: Mapping[str, Node], hardware: Hardware, *, for_advice: bool
+) -> list[Job]:
+    """With ids below zero. For advice they count as movable, and the pending ones join the queue."""
+    team, jobs = Team(""), []
+    taken = dict.fromkeys(nodes.values(), 0)
+    for number, other in enumerate(others, start=1):
+        known = [(nodes[name], gpus) for name, gpus in other.seats if name in nodes]
+        if not known and (other.seats or not for_advice):
+            continue
+        size = len(known) or max(1, other.nodes)
+        job = Job(-number, size, slice_nodes_of(other, size, hardware), other.gpus, team)
+        job.label, job.submitted_s = other.name, other.since_s
+        job.shares_node = size == 1 and other.gpus < hardware.gpus_per_node
+        if known:
+            job.seats = {rank: _seat(node, gpus, taken) for rank, (node, gpus) in enumerate(known)}
+            job.running, job.attempt, job.started_s = True, 1, other.since_s
+        fills_its_nodes = all(seat == seat.node.whole for seat in job.seats.values())
+        is_in_racks = not is_split(job) and not any(node.rack.is_placeholder for node, _ in known)
+        job.movable = for_advice and (job.shares_node or fills_its_nodes) and is_in_racks
+        jobs.append(job)
+    return jobs
+
+
+def slice_nodes_of(other: OtherJob, size: int, hardware: Hardware) -> int:
+    """With none declared, a job that fits a rack should be in one. A larger one cannot be called split."""
+    if other.slice_nodes and size % other.slice_nodes == 0:
+        return other.slice_nodes
+    if size <= hardware.largest_rack:
+        return size
+    return hardware.slice_nodes if not other.seats and size % hardware.slice_nodes == 0 else 1
+
+
+def _seat(node: Node, gpus: int, taken: dict[Node, int]) -> Seat:
+    """A cluster says how many GPUs and not which. Theirs count from the last, as ours do from the first."""
+    free = [1 << index for index in reversed(range(node.gpus)) if not taken[node] >> index & 1]
+    mask = sum(free[:gpus])
+    taken[node] |= mask
+    return Seat(node, mask)

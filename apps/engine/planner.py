@@ -1,0 +1,257 @@
+"""Finds the cheapest stops and moves that open room. Preemption, recovery and defragmentation all use it.
+
+This is bin packing, so it is searched and not solved. One round places the wanted slices, then whatever
+they displaced, largest first. A piece that fits nowhere displaces smaller ones in turn. Later rounds shake
+the costs and shun the sizes that proved hard to place, and the cheapest round wins.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Container
+from dataclasses import replace
+from heapq import heappop, heappush
+from math import inf
+from random import Random
+from typing import NamedTuple
+
+from apps.engine.eviction import Piece, Rule, Terms, cheapest_cover, most_nodes_freed, pieces_in
+from apps.engine.model import Job, Move, Node, Plan, Rack, Seat, Seats
+from apps.engine.state import State
+
+RACKS_COMPARED = 16
+"""Each choice is among this many of the emptiest racks that could serve."""
+SHAKE = 0.6
+
+
+class Offer(NamedTuple):
+    piece: Piece
+    cost_gpu_s: float
+    must_land: bool
+
+
+class Planner:
+    def __init__(
+        self,
+        state: State,
+        rule: Rule,
+        *,
+        avoid: Container[Rack] = (),
+        moves: bool = True,
+        most_jobs: float = inf,
+        bother_gpu_s: float = 0,
+    ) -> None:
+        """`moves` is False if the rule only evicts, which lets most racks be passed over quickly."""
+        self.state = state
+        self.rule = rule
+        self.moves = moves
+        self.most_jobs = most_jobs
+        self.bother_gpu_s = bother_gpu_s
+        self.room = {rack: len(rack.idle) + len(rack.vacating) for rack in state.racks if rack not in avoid}
+        self._terms: dict[Job, Terms | None] = {}
+        self._offers: dict[Rack, list[Offer]] = {}
+
+    def open_slices(self, slice_nodes: int, slices: int, rounds: int) -> Plan | None:
+        """A plan after which this many slices fit, counting those that already do."""
+        return self._search(slice_nodes, slices, None, rounds)
+
+    def empty_rack(self, rack: Rack, rounds: int) -> Plan | None:
+        tenants = {job for node in rack.nodes for job in node.owners if job.cause is None}
+        offered = {job for offer in self.offers(rack) for job in offer.piece.jobs}
+        if tenants - offered or any(node.next_owners for node in rack.nodes):
+            return None
+        return self._search(rack.usable, 1, rack, rounds)
+
+    def offers(self, rack: Rack) -> list[Offer]:
+        offers = self._offers.get(rack)
+        if offers is None:
+            offers = self._offers[rack] = []
+            for piece in pieces_in(rack):
+                cost_gpu_s, must_land = 0.0, False
+                for job in piece.jobs:
+                    if job not in self._terms:
+                        self._terms[job] = self.rule(job)
+                    if (terms := self._terms[job]) is None:
+                        break
+                    cost_gpu_s += terms.cost_gpu_s + self.bother_gpu_s
+                    must_land |= terms.must_land
+                else:
+                    if not must_land and offers and offers[-1].piece.jobs == piece.jobs:
+                        # A job that returns to the queue leaves with all its slices, for one price.
+                        piece = replace(piece, frees=offers.pop().piece.frees + piece.frees)
+                    offers.append(Offer(piece, cost_gpu_s, must_land))
+        return offers
+
+    def _search(self, slice_nodes: int, slices: int, emptied: Rack | None, rounds: int) -> Plan | None:
+        random = Random(0)
+        shunned: defaultdict[int, float] = defaultdict(lambda: 1.0)
+        best, best_cost = None, inf
+        for number in range(rounds):
+            packing = _Packing(self, shunned, random if number else None)
+            if not packing.open(slice_nodes, slices, emptied):
+                if not number:
+                    return None
+            elif unplaced_size := packing.land_the_displaced():
+                shunned[unplaced_size] *= 2
+            elif (cost := sum(self._cost(job) + self.bother_gpu_s for job in packing.jobs())) < best_cost:
+                best, best_cost = packing, cost
+                if not cost:
+                    break
+        return self._seat(best, slice_nodes) if best else None
+
+    def _cost(self, job: Job) -> float:
+        terms = self._terms[job]
+        return terms.cost_gpu_s if terms else inf
+
+    def _seat(self, packing: _Packing, slice_nodes: int) -> Plan:
+        """Turn counts into nodes. Movers get idle nodes first, so that they wait for nobody."""
+        pools: dict[Rack, list[Node]] = {}
+
+        def take(rack: Rack, count: int) -> list[Node]:
+            if rack not in pools:
+                freed = [node for piece in packing.displaced if piece.rack is rack for node in piece.frees]
+                pools[rack] = [*rack.idle, *rack.vacating, *freed]
+            taken, pools[rack] = pools[rack][:count], pools[rack][count:]
+            return taken
+
+        seats: dict[Job, Seats] = {}
+        # Last displaced, first moved: it is leaving nodes that an earlier one needs.
+        for piece, rack in reversed(packing.displaced.items()):
+            nodes = take(rack, len(piece.ranks)) if rack else []
+            for job in piece.jobs:
+                terms = self._terms[job]
+                if terms and terms.must_land:
+                    seats[job] = seats.get(job, job.seats) | _reseat(job, piece.ranks, nodes)
+                else:
+                    seats[job] = {}
+        room = [node for rack in packing.opened for node in _in_rack_order(take(rack, slice_nodes))]
+        moves = [Move(job, job.attempt, job.seats, to, self._cost(job)) for job, to in seats.items()]
+        return Plan(moves, room, slice_nodes)
+
+
+class _Packing:
+    """One round of the search, in counts of nodes."""
+
+    def __init__(self, planner: Planner, shunned: dict[int, float], random: Random | None) -> None:
+        self.planner = planner
+        self.shunned = shunned
+        self.random = random
+        self.room = dict(planner.room)
+        self.opened: list[Rack] = []
+        self.displaced: dict[Piece, Rack | None] = {}
+        self._evicted: list[Offer] = []
+        self._stopped: set[Job] = set()
+        self._homeless: list[tuple[int, int, Piece]] = []
+        self._covers: defaultdict[Rack, dict[int, tuple[float, tuple[Offer, ...]]]] = defaultdict(dict)
+
+    def jobs(self) -> list[Job]:
+        return list({job: None for piece in self.displaced for job in piece.jobs})
+
+    def open(self, slice_nodes: int, slices: int, emptied: Rack | None) -> bool:
+        if emptied:
+            for offer in self.planner.offers(emptied):
+                self._displace(offer)
+            del self.room[emptied]
+            self.opened.append(emptied)
+            return True
+        for _ in range(slices):
+            if not (rack := self._take(slice_nodes)):
+                return False
+            self.opened.append(rack)
+        return True
+
+    def land_the_displaced(self) -> int:
+        """Returns the size of a piece that found no place, or 0."""
+        while self._homeless:
+            *_, piece = heappop(self._homeless)
+            size = len(piece.ranks)
+            if len(piece.frees) == size <= self.room.get(piece.rack, 0):
+                # Later choices left room at home, so it need not move after all.
+                self.room[piece.rack] -= size
+                del self.displaced[piece]
+            elif rack := self._take(size):
+                self.displaced[piece] = rack
+            else:
+                return size
+        # Later choices may have made an earlier eviction needless.
+        for offer in sorted(self._evicted, key=lambda offer: -offer.cost_gpu_s):
+            if len(offer.piece.frees) <= self.room[offer.piece.rack]:
+                self.room[offer.piece.rack] -= len(offer.piece.frees)
+                del self.displaced[offer.piece]
+        return 0
+
+    def _take(self, size: int) -> Rack | None:
+        room = self.room
+        fitting = [rack for rack, free in room.items() if free >= size]
+        rack = min(fitting, key=room.__getitem__) if fitting else self._clear(size)
+        if rack:
+            if self.random and len(fitting) > 1 and self.random.random() < 0.1:
+                rack = self.random.choice(fitting)
+            room[rack] -= size
+            self._covers.pop(rack, None)
+        return rack
+
+    def _clear(self, size: int) -> Rack | None:
+        """Displace the cheapest pieces that leave this many nodes free in one rack."""
+        best, best_cost, compared = None, inf, 0
+        for rack in sorted(self.room, key=self.room.__getitem__, reverse=True):
+            if self.room[rack] + most_nodes_freed(rack, size if self.planner.moves else 0) < size:
+                continue
+            cost, offers = self._cover(rack, size)
+            if cost < best_cost:
+                best, best_cost = (rack, offers), cost
+            compared += cost < inf
+            if compared == RACKS_COMPARED:
+                break
+        if best is None:
+            return None
+        for offer in best[1]:
+            self._displace(offer)
+        return best[0] if len(self._stopped) <= self.planner.most_jobs else None
+
+    def _cover(self, rack: Rack, size: int) -> tuple[float, tuple[Offer, ...]]:
+        covers = self._covers[rack]
+        if size not in covers:
+            wanted = size - self.room[rack]
+            offers = [
+                offer
+                for offer in self.planner.offers(rack)
+                if offer.piece not in self.displaced
+                and not (offer.must_land and len(offer.piece.ranks) >= size)
+            ]
+            if sum(len(offer.piece.frees) for offer in offers) < wanted:
+                covers[size] = (inf, ())
+            else:
+                weighed = [(offer, len(offer.piece.frees), self._weigh(offer)) for offer in offers]
+                covers[size] = cheapest_cover(weighed, wanted)
+        return covers[size]
+
+    def _weigh(self, offer: Offer) -> float:
+        # A job restarts once however many of its slices move.
+        weight = 1.0 if offer.piece.jobs[0] in self._stopped else offer.cost_gpu_s
+        if offer.must_land:
+            weight *= self.shunned[len(offer.piece.ranks)]
+        return weight * self.random.lognormvariate(0, SHAKE) if self.random else weight
+
+    def _displace(self, offer: Offer) -> None:
+        piece = offer.piece
+        self.displaced[piece] = None
+        self.room[piece.rack] += len(piece.frees)
+        self._stopped.update(piece.jobs)
+        for job in piece.jobs:
+            for node, _ in job.seats.values():
+                self._covers.pop(node.rack, None)
+        if not offer.must_land:
+            self._evicted.append(offer)
+        else:
+            heappush(self._homeless, (-len(piece.ranks), piece.jobs[0].seats[piece.ranks[0]].node.id, piece))
+
+
+def _reseat(job: Job, ranks: range, nodes: list[Node]) -> Seats:
+    if job.shares_node:
+        return {0: Seat(nodes[0], job.seats[0].gpus)}
+    return {rank: node.whole for rank, node in zip(ranks, _in_rack_order(nodes), strict=True)}
+
+
+def _in_rack_order(nodes: list[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: node.id)

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class DefragMode(StrEnum):
+    OFF = "off"
+    SUGGEST = "suggest"
+    AUTOMATIC = "automatic"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """What an admin can tune. The simulator's figures are for these defaults."""
+
+    paused: bool = False
+    defrag_mode: DefragMode = DefragMode.AUTOMATIC
+    spare_nodes: int = 2
+    large_slice_nodes: int = 8
+    short_grace_s: int = 30
+    stuck_after_s: int = 60
+    moves_at_once: int = 16
+    moves_per_job: int = 3
+    move_cooldown_s: int = 600
+    restart_s: int = 300
+    assumed_checkpoint_s: int = 3600
+    backfill_depth: int = 200
+    stall_after_s: int = 900
+    stall_restarts: int = 2

@@ -1,0 +1,262 @@
+"""Gives a job new nodes for those that it lost, by the cheapest step that works.
+
+For each damaged slice: an idle spare in its rack; a lent spare, recalled; another rack for that slice
+alone, opened if need be. If any slice finds nothing, the job goes to the front of the queue.
+"""
+
+from dataclasses import dataclass
+from math import inf
+
+from apps.engine import defrag, plans
+from apps.engine.eviction import Piece, cheapest_cover, evict, pieces_in, stop_cost_gpu_s
+from apps.engine.lifecycle import live_nodes, short_grace_s, stop_for_good
+from apps.engine.maintenance import (
+    avoiding_any_window,
+    avoiding_earlier_maintenance,
+    is_closed_to,
+    must_leave,
+)
+from apps.engine.model import Cause, Exit, Health, Job, Node, Rack, Recovery, Seats
+from apps.engine.placement import pick_nodes, place, seats_on
+from apps.engine.state import State, queue_order
+from apps.words import listing
+
+PATIENCE_S = 3600
+MISPLACEMENT_FORGIVEN_S = 300
+VANISHING_FORGIVEN_S = 1200
+
+
+@dataclass(slots=True)
+class Damage:
+    cause: Cause
+    ranks: set[int]
+    """The running ranks that cannot go on."""
+    why: str
+    is_unexplained: bool = False
+
+
+def repair(state: State) -> None:
+    if state.policy.paused:
+        return
+    nodes = [node for rack in state.troubled_racks for node in rack.nodes] + list(state.maintained_nodes)
+    suspects = {job for node in nodes for job in node.owners} | state.expecting | state.unsettled
+    for job in sorted(suspects, key=queue_order):
+        if job.cancelled or job.ends_because or job.label:
+            continue
+        damage = _damage(state, job)
+        if job.misplaced and not job.cause:
+            _place_again(state, job)
+        elif damage and _is_fatal(state, job, damage):
+            stop_for_good(state, job, Cause.FAULT, short_grace_s(state, job), damage.why)
+        elif damage or _lost_next_seats(state, job):
+            with avoiding_earlier_maintenance(state, job):
+                _repair(state, job, damage)
+
+
+def reseat(state: State) -> None:
+    """After a plan is aborted: find other nodes for whoever counted on a job that is now staying."""
+    for job in sorted(state.expecting, key=queue_order):
+        if _lost_next_seats(state, job):
+            with avoiding_earlier_maintenance(state, job):
+                _repair(state, job, None)
+
+
+def _lost_next_seats(state: State, job: Job) -> bool:
+    return not job.awaits_move and bool(_lost_ranks(state, job, job.next_seats))
+
+
+def _place_again(state: State, job: Job) -> None:
+    """A launch that did not land as planned is undone whole."""
+    state.note(job, "misplaced", job.misplaced)
+    if _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
+        stop_for_good(state, job, Cause.FAULT, short_grace_s(state, job), f"{job.misplaced}, again and again")
+    else:
+        state.stop(job, Cause.FAULT, short_grace_s(state, job), job.misplaced)
+        state.send_to_front(job)
+
+
+def _has_no_patience_left(state: State, job: Job, forgiven_after_s: float) -> bool:
+    """A job may be unlucky now and then. One that keeps being unlucky would restart for ever."""
+    job.forgiven_s = max(job.forgiven_s, state.now_s) + forgiven_after_s
+    return job.forgiven_s - state.now_s > PATIENCE_S
+
+
+def _is_fatal(state: State, job: Job, damage: Damage) -> bool:
+    if damage.is_unexplained and _has_no_patience_left(state, job, VANISHING_FORGIVEN_S):
+        damage.why += " again and again"
+        return True
+    return job.recovery is Recovery.NONE and (damage.cause is Cause.FAULT or not job.yields)
+
+
+def _damage(state: State, job: Job) -> Damage | None:
+    if not job.running or job.cause:
+        return None
+    live = live_nodes(job)
+    failed = {rank: node.name for rank, node in live.items() if node.health is Health.FAILED}
+    vanished = {rank for rank in live if job.exits.get(rank) is Exit.VANISHED}
+    if failed or vanished:
+        crashed = {rank for rank in live if job.exits.get(rank, Exit.OK) is not Exit.OK}
+        why = f"{_nodes(failed)} failed" if failed else f"rank {min(vanished)} vanished from its node"
+        return Damage(Cause.FAULT, {*failed, *crashed}, why, is_unexplained=not failed)
+    if drained := {rank: node.name for rank, node in live.items() if must_leave(state, job, node)}:
+        return Damage(Cause.MAINTENANCE, set(drained), f"maintenance on {_nodes(drained)}")
+    return None
+
+
+def _nodes(names: dict[int, str]) -> str:
+    return f"{'node' if len(names) == 1 else 'nodes'} {listing([names[rank] for rank in sorted(names)])}"
+
+
+def _lost_ranks(state: State, job: Job, seats: Seats) -> set[int]:
+    """The ranks that cannot be launched on these seats."""
+    lost = set()
+    for rank, (node, gpus) in seats.items():
+        if job in node.owners:  # A hold keeps new work off a node, but not the job that is on it.
+            is_lost = (
+                node.health in (Health.FAILED, Health.UNKNOWN)
+                or node.stuck
+                or any(owner.label and owned & gpus for owner, owned in node.owners.items())
+            )
+        else:
+            is_lost = not node.is_sound or any(
+                owned & gpus and not (owner.cause or owner.awaits_move)
+                for owner, owned in node.owners.items()
+            )
+        if is_lost or must_leave(state, job, node) or (not job.attempt and is_closed_to(state, job, node)):
+            lost.add(rank)
+    return lost
+
+
+def _repair(state: State, job: Job, damage: Damage | None) -> None:
+    if not job.running and not job.seats and not job.attempt:
+        state.reserve(job, {})  # It never ran, so it loses nothing by being placed afresh.
+        return
+    hurt = damage.ranks if damage else set()
+    survivors = job.seats.keys() - job.leaving.keys() - hurt
+    replaces = bool(job.recovery is Recovery.REPLACE and job.running and survivors)
+    replaces = replaces and not (job.cause or job.awaits_move)
+    cause = damage.cause if damage else Cause.FAULT
+    grace_s = job.grace_s if cause is Cause.MAINTENANCE else short_grace_s(state, job)
+    why = damage.why if damage else "a replacement node was lost"
+
+    placement = job.seats | job.next_seats
+    if job.running and not job.cause and not replaces:
+        state.stop(job, cause, grace_s, why)
+    with state.what_if() as trial:
+        ladder = _Ladder(state, job, placement, hurt | job.next_seats.keys() if replaces else None)
+        trial.kept = ladder.climb()
+
+    if not trial.kept:
+        if job.running and not job.cause:
+            state.stop(job, cause, grace_s, why)
+        state.send_to_front(job)
+        state.note(
+            job, "requeued", "no rack can take the slice that lost a node, so it is first in the queue"
+        )
+        return
+    if replaces and (moving := job.next_seats.keys() & job.seats.keys() - job.leaving.keys()):
+        state.stop_ranks(job, moving, cause, grace_s, why)
+    if ladder.steps:
+        state.note(job, "recovered", "; ".join(ladder.steps))
+
+
+def _free_by(rack: Rack, by_s: float) -> list[Node]:
+    def gone_s(node: Node) -> float:
+        return max(until_s for job in node.owners for until_s in job.leaving.values())
+
+    return rack.idle + sorted((node for node in rack.vacating if gone_s(node) <= by_s), key=gone_s)
+
+
+class _Ladder:
+    def __init__(self, state: State, job: Job, placement: Seats, replaced: set[int] | None) -> None:
+        """`replaced` names the ranks to launch anew while the others keep running; None restarts them all."""
+        self.state = state
+        self.job = job
+        self.placement = placement
+        self.restarts_all = replaced is None
+        self.steps: list[str] = []
+        relaunched = placement.keys() if replaced is None else replaced
+        self.lost = _lost_ranks(state, job, placement) & set(relaunched)
+        state.reserve(job, {rank: placement[rank] for rank in sorted(relaunched - self.lost)})
+
+    def climb(self) -> bool:
+        homeless: list[int] = []
+        for first in sorted({self.job.slice_of(rank)[0] for rank in self.lost}):
+            ranks = self.job.slice_of(first)
+            if not self._mend(ranks):
+                homeless += ranks
+        return not homeless or self._open_racks(homeless)
+
+    def _mend(self, ranks: range) -> bool:
+        if self.job.shares_node:
+            seats = place(self.state, self.job)
+            return seats is not None and self._take(seats, "moves to")
+        return (
+            self._use_spares(ranks, from_movable=False)
+            or (self.restarts_all and self._move_to_idle_room(ranks))
+            or self._use_spares(ranks, from_movable=True)
+            or self._move_to_idle_room(ranks)
+        )
+
+    def _use_spares(self, ranks: range, *, from_movable: bool) -> bool:
+        rack = self.placement[ranks[0]].node.rack
+        lost = [rank for rank in ranks if rank in self.lost]
+        # Waiting out a long grace is as slow as recalling a movable borrower, so it comes as late.
+        by_s = inf if from_movable else self.state.now_s + self.state.policy.short_grace_s
+        if (short := len(lost) - len(_free_by(rack, by_s))) > 0:
+            _, recalled = cheapest_cover(self._borrowers(rack, from_movable), short)
+            if not recalled:
+                return False
+            for borrower in {job: None for piece in recalled for job in piece.jobs}:
+                evict(self.state, borrower, f"job {self.job.id} recalled its spare")
+        spares = _free_by(rack, inf)[: len(lost)]
+        return self._take(seats_on(self.job, lost, spares), "recalls spare" if short > 0 else "takes spare")
+
+    def _borrowers(self, rack: Rack, from_movable: bool) -> list[tuple[Piece, int, float]]:
+        state, large = self.state, self.state.policy.large_slice_nodes
+        if self.job.preemptible:
+            return []
+        has_spares = from_movable and self.job.slice_nodes >= large
+        return [
+            # Move limits do not stop a recall, but a borrower with moves to spare is asked first.
+            (
+                piece,
+                len(piece.frees),
+                sum(stop_cost_gpu_s(state, job) * (1 + job.moves) for job in piece.jobs),
+            )
+            for piece in pieces_in(rack)
+            if self.job not in piece.jobs
+            and all(job.preemptible or (has_spares and job.slice_nodes < large) for job in piece.jobs)
+        ]
+
+    def _move_to_idle_room(self, ranks: range) -> bool:
+        with avoiding_any_window(
+            self.state, self.job
+        ):  # Or rolling maintenance would chase it from rack to rack.
+            nodes = pick_nodes(self.state, self.job, 1)
+        nodes = nodes or pick_nodes(self.state, self.job, 1)
+        return nodes is not None and self._take(seats_on(self.job, ranks, nodes), "moves to")
+
+    def _open_racks(self, ranks: list[int]) -> bool:
+        state, job = self.state, self.job
+        # What is left of these slices is room too, if their ranks are stopping.
+        state.reserve(job, {rank: seat for rank, seat in job.next_seats.items() if rank not in ranks})
+        slices = len(ranks) // job.slice_nodes
+        plan = defrag.room_by_eviction(state, job, slices)
+        if plan is None and defrag.may_defragment_for(state, job):
+            plan = defrag.room_by_moves(state, job, slices)
+        if plan is None:
+            return False
+        plans.begin(state, plan, ranks)
+        self.steps.append(f"room is opened in {listing(list({node.rack.name: None for node in plan.room}))}")
+        return True
+
+    def _take(self, seats: Seats, verb: str) -> bool:
+        self.state.reserve(self.job, self.job.next_seats | seats)
+        if verb == "moves to" and len(seats) > 1:
+            self.steps.append(
+                f"ranks {min(seats)} to {max(seats)} move to rack {seats[min(seats)].node.rack}"
+            )
+        else:
+            self.steps += [f"rank {rank} {verb} {node.name}" for rank, (node, _) in seats.items()]
+        return True

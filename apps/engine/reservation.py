@@ -1,0 +1,87 @@
+"""When the first waiting job is sure to fit, going by time limits, and what backfill must leave for it."""
+
+from dataclasses import dataclass
+from heapq import nsmallest
+from math import inf
+from typing import NamedTuple
+
+from apps.engine.eviction import gives_way
+from apps.engine.model import Job, Node, Rack
+from apps.engine.placement import NO_LIMITS, Allowance
+from apps.engine.state import State
+
+
+class Chance(NamedTuple):
+    """When a rack will have room for one more slice. The best sorts first."""
+
+    at_s: float
+    nodes_awaited: int
+    rack_id: int
+    rack: Rack
+
+
+@dataclass(slots=True)
+class Reservation:
+    job: Job
+    start_s: float
+    """Infinite if it waits for a job with no time limit. Its racks are kept for it all the same."""
+    allowance: Allowance
+
+    def allowance_for(self, state: State, job: Job) -> Allowance:
+        ends_s = state.now_s + job.time_left_s
+        return NO_LIMITS if ends_s <= self.start_s and ends_s < inf else self.allowance
+
+
+def reserve_for(state: State, job: Job) -> Reservation:
+    size = job.slice_nodes
+    # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
+    # particular job, or has yet to start and so has an end that moves with the clock.
+    passed = {node.rack for other in state.let_in for node, _ in other.seats.values()}
+    unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
+    for_shape, for_job = (Chance, size, job.preemptible), (Chance, job)
+    chances: list[Chance] = []
+    for rack in state.racks:
+        key = for_job if rack in passed else for_shape
+        if rack in unsettled or key not in rack.memo:
+            rack.memo[key] = _chances(state, rack, job)
+        chances += rack.memo[key]
+    chosen = nsmallest(job.slices, chances)
+    start_s = max(state.now_s, chosen[-1].at_s) if chosen else inf
+    allowance: dict[Rack, int] = {}
+    for *_, rack in chosen:
+        if rack not in allowance:
+            # With no date, no busy node can be counted on to come back first.
+            by_s = start_s if start_s < inf else state.now_s
+            allowance[rack] = sum(free_s(state, node, job) <= by_s for node in rack.nodes if node.takes_work)
+        allowance[rack] -= size
+    return Reservation(job, start_s, allowance)
+
+
+def _chances(state: State, rack: Rack, job: Job) -> list[Chance]:
+    times = sorted([free_s(state, node, job) for node in rack.nodes if node.takes_work])
+    free = times.count(-inf)
+    return [
+        Chance(times[nodes - 1], nodes - free, rack.id, rack)
+        for nodes in range(job.slice_nodes, len(times) + 1, job.slice_nodes)
+    ]
+
+
+def handover_s(state: State, job: Job) -> float:
+    """When the last grace in the job's way ends."""
+    owners = {owner for node, _ in job.next_seats.values() for owner in node.owners} | {job}
+    ends_s = [
+        state.now_s + owner.grace_s if owner.awaits_move else max(owner.leaving.values(), default=0)
+        for owner in owners
+    ]
+    return max([state.now_s, *ends_s])
+
+
+def free_s(state: State, node: Node, for_job: Job) -> float:
+    latest = -inf
+    for owner in node.owners:
+        if not (owner.cause or owner.awaits_move or gives_way(state, owner, for_job)):
+            latest = max(latest, owner.ends_s)
+    for owner in node.next_owners:
+        if not owner.preemptible:
+            latest = max(latest, handover_s(state, owner) + owner.time_left_s)
+    return latest

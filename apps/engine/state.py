@@ -1,0 +1,329 @@
+"""The fleet and its jobs, with the indexes that make decisions quick and the only ways to change them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field, fields
+from heapq import heappush
+from math import inf
+from operator import attrgetter
+from typing import TypeVar
+
+from apps.engine import actions
+from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats
+from apps.engine.policy import Policy
+from apps.engine.sizing import default_slice_nodes
+
+T = TypeVar("T")
+by_id = attrgetter("id")
+
+
+def queue_order(job: Job) -> tuple[bool, bool, int, float, float, int]:
+    return (job.preemptible, not job.displaced, -job.priority, job.team.recent_gpu_s, job.submitted_s, job.id)
+
+
+@dataclass(slots=True)
+class Trial:
+    """Changes that are undone unless someone keeps them."""
+
+    before: dict[Job, Job] = field(default_factory=dict)
+    kept: bool = False
+
+
+class State:
+    """Ties are always broken by id, so a state that was kept and one that was just loaded decide alike."""
+
+    def __init__(
+        self, racks: Iterable[Rack], jobs: Iterable[Job] = (), *, policy: Policy, now_s: float = 0.0
+    ) -> None:
+        self.policy = policy
+        self.now_s = now_s
+        self.observed_s = inf
+        """When the backend last reported, if that may be before now. Silence since then proves nothing."""
+        self.racks = sorted(racks, key=by_id)
+        self.slice_nodes = default_slice_nodes(
+            len(rack.nodes) for rack in self.racks if not rack.is_placeholder
+        )
+        self.jobs: dict[int, Job] = {}
+        self.plans: list[Plan] = []
+        self.actions: list[actions.Action] = []
+
+        largest = max((len(rack.nodes) for rack in self.racks), default=0)
+        self.racks_by_idle: list[list[Rack]] = [list(self.racks)] + [[] for _ in range(largest)]
+        self.racks_by_usable = Counter({0: len(self.racks)})
+        self.idle_nodes = 0
+        self.vacating_nodes = 0
+        self.troubled_racks: set[Rack] = set()
+        self.sharers: set[Job] = set()
+        self.maintained_nodes: set[Node] = set()
+        self.queue: list[Job] = []
+        self.unsettled: set[Job] = set()
+        self.expecting: set[Job] = set()
+        self.preemptible_nodes = 0
+        self.let_in: set[Job] = set()
+        self.time_limits: list[tuple[float, int]] = []
+        self._trial: Trial | None = None
+
+        for job in sorted(jobs, key=queue_order):
+            if job.running or job.seats or job.next_seats or job.cancelled:
+                self._admit(job)
+            else:  # Most of a long queue, which comes in order.
+                self.jobs[job.id] = job
+                for queue in self._queues_of(job):
+                    queue.append(job)
+        self.nodes_changed([node for rack in self.racks for node in rack.nodes])
+
+    # News from outside.
+
+    def submit(self, job: Job) -> None:
+        self._admit(job)
+
+    def report_exits(self, job: Job, exits: dict[int, Exit]) -> None:
+        job.exits = job.exits | exits
+        self.unsettled.add(job)
+
+    def cancel(self, job: Job) -> None:
+        job.cancelled = True
+        self.unsettled.add(job)
+
+    def nodes_changed(self, nodes: Collection[Node]) -> None:
+        """Call after changing a node's health, holds or maintenance."""
+        for node in nodes:
+            node.takes_work = node.is_sound and not node.opened
+            _mark(self.maintained_nodes, node, node.vacate_s < inf)
+        for rack in {node.rack for node in nodes}:
+            self._index_rack(rack)
+
+    def take_actions(self) -> list[actions.Action]:
+        taken, self.actions = self.actions, []
+        return taken
+
+    # Decisions.
+
+    def reserve(self, job: Job, seats: Seats) -> None:
+        """Make the job next owner of exactly these seats."""
+        with self._changing(job):
+            job.next_seats = seats
+            if not job.running:
+                job.seats = _kept_seats(job)
+
+    def start(self, job: Job, seats: Seats, *, let_in: bool = False) -> None:
+        is_new_attempt = not job.running
+        with self._changing(job):
+            job.seats, job.next_seats = (seats if is_new_attempt else job.seats | seats), {}
+            if is_new_attempt:
+                job.attempt += 1
+                job.running, job.started_s, job.let_in, job.displaced = True, self.now_s, let_in, False
+                self._watch_time_limit(job)
+        self.actions.append(actions.Start(job, job.attempt, seats, is_new_attempt))
+
+    def stop(self, job: Job, cause: Cause, grace_s: int, why: str) -> None:
+        if job.preemptible:  # Whatever the cause, another job may come to need its nodes.
+            grace_s = min(grace_s, self.policy.short_grace_s)
+        with self._changing(job):
+            job.cause, job.awaits_move = cause, False
+            job.leaving = dict.fromkeys(job.seats, self.now_s + grace_s) | job.leaving
+            if cause is Cause.MOVE:
+                job.moves, job.moved_s = job.moves + 1, self.now_s
+        self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, None))
+
+    def stop_ranks(self, job: Job, ranks: Collection[int], cause: Cause, grace_s: int, why: str) -> None:
+        with self._changing(job):
+            job.leaving = dict.fromkeys(ranks, self.now_s + grace_s) | job.leaving
+        self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, frozenset(ranks)))
+
+    def release_ranks(self, job: Job, ranks: Collection[int]) -> None:
+        stuck = self._close_stuck_nodes(job, ranks)
+        self.actions.append(
+            actions.Release(job, job.attempt, frozenset(ranks), stuck, self.now_s - job.started_s)
+        )
+        with self._changing(job):
+            job.seats = {rank: seat for rank, seat in job.seats.items() if rank not in ranks}
+            job.leaving = {rank: until_s for rank, until_s in job.leaving.items() if rank not in ranks}
+            job.exits = {rank: how for rank, how in job.exits.items() if rank not in ranks}
+
+    def end_attempt(self, job: Job) -> None:
+        ran_s = self.now_s - job.started_s
+        stuck = self._close_stuck_nodes(job, job.seats)
+        self.actions.append(actions.Release(job, job.attempt, None, stuck, ran_s))
+        with self._changing(job):
+            job.ran_s += ran_s
+            job.running = job.let_in = job.awaits_move = False
+            job.misplaced = ""
+            job.cause = job.checkpoint_s = job.heartbeat_s = None
+            job.seats, job.leaving, job.exits = _kept_seats(job), {}, {}
+
+    def finish(self, job: Job, outcome: Outcome, why: str = "") -> None:
+        if job.running:
+            self.end_attempt(job)
+        if job.next_seats:
+            self.reserve(job, {})
+        self._unindex_job(job)
+        del self.jobs[job.id]
+        self.actions.append(actions.Finish(job, outcome, why))
+
+    def send_to_front(self, job: Job) -> None:
+        with self._changing(job):
+            job.displaced = True
+        self.reserve(job, {})
+
+    def note(self, job: Job, what: str, why: str) -> None:
+        self.actions.append(actions.Note(job, what, why))
+
+    @contextmanager
+    def what_if(self) -> Iterator[Trial]:
+        """Undo the stops and reservations made inside, unless the trial is marked as kept."""
+        self._trial = trial = Trial()
+        recorded = len(self.actions)
+        try:
+            yield trial
+        finally:
+            self._trial = None
+            if not trial.kept:
+                for job, before in trial.before.items():
+                    with self._changing(job):
+                        for attribute in fields(Job):
+                            setattr(job, attribute.name, getattr(before, attribute.name))
+                del self.actions[recorded:]
+
+    # Indexes.
+
+    def _changing(self, job: Job) -> _Change:
+        if self._trial is not None and job not in self._trial.before:
+            self._trial.before[job] = copy(job)
+        return _Change(self, job)
+
+    def _admit(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        self._index_job(job)
+        if job.running:
+            self._watch_time_limit(job)
+
+    def _watch_time_limit(self, job: Job) -> None:
+        if job.time_left_s < inf:
+            heappush(self.time_limits, (job.ends_s, job.id))
+
+    def _close_stuck_nodes(self, job: Job, ranks: Iterable[int]) -> frozenset[int]:
+        stuck = frozenset(ranks).difference(job.exits)
+        if stuck:
+            nodes = [job.seats[rank].node for rank in stuck]
+            for node in nodes:
+                node.stuck = True
+            self.nodes_changed(nodes)
+        return stuck
+
+    def _queues_of(self, job: Job) -> tuple[list[Job], ...]:
+        return (
+            (self.queue,) if job.preemptible or job.team.quota_gpus == inf else (self.queue, job.team.queue)
+        )
+
+    def _index_job(self, job: Job) -> None:
+        for node, gpus in job.seats.values():
+            node.owners[job] = gpus
+        for node, gpus in job.next_seats.values():
+            node.next_owners[job] = gpus
+        if job.next_seats:
+            self.expecting.add(job)
+        if (
+            job.exits
+            or job.leaving
+            or job.cause
+            or job.cancelled
+            or job.misplaced
+            or job.heartbeat_s is not None
+        ):
+            self.unsettled.add(job)
+        if job.let_in:
+            self.let_in.add(job)
+        if job.shares_node and job.seats:
+            self.sharers.add(job)
+        if job.is_queued:
+            for queue in self._queues_of(job):
+                insort(queue, job, key=queue_order)
+        elif job.preemptible:
+            self.preemptible_nodes += job.nodes
+        else:
+            job.team.guaranteed_gpus += job.gpus
+
+    def _unindex_job(self, job: Job) -> None:
+        for node, _ in job.seats.values():
+            del node.owners[job]
+        for node, _ in job.next_seats.values():
+            del node.next_owners[job]
+        self.expecting.discard(job)
+        self.unsettled.discard(job)
+        self.let_in.discard(job)
+        self.sharers.discard(job)
+        if job.is_queued:
+            for queue in self._queues_of(job):
+                del queue[bisect_left(queue, queue_order(job), key=queue_order)]
+        elif job.preemptible:
+            self.preemptible_nodes -= job.nodes
+        else:
+            job.team.guaranteed_gpus -= job.gpus
+
+    def _index_rack(self, rack: Rack) -> None:
+        idle: list[Node] = []
+        vacating: list[Node] = []
+        usable, troubled = 0, False
+        for node in rack.nodes:
+            if not node.takes_work:
+                troubled = troubled or (node.health is Health.FAILED and bool(node.owners))
+                continue
+            usable += 1
+            if node.next_owners:
+                continue
+            for owner in node.owners:
+                if owner.cause is None:
+                    break
+            else:
+                (vacating if node.owners else idle).append(node)
+
+        if len(idle) != len(rack.idle):
+            peers = self.racks_by_idle[len(rack.idle)]
+            del peers[bisect_left(peers, rack.id, key=by_id)]
+            insort(self.racks_by_idle[len(idle)], rack, key=by_id)
+        if usable != rack.usable:
+            self.racks_by_usable[rack.usable] -= 1
+            self.racks_by_usable[usable] += 1
+        self.idle_nodes += len(idle) - len(rack.idle)
+        self.vacating_nodes += len(vacating) - len(rack.vacating)
+        rack.idle, rack.vacating, rack.usable = idle, vacating, usable
+        rack.memo.clear()
+        _mark(self.troubled_racks, rack, troubled)
+
+
+class _Change:
+    """Takes a job out of the indexes while its fields change, then puts it back and records new claims."""
+
+    __slots__ = ("job", "next_seats", "seats", "state")
+
+    def __init__(self, state: State, job: Job) -> None:
+        self.state, self.job, self.seats, self.next_seats = state, job, job.seats, job.next_seats
+
+    def __enter__(self) -> None:
+        self.state._unindex_job(self.job)
+
+    def __exit__(self, *_: object) -> None:
+        state, job = self.state, self.job
+        state._index_job(job)
+        every = (self.seats, self.next_seats, job.seats, job.next_seats)
+        for rack in {node.rack for seats in every for node, _ in seats.values()}:
+            state._index_rack(rack)
+        if job.seats != self.seats or job.next_seats != self.next_seats:
+            state.actions.append(actions.Claim(job))
+
+
+def _kept_seats(job: Job) -> Seats:
+    return {rank: seat for rank, seat in job.next_seats.items() if job.seats.get(rank) == seat}
+
+
+def _mark(members: set[T], member: T, belongs: bool) -> None:
+    if belongs:
+        members.add(member)
+    else:
+        members.discard(member)
