@@ -1,0 +1,38 @@
+"""A cluster as its own scheduler sees it: from a live backend, or from saved output."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from apps.engine.others import OtherJob
+
+
+class Condition(StrEnum):
+    """What the cluster says of a node."""
+
+    READY = "ready"
+    NOT_READY = "not_ready"
+    DOWN = "down"
+    OFF_FABRIC = "off_fabric"
+    GONE = "gone"
+
+
+@dataclass(frozen=True, slots=True)
+class NodeView:
+    name: str
+    domain: str | None
+    """The rack label's whole value, or the Slurm block. None if it has none."""
+    gpus: int
+    condition: Condition = Condition.READY
+    """Ready, not ready or down. The console works out the other two."""
+    blocked_by: str = ""
+    """Why it can take none of our work, in words: another's cordon or drain, pods in the way, no pool."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterView:
+    nodes: tuple[NodeView, ...]
+    """Only those with GPUs or a domain."""
+    jobs: tuple[OtherJob, ...] = ()
+    """Those that use or want GPUs, and that this console did not launch."""
+    warnings: tuple[str, ...] = ()
+    """Sentences for the operator, such as that spares are unprotected."""

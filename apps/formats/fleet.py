@@ -1,0 +1,86 @@
+"""The one way in for a fleet file. The format is told from the text, never from a file name."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from apps.formats import kubernetes
+from apps.formats.builder import MAX_NAME_CHARACTERS, MAX_NODES
+from apps.formats.cluster import NodeView
+from apps.formats.fleet_table import read_fleet_table
+from apps.formats.inventory import FormatError, Inventory, NodeEntry, RackEntry
+from apps.formats.slurm_topology import is_topology, read_topology
+from apps.formats.slurm_topology_yaml import is_topology_yaml, read_topology_yaml
+from apps.formats.table import NoHeader
+from apps.formats.text import JSON_VALUE_MARKS, error_at, excerpt, limit_values, sample, text_of
+from apps.words import count, listing
+
+MAX_FILE_BYTES = 128 * 2**20
+MAX_VALUES = 5_000_000
+_FIRST_LINE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
+_KIND_KEY = re.compile(r'"kind"\s*+:|^[ \t-]*+(?:kind|apiVersion) *+:', re.MULTILINE)
+
+
+def read_fleet(data: bytes) -> Inventory:
+    """The racks and nodes of a file, in the order written. Raises `FormatError` for anything else."""
+    text = text_of(data, MAX_FILE_BYTES)
+    if is_kubernetes(text):
+        limit_values(text, JSON_VALUE_MARKS, MAX_VALUES)
+        return _inventory(kubernetes.view_of(kubernetes_objects(text)).nodes)
+    return read_racks(text)
+
+
+def read_racks(text: str) -> Inventory:
+    """From the formats that list racks and say nothing of their state."""
+    if is_topology(text):
+        return read_topology(text)
+    if is_topology_yaml(text):
+        return read_topology_yaml(text)
+    try:
+        return read_fleet_table(text)
+    except NoHeader as refusal:
+        if refusal.found:
+            raise
+    if not (first := _FIRST_LINE.search(text)):
+        raise FormatError("the file names no racks: it has only comments")
+    expected = "BlockName=NAME Nodes=LIST, topology.yaml, Kubernetes nodes, or a header such as rack,node"
+    raise error_at(
+        text.count("\n", 0, first.start()) + 1, f"expected {expected}, but found {excerpt(first[0])}"
+    )
+
+
+def is_kubernetes(text: str) -> bool:
+    return bool(_KIND_KEY.search(sample(text)))
+
+
+def kubernetes_objects(text: str) -> list[dict[str, Any]]:
+    """Other kinds are skipped later, so a mistyped Node or Pod would go missing unnoticed."""
+    objects = kubernetes.read_objects(text)
+    for kind in sorted({found["kind"] for found in objects} - {"Node", "Pod"}):
+        if not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod"):
+            raise FormatError(f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
+    return objects
+
+
+def _inventory(nodes: Sequence[NodeView]) -> Inventory:
+    if not nodes:
+        raise FormatError("the file has no Kubernetes node with GPUs")
+    if len(nodes) > MAX_NODES:
+        raise FormatError(f"the file has more than {MAX_NODES:,} nodes")
+    racks: dict[str, list[NodeEntry]] = {}
+    for node in nodes:
+        if not node.domain:
+            raise FormatError(
+                f"node {excerpt(node.name)} has no rack label, such as nvidia.com/gpu.clique; "
+                "leave such nodes out with `kubectl get nodes -l LABEL`"
+            )
+        for name in node.name, node.domain:
+            if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
+                raise FormatError(f"{excerpt(name)} is not a name that Kubernetes allows")
+        racks.setdefault(node.domain, []).append(NodeEntry(node.name, node.gpus or None))
+    examples = {node.gpus: node.name for node in nodes if node.gpus}
+    if len(examples) > 1:
+        sizes = listing([f"{excerpt(name)} has {count(gpus, 'GPU')}" for gpus, name in examples.items()])
+        raise FormatError(f"a fleet's nodes must all have the same number of GPUs, but {sizes}")
+    return Inventory(tuple(RackEntry(name, tuple(members)) for name, members in racks.items()))

@@ -1,0 +1,69 @@
+"""Slurm's host lists, such as `gpu[01-04,07],rack[1-2]-n[1-9]`."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+
+from apps.formats.text import excerpt
+
+_PLAIN = r"""[^\[\],\s;="\\]"""
+_HOST = re.compile(rf"((?:{_PLAIN}|\[[^\[\]]*+\])++)(?:,|\Z)|,")
+_BRACKETS = re.compile(r"\[(.*?)\]", re.DOTALL)
+_RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+_MAX_BRACKETS = 16
+_MAX_NAME_CHARACTERS = 1_000
+
+
+class HostlistError(ValueError):
+    pass
+
+
+def expand(hostlist: str, limit: int) -> Iterator[str]:
+    """The names in the order written. Each pattern is counted first, so a vast one costs nothing."""
+    position, room = 0, limit
+    while position < len(hostlist):
+        host = _HOST.match(hostlist, position)
+        if host is None:
+            raise HostlistError(f"{excerpt(hostlist[position:])} is not a host list such as a1,b[01-18]")
+        position = host.end()
+        if host[1] is None:  # Slurm overlooks a spare comma.
+            continue
+        if host[1].count("[") > _MAX_BRACKETS:
+            raise HostlistError(f"{excerpt(host[1])} has more than {_MAX_BRACKETS} pairs of brackets")
+        choices = _choices(host[1], room)
+        if choices is None:
+            raise HostlistError(f"{excerpt(host[1])} takes the list past {limit:,} nodes")
+        if sum(len(choice[0]) for choice in choices) > _MAX_NAME_CHARACTERS:
+            raise HostlistError(f"{excerpt(host[1])} is longer than {_MAX_NAME_CHARACTERS:,} characters")
+        room -= math.prod(map(len, choices))
+        yield from map("".join, itertools.product(*choices))
+
+
+def _choices(pattern: str, room: int) -> list[list[str]] | None:
+    """What each part of the pattern can be. None if together they make more than `room` names."""
+    prefix, *parts = _BRACKETS.split(pattern)
+    choices, count = [[prefix]], 1
+    for ranges, suffix in zip(parts[::2], parts[1::2], strict=True):
+        if ranges.count(",") >= room:  # Millions of ranges are costly even to parse.
+            return None
+        spans = _spans(ranges)
+        count *= sum(len(numbers) for numbers, _ in spans)
+        if count > room:
+            return None
+        choices += [[f"{number:0{width}}" for numbers, width in spans for number in numbers], [suffix]]
+    return choices if count <= room else None
+
+
+def _spans(ranges: str) -> list[tuple[range, int]]:
+    """Each range with its width: as in Slurm, numbers are padded to the length of the first."""
+    spans = []
+    for text in ranges.split(","):
+        bounds = _RANGE.fullmatch(text)
+        if bounds is None:
+            raise HostlistError(f"{excerpt(text)} in brackets is not a number or a range such as 01-18")
+        numbers = range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1)
+        if not numbers:
+            raise HostlistError(f"the range {text} runs backwards")
+        spans.append((numbers, len(bounds[1])))
+    return spans

@@ -1,0 +1,47 @@
+"""How Slurm's `sacct` spells things, as text and as JSON."""
+
+import re
+from collections.abc import Mapping
+
+from apps.formats.cells import whole_number
+
+COMMAND = (
+    "sacct --allusers --allocations --duplicates --parsable2 --noconvert --starttime=now-30days "
+    "--format=JobID,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NNodes,AllocTRES,State"
+)
+# Users write these fields, and sacct prints them as they are, pipes included.
+FREE_TEXT = (
+    *("JobName", "Comment", "AdminComment", "SystemComment", "Constraints", "Extra", "Licenses"),
+    *("SubmitLine", "WorkDir", "StdIn", "StdOut", "StdErr"),
+)
+UNFINISHED_STATES = frozenset(["RUNNING", "SUSPENDED"])
+STEP_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?\.\S+")
+
+_KIBI = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?)[Kk]")
+
+
+def quantity(cell: str) -> int:
+    """Without --noconvert, sacct may print 1,536 as `1.50K`."""
+    kibi = _KIBI.fullmatch(cell)
+    return round(float(kibi[1]) * 1024) if kibi else whole_number(cell)
+
+
+def nodes_and_gpus(cell: str) -> tuple[int | None, int]:
+    """From a list of trackable resources, such as `cpu=8,gres/gpu=4,node=1`."""
+    counts = {}
+    for resource in cell.casefold().split(","):
+        name, equals, amount = resource.strip().partition("=")
+        if not equals:
+            raise ValueError("is not a list such as cpu=8,gres/gpu=4,node=1")
+        if name == "node" or is_gpu(name):
+            counts[name] = quantity(amount)
+    return counts.get("node"), gpus_among(counts)
+
+
+def is_gpu(resource: str) -> bool:
+    return resource.partition(":")[0] == "gres/gpu"
+
+
+def gpus_among(counts: Mapping[str, int]) -> int:
+    """`gres/gpu` is the total where a site tracks it; `gres/gpu:b200` counts the same GPUs again."""
+    return counts.get("gres/gpu") or sum(number for name, number in counts.items() if is_gpu(name))
