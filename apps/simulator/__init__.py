@@ -1,0 +1,1 @@
+"""Plays a scenario against a scheduler in virtual time. Start at world.py."""
