@@ -1,0 +1,158 @@
+"""What the console asks of whatever runs its jobs.
+
+Every call may be repeated, late or concurrent. Objects are named from our ids, so a repeat is harmless.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+from apps.formats.cluster import ClusterView
+
+CANNOT_START = 126
+"""The exit code of a rank that could not be started, as a shell would give it."""
+
+
+class BackendUnavailable(Exception):
+    """The backend did not answer. Nothing is concluded from it, and the call is made again later."""
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchRef:
+    """One rank on one node. `id` is never used twice."""
+
+    id: int
+    job_id: int
+    attempt: int
+    rank: int
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class RankSpec:
+    rank: int
+    node: str
+    rack: str
+    gpus: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptSpec:
+    """One start of a whole job. Slurm needs all of it at once, so launches are asked for by attempt."""
+
+    job_id: int
+    attempt: int
+    name: str
+    slice_nodes: int
+    ranks: tuple[RankSpec, ...]
+    grace_s: int
+    setup: str = ""
+    run: str = ""
+    workdir: str = ""
+    image: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    profile: Mapping[str, Any] = field(default_factory=dict)
+    """The options of an admin's template, as `check_profile` accepted them."""
+    secrets: tuple[str, ...] = ()
+    """By name. The profile allows each."""
+    time_limit_s: int | None = None
+    stamp: str = ""
+    """Tells this job from one with the same id in a database that was replaced or restored."""
+    console_url: str = ""
+    job_token: str = field(default="", repr=False)
+    """Lets this attempt's ranks report checkpoints and heartbeats to `console_url`."""
+
+    @property
+    def job_key(self) -> str:
+        return f"{self.job_id}-{self.stamp}" if self.stamp else str(self.job_id)
+
+
+@dataclass(frozen=True, slots=True)
+class JobRequest:
+    """What a backend needs to know to refuse a job when it is submitted."""
+
+    shares_node: bool
+    recovery: str
+    has_command: bool
+    image: str
+    profile: Mapping[str, Any] | None
+    secrets: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StopRequest:
+    launch: LaunchRef
+    grace_s: int
+    """Time from TERM to KILL, counted from the first request. A later request can only shorten it."""
+
+
+class Phase(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    GONE = "gone"
+
+
+@dataclass(frozen=True, slots=True)
+class LaunchStatus:
+    phase: Phase
+    exit_code: int | None = None
+    """None for a launch that is gone means that it vanished, or was stopped before it began."""
+    signalled: bool = False
+    """Our stop reached it before it ended, so its exit code says nothing about its work."""
+    message: str = ""
+    misplaced: str = ""
+    """Why it is not where we put it, in words: its node was taken first, or it runs on another.
+
+    In any phase. The whole attempt is then stopped and placed again.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class LogChunk:
+    text: str
+    next_offset: int
+
+
+Fence = Callable[[], None]
+
+
+def unfenced() -> None:
+    """For a caller that nobody can replace."""
+
+
+class Backend(Protocol):
+    def launch(self, attempt: AttemptSpec, launches: Sequence[LaunchRef]) -> None:
+        """Start these ranks of the attempt, each at most once. One that cannot start is observed as gone."""
+
+    def stop(self, requests: Sequence[StopRequest]) -> None:
+        """Called again until each launch is gone. A launch that had not begun never will."""
+
+    def observe(self, launches: Collection[LaunchRef]) -> Mapping[int, LaunchStatus]:
+        """By launch id, for those that we believe alive. One that the backend never heard of is left out."""
+
+    def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
+        """End whatever of ours is alive but not among `launches`, and tidy up after those that are gone.
+
+        It calls `fence` between finding things and ending them. A caller that was frozen and has been
+        replaced raises from there, since its successor's launches would look like orphans.
+        """
+
+    def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
+        """Up to `limit` bytes of output from `offset`. A negative offset counts from the end."""
+
+
+class Cluster(Backend, Protocol):
+    """A backend whose nodes we share with other people. In observe mode only `survey` is ever called."""
+
+    def survey(self) -> ClusterView:
+        """The whole cluster, now. Called about every 2 s; when nothing changed, that must be cheap."""
+
+    def cordon(self, reasons: Mapping[str, str]) -> None:
+        """Have exactly these nodes cordoned by us, after each survey. Others' cordons are left alone."""
+
+    def check_profile(self, options: Mapping[str, Any]) -> None:
+        """Raise `Invalid` for options that this backend does not know or cannot use. Makes no call."""
+
+    def check_job(self, job: JobRequest) -> None:
+        """Raise `Invalid` for a job that this backend cannot run. Makes no call."""

@@ -1,0 +1,213 @@
+"""The `Cluster` protocol, filled by Kubernetes."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from apps.backends.base import (
+    CANNOT_START,
+    AttemptSpec,
+    Fence,
+    JobRequest,
+    LaunchRef,
+    LaunchStatus,
+    LogChunk,
+    Phase,
+    StopRequest,
+    unfenced,
+)
+from apps.backends.kubernetes import manifests, profile
+from apps.backends.kubernetes.api import Api, Refusal, for_each
+from apps.backends.kubernetes.cordons import set_cordons
+from apps.backends.kubernetes.logs import Logs
+from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
+from apps.backends.kubernetes.mirror import Mirror
+from apps.backends.kubernetes.pods import OurPod, read_our_pod
+from apps.formats.cluster import ClusterView
+from apps.formats.kubernetes import summarise
+from apps.formats.kubernetes_objects import read_node, read_pod, seconds
+
+logger = logging.getLogger(__name__)
+
+ORPHAN_AGE_S = 15
+"""A younger object may just be newer than the list that a sweep was given."""
+ORPHAN_GRACE_S = 10
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+UNPROTECTED = (
+    "Spares are unprotected: other people's pods can take them. Set RACKCONSOLE_POOL to a taint key."
+)
+STOPPED = LaunchStatus(Phase.GONE, signalled=True)
+
+
+class KubernetesBackend:
+    def __init__(self, *, manages: bool, rack_label: str, pool: str, folder: Path) -> None:
+        """`folder` holds the logs of pods that have gone."""
+        self._manages, self._rack_label, self._pool = manages, rack_label, pool
+        self._api = Api(writes=manages)
+        self._nodes = Mirror(self._api, "/api/v1/nodes", partial(read_node, rack_label=rack_label))
+        self._others = Mirror(self._api, "/api/v1/pods", partial(read_pod, manages=manages), UNFINISHED)
+        self._mirroring = threading.Lock()
+        self._logs = Logs(self._api, folder)
+        # What no pod can tell: that it was refused, or that we deleted it. Calls repeat, so it is relearnt.
+        self._endings: dict[LaunchRef, LaunchStatus] = {}
+        self._seen_gone: set[LaunchRef] = set()
+
+    def survey(self) -> ClusterView:
+        with self._mirroring:
+            for_each(lambda refresh: refresh(), [self._nodes.refresh, self._others.refresh])
+            nodes, pods = self._nodes.items.values(), self._others.items.values()
+            view = summarise(nodes, pods, rack_label=self._rack_label, pool=self._pool)
+        if self._manages and not self._pool:
+            return replace(view, warnings=(*view.warnings, UNPROTECTED))
+        return view
+
+    def cordon(self, reasons: Mapping[str, str]) -> None:
+        with self._mirroring:
+            if not self._nodes.version:
+                self._nodes.refresh()
+            set_cordons(self._api, self._nodes.items.values(), reasons)
+
+    def check_profile(self, options: Mapping[str, Any]) -> None:
+        profile.check_profile(options)
+
+    def check_job(self, job: JobRequest) -> None:
+        profile.check_job(job)
+
+    def launch(self, attempt: AttemptSpec, launches: Sequence[LaunchRef]) -> None:
+        present = {pod.launch for pod in self._pods(f"{GROUP}={manifests.group_name(attempt)}")}
+        missing = [launch for launch in launches if launch not in present and launch not in self._endings]
+        if not missing:
+            return
+        if "namespace" not in attempt.profile:
+            self._refuse(missing, "It has no profile to give it a namespace.")
+            return
+        with self._noting_refusal(missing):
+            in_domain = len(attempt.ranks) > 1 and self._connect_ranks(attempt)
+            for_each(partial(self._create_pod, attempt, in_domain), missing)
+
+    def stop(self, requests: Sequence[StopRequest]) -> None:
+        if not requests:
+            return
+        graces = {request.launch: request.grace_s for request in requests}
+        pods = [pod for pod in self._pods() if pod.launch in graces]
+        # One that ended by itself stays until the sweep, so that its exit code is seen.
+        ended = {pod.launch for pod in pods if pod.status.phase is Phase.GONE and not pod.is_deleted}
+        self._endings.update(dict.fromkeys(graces.keys() - ended, STOPPED))
+        alive = [pod for pod in pods if pod.status.phase is not Phase.GONE]
+        for_each(lambda pod: self._delete(pod, graces[pod.launch]), alive)
+
+    def observe(self, launches: Collection[LaunchRef]) -> Mapping[int, LaunchStatus]:
+        pods = _newest(self._pods()) if launches else {}
+        statuses = {}
+        for launch in launches:
+            pod, status = pods.get(launch), self._endings.get(launch)
+            if pod and not (status and pod.status.phase is Phase.GONE):
+                status = pod.status
+            if status:
+                statuses[launch.id] = status
+            if not status or status.phase is Phase.GONE:
+                self._seen_gone.add(launch)
+        return statuses
+
+    def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
+        listed, pods, old_s = set(launches), self._pods(), time.time() - ORPHAN_AGE_S
+        newest, ended = _newest(pods), self._seen_gone - listed
+        unwanted = [
+            pod
+            for pod in pods
+            if (pod.launch not in listed or pod is not newest[pod.launch])
+            and (pod.launch in ended or pod.created_s < old_s)
+        ]
+        fence()
+        for_each(lambda pod: self._delete(pod, ORPHAN_GRACE_S), unwanted)
+        for api, kind in ("/api/v1", "services"), (f"/apis/{COMPUTE_DOMAIN_API}", "computedomains"):
+            self._sweep_kind(api, kind, _attempts(listed), _attempts(ended), old_s)
+        self._seen_gone -= ended
+        self._endings = {launch: status for launch, status in self._endings.items() if launch in listed}
+
+    def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
+        pod = _newest(self._pods(f"{LAUNCH}={launch.id}")).get(launch)
+        return self._logs.read(launch, pod, offset, limit)
+
+    def _pods(self, *selectors: str) -> list[OurPod]:
+        listed = self._api.items("/api/v1/pods", labelSelector=",".join([OURS, *selectors]))
+        return [pod for item in listed if (pod := read_our_pod(item, time.time()))]
+
+    def _connect_ranks(self, attempt: AttemptSpec) -> bool:
+        """Create what the ranks share. True if that includes a ComputeDomain."""
+        namespace = f"namespaces/{attempt.profile['namespace']}"
+        self._api.create(f"/api/v1/{namespace}/services", manifests.service(attempt))
+        if not attempt.profile.get("compute_domain", True):
+            return False
+        try:
+            domains = f"/apis/{COMPUTE_DOMAIN_API}/{namespace}/computedomains"
+            self._api.create(domains, manifests.compute_domain(attempt))
+        except Refusal as refusal:
+            if refusal.code == HTTPStatus.NOT_FOUND:  # The cluster has no such CRD.
+                return False
+            raise
+        return True
+
+    def _create_pod(self, attempt: AttemptSpec, in_domain: bool, launch: LaunchRef) -> None:
+        pod = manifests.pod(attempt, launch, pool=self._pool, in_domain=in_domain)
+        with self._noting_refusal([launch]):
+            self._api.create(f"/api/v1/namespaces/{attempt.profile['namespace']}/pods", pod)
+
+    @contextmanager
+    def _noting_refusal(self, launches: Sequence[LaunchRef]) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            if refusal.code == HTTPStatus.CONFLICT:  # Two writers met at a quota, and the next try may pass.
+                raise
+            self._refuse(launches, str(refusal))
+
+    def _refuse(self, launches: Sequence[LaunchRef], message: str) -> None:
+        self._endings.update(dict.fromkeys(launches, LaunchStatus(Phase.GONE, CANNOT_START, message=message)))
+
+    def _delete(self, pod: OurPod, grace_s: int) -> None:
+        """The API counts a second, shorter grace from the first deletion, as a stop request does."""
+        if not pod.is_deleted:
+            self._logs.save(replace(pod, grace_s=grace_s))
+        if not pod.is_deleted or max(1, grace_s) < pod.grace_s:
+            self._remove(pod.path, pod.uid, grace_s)
+
+    def _remove(self, path: str, uid: str, grace_s: int = 1) -> None:
+        try:
+            self._api.delete(path, uid, grace_s)
+        except Refusal as refusal:  # One namespace's trouble must not hold up the jobs of the others.
+            logger.warning("Could not delete %s. %s", path, refusal)
+
+    def _sweep_kind(
+        self, api: str, kind: str, live: set[tuple[str, str]], ended: set[tuple[str, str]], old_s: float
+    ) -> None:
+        try:
+            found = [
+                item["metadata"] for item in self._api.items(f"{api}/{kind}", labelSelector=f"{OURS},{GROUP}")
+            ]
+        except Refusal as refusal:
+            if refusal.code == HTTPStatus.NOT_FOUND:
+                return
+            raise
+        for metadata in found:
+            attempt = metadata["labels"].get(JOB), metadata["labels"].get(ATTEMPT)
+            is_over = attempt in ended or seconds(metadata["creationTimestamp"]) < old_s
+            if is_over and attempt not in live and "deletionTimestamp" not in metadata:
+                path = f"{api}/namespaces/{metadata['namespace']}/{kind}/{metadata['name']}"
+                self._remove(path, metadata["uid"])
+
+
+def _newest(pods: Sequence[OurPod]) -> dict[LaunchRef, OurPod]:
+    """A launch has two pods only if one is left from a database that was replaced."""
+    return {pod.launch: pod for pod in sorted(pods, key=lambda pod: pod.created_s)}
+
+
+def _attempts(launches: Collection[LaunchRef]) -> set[tuple[str, str]]:
+    return {(str(launch.job_id), str(launch.attempt)) for launch in launches}

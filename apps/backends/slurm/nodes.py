@@ -1,0 +1,108 @@
+"""The cluster's nodes: surveying them, finding who took one, and draining them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from apps.backends.slurm import commands
+from apps.backends.slurm.allocations import Owner
+from apps.formats.cluster import ClusterView, Condition
+from apps.formats.inventory import FormatError, Inventory
+from apps.formats.slurm_state import DOWN_STATES, Record, states, text, view_of
+from apps.formats.slurm_topology import read_topology
+from apps.words import listing
+
+logger = logging.getLogger(__name__)
+
+_NO_RACKS = Inventory(())
+# All that we read of a node, with like nodes on one line: far cheaper than the JSON.
+_COLUMNS = ("NodeList", "StateComplete", "Gres", "Partition", "Reservation", "Reason")
+_SUMMARY = ("sinfo", "--all", "--noheader", f"--Format={','.join(f'{name}:0|' for name in _COLUMNS)}")
+
+
+class Nodes:
+    def __init__(self, owner: Owner | None, pool: str) -> None:
+        """With no owner, every job and every drain is somebody else's."""
+        self._owner, self._pool = owner, pool
+        self._own_drains = f"{owner.mark}: " if owner else ""
+        self._cached: tuple[str, list[Record]] | None = None
+        self._drain_refusal = ""
+
+    def survey(self) -> ClusterView:
+        warnings = [self._drain_refusal] if self._drain_refusal else []
+        topology = commands.run("scontrol", "show", "topology")
+        with commands.reading_output():
+            try:
+                racks = read_topology(topology)
+            except FormatError:
+                if topology.strip() and "SwitchName=" not in topology:
+                    raise
+                racks = _NO_RACKS
+                warnings.append("Slurm names no blocks, so no node is in a rack. Use topology/block.")
+            view = self._view(racks, self._all(), self._own_drains)
+        return replace(view, warnings=tuple(warnings))
+
+    def obstacles(self, names: Collection[str], *, with_own_drains: bool) -> dict[str, str]:
+        """Why Slurm would not give us each of these nodes now, for those that it would not."""
+        own_drains = "" if with_own_drains else self._own_drains
+        with commands.reading_output():
+            view = self._view(_NO_RACKS, [n for n in self._all() if n["name"] in names], own_drains)
+        found = {name: f"{name} is no longer a GPU node in Slurm" for name in names}
+        for node in view.nodes:
+            if node.condition is Condition.DOWN or node.blocked_by:
+                found[node.name] = f"{node.name} is {node.blocked_by or 'down'}"
+            else:
+                del found[node.name]
+        for job in view.jobs:
+            found |= {
+                name: f"Slurm job {job.name} took {name} first" for name, _ in job.seats if name in names
+            }
+        return found
+
+    def drain_exactly(self, reasons: Mapping[str, str]) -> None:
+        drains: defaultdict[str, list[str]] = defaultdict(list)
+        undrains = []
+        with commands.reading_output():
+            for node in self._all():
+                name, state = text(node, "name"), states(node, "state")
+                if state & DOWN_STATES:  # Its reason is the only record of why, and must stay.
+                    continue
+                if "DRAIN" not in state and name in reasons:
+                    drains[_one_line(reasons[name])].append(name)
+                elif "DRAIN" in state and name not in reasons and self._is_our_drain(node):
+                    undrains.append(name)
+        self._drain_refusal = ""
+        for reason, names in drains.items():
+            self._update(names, "State=DRAIN", f"Reason={self._own_drains}{reason}")
+        if undrains:  # Unlike RESUME, this cannot bring back a node that has gone down meanwhile.
+            self._update(undrains, "State=UNDRAIN")
+
+    def _is_our_drain(self, node: Record) -> bool:
+        return bool(self._own_drains) and text(node, "reason").startswith(self._own_drains)
+
+    def _update(self, names: Sequence[str], *changes: str) -> None:
+        try:
+            commands.run("scontrol", "update", f"NodeName={','.join(names)}", *changes)
+        except commands.CommandFailed as refusal:  # Holds still bind the console, so its work goes on.
+            self._drain_refusal = f"Slurm would not change the drain of {listing(names)}: {refusal}"
+            logger.warning("%s", self._drain_refusal)
+
+    def _all(self) -> list[Record]:
+        summary, cached = commands.run(*_SUMMARY), self._cached
+        if cached and cached[0] == summary:
+            return cached[1]
+        nodes = commands.list_nodes()
+        # A node that changed between the two, and then changed back, would be wrong for good.
+        self._cached = (summary, nodes) if commands.run(*_SUMMARY) == summary else None
+        return nodes
+
+    def _view(self, racks: Inventory, nodes: list[Record], own_drains: str) -> ClusterView:
+        others = [job for job in commands.list_jobs() if not (self._owner and self._owner.owns(job))]
+        return view_of(racks, {"nodes": nodes}, {"jobs": others}, pool=self._pool, own_drains=own_drains)
+
+
+def _one_line(reason: str) -> str:
+    """scontrol strips quotes from the ends of a reason, and other tools read reasons a line at a time."""
+    printable = "".join(character if character.isprintable() else " " for character in reason)
+    return " ".join(printable.replace('"', "'").split())[:200] or "held"

@@ -1,0 +1,28 @@
+# Lets the console run jobs in one namespace. Apply it with `-n NAMESPACE` for each that a profile names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rackconsole-jobs
+rules:
+  - apiGroups: [""]
+    resources: [pods, services]
+    verbs: [create, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [resource.nvidia.com]
+    resources: [computedomains]
+    verbs: [create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rackconsole-jobs
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: rackconsole-jobs
+subjects:
+  - kind: ServiceAccount
+    name: rackconsole
+    namespace: rackconsole

@@ -1,0 +1,129 @@
+"""What every backend must do, shown through a real console on a real cluster of two racks of six nodes."""
+
+import signal
+import time
+from importlib import import_module
+
+import pytest
+
+from tests.harness import Console, job_when
+from tests.servers import eventually
+
+pytestmark = pytest.mark.slow
+
+SITES = {"local": "local_site", "kubernetes": "kube_site", "slurm": "slurm_site"}
+TRAINER = """
+trap 'echo saved; exit 0' TERM
+echo "rank $PET_NODE_RANK of $PET_NNODES on $RACKCONSOLE_NODE says $GREETING"
+while true; do sleep 0.5; done
+"""
+GREETING = "$(id) `id` 'quoted'"
+
+
+class Stage:
+    def __init__(self, site, console):
+        self.site, self.console = site, console
+        self.client = console.client()
+
+    def submit(self, nodes, run=TRAINER, **fields):
+        fields = self.site.job_fields | {"env": {"GREETING": GREETING}, "grace_s": 20} | fields
+        return self.client.submit(nodes=nodes, run=run, **fields)
+
+    def training(self, job, attempt=1):
+        """Wait until every rank has greeted, and check that it is where the console says and nowhere else."""
+        job = job_when(self.client, job, "running", attempt)
+        for place in job["placement"]:
+            greeting = f"rank {place['rank']} of {job['nodes']} on {place['node']} says {GREETING}\n"
+            assert eventually(lambda place=place: self.log(job, place["rank"], attempt)) == greeting
+        planned = sorted((job["id"], attempt, place["node"]) for place in job["placement"])
+        eventually(lambda: [rank for rank in self.site.running() if rank[0] == job["id"]] == planned)
+        return job
+
+    def log(self, job, rank, attempt):
+        return self.client.request("GET", f"jobs/{job['id']}/logs/?rank={rank}&attempt={attempt}")["text"]
+
+    def idle_nodes(self):
+        return self.client.request("GET", "fleet/")["idle_nodes"]
+
+
+@pytest.fixture(scope="module", params=SITES)
+def running_console(request, tmp_path_factory):
+    name = SITES[request.param]
+    make_site = getattr(import_module(f"tests.clusters.{name}"), name)
+    with (
+        make_site(tmp_path_factory.mktemp("site")) as site,
+        Console(tmp_path_factory.mktemp("console"), **site.env) as console,
+    ):
+        console.start()
+        stage = Stage(site, console)
+        if request.param == "local":
+            site.attach(console, stage.client)
+        stage.client.request("POST", "profiles/", {"name": "default", "options": site.profile})
+        yield stage
+
+
+@pytest.fixture
+def stage(running_console):
+    """Each test starts on an idle cluster, and must leave nothing in it."""
+    stage = running_console
+    eventually(lambda: stage.idle_nodes() == 12)
+    yield stage
+    for job in stage.client.request("GET", "jobs/")["results"]:
+        if not job["finished_at"]:
+            stage.client.cancel(job["id"])
+    eventually(lambda: not stage.site.leftovers())
+
+
+def racks(job):
+    return [place["rack"] for place in job["placement"]]
+
+
+def test_slices_run_in_their_racks_in_rank_order_and_a_cancel_reaches_the_trainer(stage):
+    job = stage.training(stage.submit(8, slice_nodes=4))
+    assert [len(set(racks(job)[first : first + 4])) for first in (0, 4)] == [1, 1]
+    stage.client.cancel(job["id"])
+    job_when(stage.client, job, "cancelled")
+    assert stage.log(job, 7, 1).endswith("saved\n")
+
+
+def test_a_job_succeeds_or_fails_by_its_ranks_exit_codes(stage):
+    good = stage.submit(2, run="true")
+    bad = stage.submit(2, run='[ "$PET_NODE_RANK" = 1 ] && exit 3; sleep 600')
+    job_when(stage.client, good, "succeeded")
+    assert job_when(stage.client, bad, "failed")["reason"] == "rank 1 exited with an error"
+
+
+def test_a_lost_node_is_replaced_by_a_spare_and_the_other_ranks_stay(stage):
+    stage.client.request("PATCH", "policy/", {"not_ready_s": 1})
+    before = stage.training(stage.submit(4))
+    lost = before["placement"][0]["node"]
+    stage.site.break_node(lost)
+    try:
+        after = stage.training(before, attempt=2)
+    finally:
+        stage.site.mend_node(lost)
+    assert after["placement"][1:] == before["placement"][1:]
+    assert (racks(after), after["retries_used"]) == (racks(before), 0)
+    assert after["placement"][0]["node"] != lost
+
+
+def test_a_moved_job_saves_and_resumes_in_another_rack(stage):
+    before = stage.training(stage.submit(2, movable=True))
+    plan = stage.client.request("POST", "defrag-plans/", {"rack": racks(before)[0]})
+    stage.client.request("POST", f"defrag-plans/{plan['id']}/apply/", {})
+    after = stage.training(before, attempt=2)
+    assert racks(after) == plan["moves"][0]["to_racks"] * 2 != racks(before)
+    assert stage.log(before, 0, 1).endswith("saved\n")
+
+
+def test_a_console_killed_in_mid_launch_launches_nothing_twice(stage):
+    jobs = []
+    for delay_s in (0, 0.1, 0.4):
+        jobs.append(stage.submit(3))
+        eventually(lambda: stage.client.job(jobs[-1]["id"])["state"] != "queued", every_s=0.005)
+        time.sleep(delay_s)
+        stage.console.stop(signal.SIGKILL)
+        stage.console.start()
+    for job in jobs:
+        stage.training(job)
+    assert len(stage.site.running()) == 9
