@@ -1,0 +1,123 @@
+"""Changes to users and teams, and the credentials that the command line gives out."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import timedelta
+from itertools import chain, count
+from typing import Any
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+from django.utils import timezone
+
+from apps.accounts import tokens
+from apps.accounts.access import require
+from apps.accounts.last_admin import HAS_PASSWORD, admins, keeping_an_admin
+from apps.accounts.models import FailedSignIn, Role, Team, User
+from apps.accounts.saving import check_and_save
+from apps.audit.services import record
+from apps.errors import Invalid
+
+COMMAND_LINE = "command line"
+
+
+def save_user(user: User, actor: User, **changes: Any) -> User:
+    """Adds or changes one. A new user has no password. `teams` is a list of names."""
+    with keeping_an_admin():
+        actor.refresh_from_db()  # They may have lost the role while they waited their turn.
+        require(actor, Role.ADMIN)
+        action, summary = "changed" if user.pk else "added", _summary(changes)
+        teams = changes.pop("teams", None)
+        if user.pk:
+            user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
+        else:
+            user.set_unusable_password()
+        for name, value in changes.items():
+            setattr(user, name, value)
+        check_and_save(user)
+        if teams is not None:
+            user.teams.set(_teams(teams))
+        if summary:
+            record(actor, action, "user", user.username, summary)
+    return user
+
+
+@transaction.atomic
+def save_team(team: Team, actor: User, **changes: Any) -> Team:
+    """Adds or changes one. Jobs that are already over a new limit are left as they are."""
+    require(actor, Role.ADMIN)
+    is_new = team.pk is None
+    for name, value in changes.items():
+        setattr(team, name, value)
+    check_and_save(team, None if is_new else list(changes))
+    if changes:
+        record(actor, "added" if is_new else "changed", "team", team.name, _summary(changes))
+    return team
+
+
+@transaction.atomic
+def change_password(user: User, password: str) -> None:
+    """Their own. It ends their other sessions, and leaves their tokens."""
+    _set_password(user, password)
+    record(user, "password_changed", "user", user.username)
+
+
+@transaction.atomic
+def issue_token(
+    username: str, role: str | None = None, *, name: str = "", lifetime: timedelta | None = None
+) -> str:
+    expires_at = timezone.now() + lifetime if lifetime else None
+    return tokens.issue(_user(username, role), COMMAND_LINE, name=name, expires_at=expires_at)[1]
+
+
+@transaction.atomic
+def reset_password(username: str, role: str | None = None) -> str:
+    user = _user(username, role)
+    if not user.has_role(Role.VIEWER):
+        raise Invalid("role", "a reporter cannot sign in, and needs only a token")
+    password = secrets.token_urlsafe(12)
+    _set_password(user, password)
+    record(COMMAND_LINE, "password_reset", "user", user.username)
+    return password
+
+
+@transaction.atomic
+def first_admin_login() -> tuple[str, str] | None:
+    """A name and a new password, unless an admin can sign in already. Nobody is promoted for their name."""
+    if admins().filter(HAS_PASSWORD).exists():
+        return None
+    others = User.objects.exclude(id__in=admins())
+    names = chain(["admin"], (f"admin{number}" for number in count(2)))
+    name = next(name for name in names if not others.filter(username=name).exists())
+    return name, reset_password(name, Role.ADMIN)
+
+
+def _set_password(user: User, password: str) -> None:
+    user.password = make_password(password)
+    user.save(update_fields=["password"])
+    FailedSignIn.objects.filter(username=user.username).delete()
+
+
+def _user(username: str, role: str | None) -> User:
+    user = User.objects.filter(username=username).first()
+    if user and role in (None, user.role):
+        return user
+    if user is None:
+        user = User(username=username)
+        user.set_unusable_password()
+    user.role = role or Role.SUBMITTER
+    check_and_save(user)
+    record(COMMAND_LINE, "role_set", "user", user.username, user.role)
+    return user
+
+
+def _teams(names: list[str]) -> list[Team]:
+    found = Team.objects.in_bulk(names, field_name="name")
+    for name in names:
+        if name not in found:
+            raise Invalid("teams", f"there is no team {name!r}")
+    return list(found.values())
+
+
+def _summary(changes: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} is {value}" for name, value in changes.items())

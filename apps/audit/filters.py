@@ -1,0 +1,40 @@
+from datetime import UTC, datetime
+from typing import Any
+
+import django_filters
+from django import forms
+
+from apps.audit.models import Event
+
+
+class MomentField(forms.DateTimeField):
+    """ISO 8601, in UTC unless it names a zone."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment.astimezone(UTC) if moment else None
+        except OverflowError:
+            raise forms.ValidationError(self.error_messages["invalid"], code="invalid") from None
+
+
+class MomentFilter(django_filters.DateTimeFilter):  # type: ignore[misc]
+    field_class = MomentField
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("at", widget=forms.DateTimeInput({"type": "datetime-local"}), **options)
+
+
+class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
+    """Names match exactly. A subject is found by its index; the rest read from the newest event back."""
+
+    actor = django_filters.CharFilter(label="Who")
+    action = django_filters.CharFilter(label="Action")
+    kind = django_filters.CharFilter(label="Kind")
+    subject = django_filters.CharFilter(label="Name or id")
+    since = MomentFilter(label="From (UTC)", lookup_expr="gte")
+    until = MomentFilter(label="Until (UTC)", lookup_expr="lt")
+
+    class Meta:
+        model = Event
+        fields: list[str] = []

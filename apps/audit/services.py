@@ -1,0 +1,17 @@
+from django.db.models import QuerySet
+
+from apps.audit.models import Event
+
+
+def event(actor: object, action: str, kind: str, subject: object, why: str = "") -> Event:
+    """An unsaved event, for writing many at once."""
+    return Event(actor=str(actor), action=action, kind=kind, subject=str(subject), why=why)
+
+
+def record(actor: object, action: str, kind: str, subject: object, why: str = "") -> None:
+    event(actor, action, kind, subject, why).save()
+
+
+def history(kind: str, subject: object) -> QuerySet[Event]:
+    """Newest first."""
+    return Event.objects.filter(kind=kind, subject=str(subject))

@@ -1,0 +1,172 @@
+"""Failing, repairing and holding nodes and racks. The recover loop sees to the jobs on them."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from apps.accounts.access import Actor, require
+from apps.accounts.models import Role
+from apps.audit.models import Event
+from apps.audit.services import event, record
+from apps.engine.model import Health
+from apps.errors import Conflict, Invalid
+from apps.fleet.models import Condition, Hold, Node, Outage, Rack, Sizes
+from apps.fleet.selectors import counted_hardware
+from apps.loops.wakeups import LoopName, wake
+
+# Sent inside the transaction, with `target`, `actor` and `reason`. Health keeps its incidents by them.
+failed = Signal()
+repaired = Signal()
+
+_HEALTH_BY_CONDITION = {
+    Condition.READY: (Health.HEALTHY, ""),
+    Condition.NOT_READY: (Health.SUSPECT, "the cluster says that it is not ready"),
+    Condition.DOWN: (Health.SUSPECT, "the cluster says that it is down"),
+    Condition.OFF_FABRIC: (Health.UNKNOWN, "it is off the NVLink fabric"),
+    Condition.GONE: (Health.UNKNOWN, "the cluster no longer lists it"),
+}
+
+
+def note_sizes() -> None:
+    """Call in the transaction that adds, retires, resizes or re-racks nodes."""
+    Sizes.objects.update_or_create(id=1, defaults=asdict(counted_hardware()))
+
+
+@transaction.atomic
+def fail(target: Node | Rack, actor: Actor, reason: str = "") -> None:
+    if take_out(target, actor, reason, needs_repair=True):
+        failed.send(type(target), target=target, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def take_out(
+    target: Node | Rack, actor: Actor, reason: str, *, needs_repair: bool, planned: bool = False
+) -> bool:
+    """False if nothing changed. Without `needs_repair`, a node returns when the cluster says it is ready."""
+    require(actor, Role.OPERATOR)
+    _lock(target)
+    if target.health == Health.FAILED and (target.needs_repair or not needs_repair):
+        return False
+    target.needs_repair = needs_repair
+    _set_health(target, Health.FAILED, reason, planned=planned)
+    record(actor, "failed", target.kind, target, reason)
+    return True
+
+
+@transaction.atomic
+def repair(target: Node | Rack, actor: Actor, reason: str = "") -> None:
+    """Lifts nobody's hold, nor overrules the cluster. Repairing a rack leaves its failed nodes failed."""
+    require(actor, Role.OPERATOR)
+    _lock(target)
+    target.needs_repair, target.repaired_at = False, timezone.now()
+    health, why = _by_condition(target) if isinstance(target, Node) else (Health.HEALTHY, "")
+    _set_health(target, health, why or reason)
+    record(actor, "repaired", target.kind, target, reason)
+    repaired.send(type(target), target=target, actor=actor, reason=reason)
+
+
+@transaction.atomic
+def set_conditions(conditions: Mapping[Node, Condition], actor: Actor) -> None:
+    """Their health follows with `reassess`."""
+    for condition in set(conditions.values()):
+        nodes = [node for node in conditions if conditions[node] is condition]
+        Node.objects.filter(id__in=[node.id for node in nodes]).update(condition=condition)
+        action = f"reported {condition.replace('_', ' ')}"
+        Event.objects.bulk_create(event(actor, action, node.kind, node) for node in nodes)
+
+
+@transaction.atomic
+def reassess(doubts: Mapping[int, str], actor: Actor) -> list[Node]:
+    """Give these nodes the health that their conditions, and any doubts about them, call for.
+
+    Those that await repair are left alone. Returns those that were failed and no longer are.
+    """
+    now = timezone.now()
+    changes: defaultdict[tuple[Health, str], list[Node]] = defaultdict(list)
+    for node in Node.objects.select_for_update(no_key=True).filter(id__in=doubts, needs_repair=False):
+        health, reason = _by_condition(node)
+        if doubts[node.id] and health is Health.HEALTHY:
+            health, reason = Health.SUSPECT, doubts[node.id]
+        if health != node.health:
+            changes[health, reason].append(node)
+    for (health, reason), nodes in changes.items():
+        rows = Node.objects.filter(id__in=[node.id for node in nodes])
+        rows.update(health=health, health_reason=reason, health_since=now)
+        Outage.objects.filter(node__in=rows, ended_at=None).update(ended_at=now)
+        action = "returned" if health is Health.HEALTHY else f"marked {health}"
+        Event.objects.bulk_create(event(actor, action, node.kind, node, reason) for node in nodes)
+        wake(LoopName.RECOVER, LoopName.SCHEDULE)
+    return [node for nodes in changes.values() for node in nodes if node.health == Health.FAILED]
+
+
+def _by_condition(node: Node) -> tuple[Health, str]:
+    health, reason = _HEALTH_BY_CONDITION[Condition(node.condition)]
+    stays_out = node.health == Health.FAILED and node.condition != Condition.READY
+    return Health.FAILED if stays_out else health, reason
+
+
+def _lock(target: Node | Rack) -> None:
+    """Read it afresh, and keep other writers off until the transaction ends."""
+    rows: QuerySet[Any] = type(target).with_retired.select_for_update(no_key=True)
+    target.refresh_from_db(from_queryset=rows)
+
+
+def _set_health(target: Node | Rack, health: Health, reason: str, *, planned: bool = False) -> None:
+    if health != target.health:
+        target.health_since = now = timezone.now()
+        if isinstance(target, Node):
+            target.outages.filter(ended_at=None).update(ended_at=now)
+            if health is Health.FAILED:
+                target.outages.create(started_at=now, planned=planned)
+        wake(LoopName.RECOVER, LoopName.SCHEDULE)
+    target.health, target.health_reason = health.value, reason
+    target.save(update_fields=["health", "health_reason", "health_since", "needs_repair", "repaired_at"])
+
+
+@transaction.atomic
+def hold(
+    target: Node | Rack,
+    actor: Actor,
+    reason: str = "",
+    *,
+    starts_at: datetime | None = None,
+    ends_at: datetime | None = None,
+    drains: bool = False,
+    evicts: bool = False,
+) -> Hold:
+    """A hold that starts later is a maintenance window, and so always drains."""
+    require(actor, Role.OPERATOR)
+    now = timezone.now()
+    if ends_at and ends_at <= max(now, starts_at or now):
+        raise Invalid("ends_at", "must be in the future, and after the start")
+    made = target.holds.create(
+        owner=str(actor),
+        reason=reason,
+        starts_at=starts_at or now,
+        ends_at=ends_at,
+        drains=drains or evicts or starts_at is not None,
+        evicts=evicts,
+    )
+    record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
+    wake(LoopName.RECOVER)
+    return made
+
+
+@transaction.atomic
+def release(target: Node | Rack, actor: Actor, reason: str = "", *, hold_id: int | None = None) -> None:
+    """Lift one hold by its id, or else the actor's own."""
+    require(actor, Role.OPERATOR)
+    standing = Hold.objects.standing().filter(**{target.kind: target})
+    holds = standing.filter(owner=str(actor)) if hold_id is None else standing.filter(id=hold_id)
+    if not holds.update(released_at=timezone.now()):
+        whose = "of yours" if hold_id is None else f"with id {hold_id}"
+        raise Conflict(f"{target.kind} {target} has no hold {whose}")
+    record(actor, "released", target.kind, target, reason)
+    wake(LoopName.SCHEDULE)

@@ -1,0 +1,101 @@
+"""Taking hardware out and seeing it back, with the record of why."""
+
+from collections.abc import Iterable, Sequence
+from uuid import uuid4
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.accounts.access import Actor
+from apps.audit.services import record
+from apps.engine.model import Health
+from apps.fleet import services as fleet
+from apps.fleet.models import Node, Rack
+from apps.health import selectors
+from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
+from apps.health.rules import ACTOR
+from apps.words import count
+
+
+def take_out(target: Node | Rack, evidence: Sequence[Signal], why: str) -> None:
+    planned = all(signal.in_window for signal in evidence)
+    needs_repair = any(signal.source != Source.BACKEND for signal in evidence)
+    fleet.take_out(target, ACTOR, why, needs_repair=needs_repair, planned=planned)
+    attach(evidence, Outcome.ACTED, open_on(target).first() if planned else _open(target, ACTOR, why))
+
+
+def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | None) -> None:
+    for signal in signals:
+        signal.outcome, signal.incident = outcome, incident
+    Signal.objects.bulk_update(signals, ["outcome", "incident"], batch_size=100)
+
+
+def refresh(node_ids: Iterable[int]) -> None:
+    """Bring these nodes' health in line with their conditions and their waiting signals."""
+    doubts = dict.fromkeys(node_ids, "")
+    alarms = selectors.waiting().filter(node__in=doubts).exclude(alarm=Alarm.LINK_ECHO)
+    doubts |= {signal.node_id: cause(signal) for signal in alarms if signal.node_id}
+    for node in fleet.reassess(doubts, ACTOR):
+        _end(node, ACTOR, "the cluster says that it is ready")
+
+
+def cause(signal: Signal) -> str:
+    if signal.source == Source.BACKEND:
+        return f"the cluster says that it is {signal}"
+    name = {"fabric": "unhealthy fabric", "fatal": "fatal fault"}.get(signal.kind, str(signal))
+    return f"{name}: {signal.detail}" if signal.detail and signal.xid is None else name
+
+
+def open_on(target: Node | Rack) -> QuerySet[Incident]:
+    ongoing = Incident.objects.filter(ended_at=None)
+    return ongoing.filter(node=target) if isinstance(target, Node) else ongoing.filter(rack=target, node=None)
+
+
+def on_failed(target: Node | Rack, actor: Actor, reason: str, **_: object) -> None:
+    """An operator's word is acted on already, whatever the brake, the pause or a window."""
+    Signal.objects.create(
+        key=uuid4().hex,
+        source=Source.OPERATOR,
+        host=target.name,
+        node=target if isinstance(target, Node) else None,
+        kind="marked_failed",
+        detail=reason,
+        alarm=Alarm.TAKE_OUT,
+        outcome=Outcome.ACTED,
+        incident=_open(target, actor, reason or "marked failed"),
+    )
+
+
+def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> None:
+    """A repair answers the signals that were waiting, but does not speak for the cluster."""
+    waiting = selectors.waiting().exclude(source=Source.BACKEND)
+    if isinstance(target, Node):
+        waiting.filter(node=target).update(outcome=Outcome.CLEARED)
+    else:
+        waiting.filter(node__rack=target, alarm__in=RACK_ALARMS).update(outcome=Outcome.CLEARED)
+        refresh(target.nodes.values_list("id", flat=True))
+    if target.health != Health.FAILED:
+        _end(target, actor, reason)
+
+
+def _open(target: Node | Rack, actor: Actor, why: str) -> Incident:
+    if incident := open_on(target).first():
+        return incident
+    jobs = selectors.jobs_on(target)
+    recovery = f", and handed {count(len(jobs), 'job')} to recovery" if jobs else ""
+    incident = Incident.objects.create(
+        rack=target.rack if isinstance(target, Node) else target,
+        node=target if isinstance(target, Node) else None,
+        cause=why,
+        action=f"took {target.kind} {target} out{recovery}",
+        jobs=jobs,
+        opened_by=str(actor),
+    )
+    record(actor, "opened", "incident", incident.id, f"{target.kind} {target}: {why}")
+    return incident
+
+
+def _end(target: Node | Rack, actor: Actor, why: str) -> None:
+    if incident := open_on(target).first():
+        open_on(target).update(ended_at=timezone.now(), ended_by=str(actor))
+        record(actor, "ended", "incident", incident.id, why)

@@ -1,0 +1,155 @@
+from __future__ import annotations
+
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.fleet.models import Node, Rack
+
+LARGEST_XID = 9999
+
+
+class XidAction(models.TextChoices):
+    RECORD = "record", "record only"
+    TAKE_OUT = "take_out", "take the node out at once"
+    LINK_FAULT = "link_fault", "NVLink: this node is at fault"
+    LINK_ERROR = "link_error", "NVLink: at fault if it is first, and nothing else explains it"
+    LINK_ECHO = "link_echo", "NVLink: an echo of a fault elsewhere"
+
+
+class Alarm(models.TextChoices):
+    """What a signal amounts to: an Xid's action, or trouble that may yet pass."""
+
+    RECORD = "record"
+    TAKE_OUT = "take_out"
+    LINK_FAULT = "link_fault"
+    LINK_ERROR = "link_error"
+    LINK_ECHO = "link_echo"
+    FABRIC = "fabric"
+    NOT_READY = "not_ready"
+
+
+LINK_ALARMS = (Alarm.LINK_FAULT, Alarm.LINK_ERROR, Alarm.LINK_ECHO)
+RACK_ALARMS = (*LINK_ALARMS, Alarm.FABRIC)
+
+
+class Source(models.TextChoices):
+    ALERTMANAGER = "alertmanager"
+    EVENT = "event"
+    BACKEND = "backend"
+    OPERATOR = "operator"
+
+
+class Outcome(models.TextChoices):
+    WAITING = "waiting"
+    ACTED = "acted"
+    NOTED = "noted"
+    CLEARED = "cleared"
+    LATE = "late"
+    UNKNOWN_NODE = "unknown_node"
+
+
+class XidRule(models.Model):
+    xid = models.PositiveSmallIntegerField(unique=True, validators=[MaxValueValidator(LARGEST_XID)])
+    action = models.CharField(max_length=20, choices=XidAction)
+    note = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["xid"]
+        verbose_name = "Xid rule"
+
+    def __str__(self) -> str:
+        return f"Xid {self.xid}"
+
+
+class Incident(models.Model):
+    """One fault, from when its node or rack was taken out until it is back."""
+
+    rack = models.ForeignKey(Rack, models.PROTECT, related_name="incidents")
+    node = models.ForeignKey(
+        Node, models.PROTECT, related_name="incidents", null=True, blank=True, help_text="Empty for a rack."
+    )
+    cause = models.TextField()
+    action = models.TextField(help_text="What was done.")
+    jobs = models.JSONField(default=list, help_text="The ids of the jobs that were on it.")
+    opened_by = models.CharField(max_length=200)
+    opened_at = models.DateTimeField(default=timezone.now)
+    ended_by = models.CharField(max_length=200, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["node"], condition=Q(ended_at=None), name="one_node_incident"),
+            models.UniqueConstraint(
+                fields=["rack"], condition=Q(ended_at=None, node=None), name="one_rack_incident"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"incident {self.id}"
+
+    @property
+    def target(self) -> Node | Rack:
+        return self.node or self.rack
+
+    @property
+    def out_s(self) -> float:
+        """How long it was out of service, or has been so far."""
+        return ((self.ended_at or timezone.now()) - self.opened_at).total_seconds()
+
+
+class Signal(models.Model):
+    """One piece of news about a node, stored once however often it is sent."""
+
+    key = models.CharField(max_length=64, unique=True, help_text="The same for every repeat of it.")
+    series = models.CharField(max_length=64, db_index=True, help_text="The same each time the alarm returns.")
+    source = models.CharField(max_length=20, choices=Source)
+    host = models.CharField(max_length=300, blank=True, help_text="The name as it was sent.")
+    node = models.ForeignKey(Node, models.PROTECT, related_name="signals", null=True, blank=True)
+    kind = models.CharField(max_length=100)
+    xid = models.PositiveSmallIntegerField(null=True, blank=True)
+    detail = models.TextField(blank=True)
+    alarm = models.CharField(max_length=20, choices=Alarm)
+    in_window = models.BooleanField(default=False, help_text="It came during maintenance.")
+    outcome = models.CharField(max_length=20, choices=Outcome, db_index=True)
+    incident = models.ForeignKey(Incident, models.PROTECT, related_name="evidence", null=True, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+    received_at = models.DateTimeField(default=timezone.now, db_index=True)
+    resolved_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.kind.replace("_", " ") if self.xid is None else f"Xid {self.xid}"
+
+
+class Brake(models.Model):
+    """The one row that says whether health may act by itself."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    engaged_at = models.DateTimeField(null=True, blank=True)
+    reason = models.TextField(blank=True)
+    reset_after = models.BigIntegerField(default=0, help_text="The last signal before the last reset.")
+
+    class Meta:
+        verbose_name_plural = "brake"
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_brake")]
+
+    def __str__(self) -> str:
+        return "brake"
+
+    @property
+    def engaged(self) -> bool:
+        return self.engaged_at is not None
+
+    @classmethod
+    def current(cls) -> Brake:
+        return cls.objects.first() or cls()
+
+    @classmethod
+    def locked(cls) -> Brake:
+        """Holding this row until the transaction ends has signals judged one batch at a time."""
+        return cls.objects.select_for_update().get_or_create(id=1)[0]

@@ -1,0 +1,62 @@
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from apps.fleet.models import Hold, Node, Outage, Rack
+from apps.health.models import Alarm, Incident, Outcome, Signal
+from apps.health.rules import Rules
+from apps.jobs.models import Claim
+
+LONGEST_MEMORY_DAYS = 36_500
+
+
+def find_node(hosts: Iterable[str]) -> Node | None:
+    """By its exact name, or else by a short name that only one node has."""
+    nodes = Node.objects.select_related("rack")
+    for host in hosts:
+        if node := nodes.filter(name=host).first():
+            return node
+    for host in hosts:
+        short = host.partition(".")[0]
+        # Addresses are not shortened: 10.0.0.1 and 10.0.0.2 would be one host.
+        if not short.isdigit():
+            alike = list(nodes.filter(Q(name__iexact=short) | Q(name__istartswith=f"{short}."))[:2])
+            if len(alike) == 1:
+                return alike[0]
+    return None
+
+
+def in_windows() -> set[int]:
+    """The ids of the nodes under maintenance. A hold with no end that drains nothing is none."""
+    holds = Hold.objects.standing().filter(starts_at__lte=timezone.now()).exclude(ends_at=None, drains=False)
+    held = Q(id__in=holds.values("node")) | Q(rack__in=holds.values("rack"))
+    return set(Node.objects.filter(held).values_list("id", flat=True))
+
+
+def jobs_on(target: Node | Rack) -> list[int]:
+    where = Q(gpu__node=target) if isinstance(target, Node) else Q(gpu__node__rack=target)
+    return sorted(set(Claim.objects.filter(where, is_next=False).values_list("job_id", flat=True)))
+
+
+def incidents_at(target: Node | Rack) -> QuerySet[Incident]:
+    """Newest first. A rack's include those of its nodes."""
+    return target.incidents.select_related("rack", "node")
+
+
+def waiting() -> QuerySet[Signal]:
+    return Signal.objects.filter(outcome=Outcome.WAITING, node__retired=False)
+
+
+def alarming() -> QuerySet[Node]:
+    """The nodes that health may yet take out."""
+    return Node.objects.filter(id__in=waiting().exclude(alarm=Alarm.LINK_ECHO).values("node"))
+
+
+def flagged(rules: Rules) -> dict[int, int]:
+    """How often each node has failed lately, for those that fail again and again."""
+    since = timezone.now() - timedelta(days=min(rules.flag_days, LONGEST_MEMORY_DAYS))
+    outages = Outage.objects.filter(started_at__gte=since, planned=False, node__retired=False)
+    counts = outages.values("node").annotate(failures=Count("id")).filter(failures__gte=rules.flag_failures)
+    return dict(counts.values_list("node", "failures"))

@@ -1,0 +1,43 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from apps.accounts.access import user_of
+from apps.audit.admin import AuditedAdmin, ReadOnlyAdmin
+from apps.jobs import services
+from apps.jobs.models import Attempt, Claim, Job, Launch, Profile
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin):
+    actions = ["mark_movable"]
+    list_display = ["id", "name", "state", "nodes", "slice_nodes", "movable", "team", "submitted_at"]
+    list_filter = ["state", "team"]
+    list_select_related = ["team"]
+    search_fields = ["name"]
+
+    @admin.action(description="Mark as movable")
+    def mark_movable(self, request: HttpRequest, queryset: QuerySet[Job]) -> None:
+        for job in queryset.filter(finished_at=None):
+            services.change(job, user_of(request), movable=True)
+
+
+@admin.register(Profile)
+class ProfileAdmin(AuditedAdmin):
+    filter_horizontal = ["teams"]
+
+
+@admin.register(Claim)
+class ClaimAdmin(ReadOnlyAdmin):
+    list_display = ["gpu", "job", "rank", "is_next"]
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ReadOnlyAdmin):
+    list_display = ["job", "number", "started_at", "ended_at", "cause", "why"]
+
+
+@admin.register(Launch)
+class LaunchAdmin(ReadOnlyAdmin):
+    list_display = ["attempt", "rank", "node", "state", "cause", "exit_code"]
+    list_filter = ["state"]

@@ -1,0 +1,30 @@
+"""Makes a submit safe to send again."""
+
+import hashlib
+import json
+from collections.abc import Callable
+
+from django.db import IntegrityError, transaction
+
+from apps.accounts.models import User
+from apps.errors import Conflict
+from apps.jobs.models import Job, SubmitKey
+
+
+def submit_once(submit: Callable[[], Job], user: User, key: str, request: object) -> tuple[Job, bool]:
+    """The job, and whether an earlier call made it. `request` is what was asked for, as JSON values.
+
+    Of two calls at once, the constraint fails the later one, which takes its job and audit event with it.
+    """
+    digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+    used = SubmitKey.objects.filter(user=user, key=key).select_related("job")
+    if (earlier := used.first()) is None:
+        try:
+            with transaction.atomic():
+                return SubmitKey.objects.create(user=user, key=key, digest=digest, job=submit()).job, False
+        except IntegrityError:
+            if (earlier := used.first()) is None:
+                raise
+    if earlier.digest != digest:
+        raise Conflict(f"this Idempotency-Key made job {earlier.job_id}, from a different request")
+    return earlier.job, True

@@ -1,0 +1,227 @@
+from __future__ import annotations
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.accounts.models import Team, User
+from apps.engine.model import Cause, Recovery
+from apps.errors import Invalid
+from apps.fleet.models import Gpu, Node, Rack, choices
+from apps.jobs.backend import check_profile
+
+
+class JobState(models.TextChoices):
+    QUEUED = "queued"
+    STARTING = "starting"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Profile(models.Model):
+    """An admin's template for how jobs run on the cluster."""
+
+    DEFAULT = "default"
+
+    name = models.SlugField(unique=True, help_text="A job that names no profile gets the one called default.")
+    teams = models.ManyToManyField(
+        Team, related_name="profiles", blank=True, help_text="With none, it is open to all."
+    )
+    options = models.JSONField(
+        default=dict, blank=True, help_text="The backend's page in the docs lists them."
+    )
+    secrets = models.JSONField(
+        default=list, blank=True, help_text="The names of those that jobs may ask for."
+    )
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def is_open_to(self, team: Team | None) -> bool:
+        teams = list(self.teams.all())
+        return not teams or team in teams
+
+    def clean(self) -> None:
+        try:
+            check_profile(self.options, self.secrets)
+        except Invalid as refusal:
+            raise ValidationError(
+                {"secrets" if refusal.field == "secrets" else "options": str(refusal)}
+            ) from None
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def unfinished(self) -> JobQuerySet:
+        return self.filter(finished_at=None)
+
+
+class Job(models.Model):
+    # What the owner asked for.
+    name = models.CharField(max_length=200, blank=True)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="jobs", null=True, blank=True)
+    team = models.ForeignKey(Team, models.PROTECT, related_name="jobs", null=True, blank=True)
+    nodes = models.PositiveIntegerField()
+    slice_nodes = models.PositiveSmallIntegerField()
+    gpus = models.PositiveIntegerField("GPUs")
+    shares_node = models.BooleanField(default=False)
+    setup = models.TextField(blank=True)
+    run = models.TextField(blank=True)
+    env = models.JSONField(default=dict, blank=True)
+    workdir = models.CharField(max_length=1000, blank=True)
+    image = models.CharField(max_length=500, blank=True)
+    profile = models.ForeignKey(Profile, models.PROTECT, related_name="jobs", null=True, blank=True)
+    secrets = models.JSONField(default=list, blank=True)
+    time_limit_s = models.PositiveIntegerField(null=True, blank=True)
+    priority = models.IntegerField(default=0)
+    movable = models.BooleanField(default=False)
+    preemptible = models.BooleanField(default=False)
+    grace_s = models.PositiveIntegerField(default=120)
+    retries = models.PositiveSmallIntegerField(default=0)
+    recovery = models.CharField(max_length=10, choices=choices(Recovery), default=Recovery.RESTART.value)
+    submitted_at = models.DateTimeField(default=timezone.now)
+    cancel_requested = models.BooleanField(default=False)
+    version = models.PositiveIntegerField(
+        default=0, help_text="Raised by every edit, so that a decision made before it is not committed."
+    )
+
+    # What the loops have made of it. apps.engine.model.Job explains these.
+    state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED)
+    reason = models.TextField(blank=True)
+    attempt = models.PositiveIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    ran_s = models.FloatField(default=0, help_text="Over the attempts that have ended.")
+    retries_used = models.PositiveSmallIntegerField(default=0)
+    stalls = models.PositiveSmallIntegerField(default=0)
+    moves = models.PositiveIntegerField(default=0)
+    moved_at = models.DateTimeField(null=True, blank=True)
+    defrag_after = models.DateTimeField(null=True, blank=True)
+    forgiven_at = models.DateTimeField(null=True, blank=True)
+    displaced = models.BooleanField(default=False)
+    awaits_move = models.BooleanField(default=False)
+    ends_because = models.TextField(blank=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [
+            models.Index(fields=["state"], condition=Q(finished_at=None), name="unfinished_jobs"),
+            models.Index(fields=["finished_at"], name="jobs_by_end"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or f"job {self.id}"
+
+
+class SubmitKey(models.Model):
+    """An Idempotency-Key, and the job that it made. It is pruned with old history."""
+
+    LONGEST = 255
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=LONGEST)
+    digest = models.CharField(max_length=64, help_text="Of the request.")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_job_for_each_key")]
+
+    def __str__(self) -> str:
+        return f"key of job {self.job_id}"
+
+
+class Claim(models.Model):
+    """Gives one GPU to one rank of a job, as its owner or its next owner."""
+
+    job = models.ForeignKey(Job, models.PROTECT, related_name="claims")
+    rank = models.PositiveIntegerField()
+    gpu = models.ForeignKey(Gpu, models.PROTECT, related_name="claims", db_index=False)
+    is_next = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["gpu", "is_next"], name="one_owner_and_one_next_owner")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.gpu} for job {self.job_id}"
+
+
+class Attempt(models.Model):
+    """One start of the whole job."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="attempts", db_index=False)
+    number = models.PositiveIntegerField()
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, blank=True)
+    let_in = models.BooleanField(default=False, help_text="It passed a reservation, and gives way to it.")
+    checkpoint_at = models.DateTimeField(null=True, blank=True)
+    heartbeat_at = models.DateTimeField(null=True, blank=True)
+    cause = models.CharField(
+        max_length=12, choices=choices(Cause), blank=True, help_text="Why we stopped it."
+    )
+    why = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["job", "number"], name="one_attempt_for_each_number"),
+            models.UniqueConstraint(fields=["job"], condition=Q(ended_at=None), name="one_attempt_at_a_time"),
+        ]
+
+    def __str__(self) -> str:
+        return f"job {self.job_id} attempt {self.number}"
+
+
+class LaunchState(models.TextChoices):
+    PENDING = "pending"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    GONE = "gone"
+
+
+class Launch(models.Model):
+    """One rank on one node. It is recorded first; the sync loop then has the backend make it so.
+
+    Backends name things after its id, so ids come from the clock: a new or restored database repeats none.
+    """
+
+    attempt = models.ForeignKey(Attempt, models.CASCADE, related_name="launches")
+    rank = models.PositiveIntegerField()
+    node = models.ForeignKey(Node, models.PROTECT, related_name="launches")
+    rack = models.ForeignKey(Rack, models.PROTECT, related_name="launches", db_index=False)
+    gpu_mask = models.PositiveBigIntegerField()
+    state = models.CharField(max_length=10, choices=LaunchState, default=LaunchState.PENDING)
+    released = models.BooleanField(
+        default=False, help_text="Its job has moved on. If it is not gone, it is stuck and closes its node."
+    )
+    cause = models.CharField(
+        max_length=12, choices=choices(Cause), blank=True, help_text="Why we stopped it."
+    )
+    grace_s = models.PositiveIntegerField(null=True, blank=True)
+    stop_sent_at = models.DateTimeField(null=True, blank=True, help_text="Its grace counts from here.")
+    exit_code = models.IntegerField(null=True, blank=True)
+    signalled = models.BooleanField(default=False, help_text="Our stop reached it before it ended.")
+    message = models.TextField(blank=True)
+    misplaced = models.TextField(blank=True, help_text="Why it is not where we put it, if so.")
+    gone_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "launches"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["attempt", "rank"], condition=Q(released=False), name="one_launch_for_each_rank"
+            ),
+        ]
+        indexes = [models.Index(fields=["state"], condition=Q(gone_at=None), name="live_launches")]
+
+    def __str__(self) -> str:
+        return f"{self.attempt} rank {self.rank}"

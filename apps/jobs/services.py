@@ -1,0 +1,142 @@
+"""What people ask of jobs. The loops do the rest."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import F, Min
+from django.utils import timezone
+
+from apps.accounts.access import Actor, allows, require
+from apps.accounts.models import Role, Team, User
+from apps.audit.services import record
+from apps.backends.base import JobRequest
+from apps.engine.sizing import shape_of
+from apps.errors import Conflict, Forbidden, Invalid
+from apps.fleet.selectors import hardware
+from apps.jobs import backend
+from apps.jobs.models import Job, JobState, Profile
+from apps.jobs.selectors import may_manage, spec_of
+from apps.jobs.spec import JobSpec, check_range
+from apps.loops.wakeups import LoopName, wake
+
+
+def draft(spec: JobSpec, actor: Actor) -> Job:
+    """The job that submitting would make, checked but not saved."""
+    require(actor, Role.SUBMITTER)
+    backend.require_managing()
+    shape = shape_of(hardware(), nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
+    team = _team(spec.team, actor)
+    _check_priority(spec.priority, team, actor)
+    profile = _profile(spec, team)
+    request = JobRequest(
+        shares_node=shape.shares_node,
+        recovery=spec.recovery,
+        has_command=bool(spec.setup or spec.run),
+        image=spec.image,
+        profile=profile.options if profile else None,
+        secrets=tuple(spec.secrets),
+    )
+    backend.check_job(request)
+    owner = actor if isinstance(actor, User) else None
+    return Job(**asdict(spec) | asdict(shape) | {"owner": owner, "team": team, "profile": profile})
+
+
+def submit(spec: JobSpec, actor: Actor) -> Job:
+    job = draft(spec, actor)
+    with transaction.atomic():
+        job.save()
+        record(actor, "submitted", "job", job.id)
+        wake(LoopName.SCHEDULE)
+    return job
+
+
+def resubmit(job: Job, actor: Actor, spec: JobSpec | None = None) -> Job:
+    """Submits a copy, or the edited `spec`, as the actor's own job. The original is left as it is."""
+    same = spec_of(job, actor)
+    copy = draft(spec or same, actor)
+    with transaction.atomic():
+        copy.save()
+        record(actor, "submitted", "job", copy.id, f"from job {job.id}")
+        record(actor, "resubmitted", "job", job.id, f"as job {copy.id}")
+        wake(LoopName.SCHEDULE)
+    return copy
+
+
+@transaction.atomic
+def cancel(job: Job, actor: Actor, reason: str = "") -> None:
+    """A queued job ends at once; any other once its ranks have gone. Asking twice is harmless."""
+    _require_manager(job, actor)
+    why = f"cancelled by {actor}" + (f": {reason}" if reason else "")
+    open_job = Job.objects.unfinished().filter(id=job.id)
+    if open_job.filter(cancel_requested=False).update(
+        cancel_requested=True, ends_because=why, version=F("version") + 1
+    ):
+        record(actor, "cancel_requested", "job", job.id, reason)
+        if open_job.filter(state=JobState.QUEUED).update(
+            state=JobState.CANCELLED, reason=why, finished_at=timezone.now()
+        ):
+            record(actor, "cancelled", "job", job.id, why)
+        wake(LoopName.RECOVER, LoopName.SCHEDULE)
+    job.refresh_from_db()
+    if not job.cancel_requested:
+        raise Conflict(f"job {job.id} has already {job.state}")
+
+
+@transaction.atomic
+def change(job: Job, actor: Actor, *, priority: int | None = None, movable: bool | None = None) -> None:
+    _require_manager(job, actor)
+    check_range("priority", priority)
+    if priority is not None and priority > job.priority:  # What an operator raised may still be lowered.
+        _check_priority(priority, job.team, actor)
+    changes = {
+        name: value for name, value in (("priority", priority), ("movable", movable)) if value is not None
+    }
+    if not changes:
+        return
+    if not Job.objects.unfinished().filter(id=job.id).update(**changes, version=F("version") + 1):
+        raise Conflict(f"job {job.id} has finished")
+    record(
+        actor, "changed", "job", job.id, ", ".join(f"{name} is {value}" for name, value in changes.items())
+    )
+    wake(LoopName.SCHEDULE)
+    job.refresh_from_db()
+
+
+def _require_manager(job: Job, actor: Actor) -> None:
+    if not may_manage(job, actor):
+        raise Forbidden(f"only its team and operators may change job {job.id}")
+
+
+def _check_priority(priority: int, team: Team | None, actor: Actor) -> None:
+    """A job with no team gets the lowest limit of any, so that having none is no way round them."""
+    if priority <= 0 or allows(actor, Role.OPERATOR):
+        return
+    limit = team.priority_limit if team else Team.objects.aggregate(lowest=Min("priority_limit"))["lowest"]
+    if limit is not None and priority > limit:
+        whose = f"team {team.name!r}" if team else "a job with no team"
+        raise Invalid("priority", f"the limit for {whose} is {limit:,}; an operator can go higher")
+
+
+def _team(name: str, actor: Actor) -> Team | None:
+    own = list(Team.objects.filter(members=actor.id)) if isinstance(actor, User) else []
+    if not name:
+        if len(own) > 1:
+            raise Invalid("team", f"say which of yours: {', '.join(team.name for team in own)}")
+        return own[0] if own else None
+    team = Team.objects.filter(name=name).first()
+    if team is None:
+        raise Invalid("team", f"there is no team {name!r}")
+    if team not in own and not allows(actor, Role.OPERATOR):
+        raise Forbidden(f"you are not in team {name!r}")
+    return team
+
+
+def _profile(spec: JobSpec, team: Team | None) -> Profile | None:
+    named = Profile.objects.filter(name=spec.profile or Profile.DEFAULT).order_by()
+    profile = next((each for each in named if each.is_open_to(team)), None)
+    if spec.profile and profile is None:
+        raise Invalid("profile", f"no profile {spec.profile!r} is open to the job's team")
+    for name in spec.secrets:
+        if profile is None or name not in profile.secrets:
+            raise Invalid("secrets", f"the job's profile does not allow {name[:100]!r}")
+    return profile
