@@ -1,0 +1,72 @@
+"""Takes a job that makes a loop throw out of the loops' sight, so that the other jobs go on.
+
+Only UPDATE and DELETE touch its rows, as reading them may be what throws.
+"""
+
+import logging
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from apps.accounts.access import Actor, require
+from apps.accounts.models import Role
+from apps.audit.models import Event
+from apps.audit.services import record
+from apps.engine.model import Cause
+from apps.errors import Conflict
+from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
+from apps.loops.lease import Holder
+from apps.loops.wakeups import LoopName, wake
+
+logger = logging.getLogger(__name__)
+
+ACTION = "set_aside"
+MOST_IN_AN_HOUR = 10
+"""Any more, and the fault is likelier ours than the jobs'. It must not be allowed to empty the queue."""
+GRACE_S = 30
+
+
+def set_aside(job_id: int, error: Exception, holder: Holder, actor: str) -> bool:
+    """False if too many were. The reason names only the kind of error, whose words may quote the job."""
+    with holder.transaction():
+        events = Event.objects.filter(action=ACTION, kind="job")
+        if events.filter(subject=str(job_id)).exists():
+            withdraw([job_id], "")
+            return True
+        if events.filter(at__gt=timezone.now() - timedelta(hours=1)).count() >= MOST_IN_AN_HOUR:
+            return False
+        why = f"set aside, as it made the {actor} fail ({type(error).__name__})"
+        if Launch.objects.filter(attempt__job=job_id, state=LaunchState.RUNNING).exists():
+            why += "; its ranks were left running, and their nodes take no work until they end"
+        withdraw([job_id], why)
+        record(actor, ACTION, "job", job_id, why)
+        wake(LoopName.SCHEDULE, LoopName.SYNC)
+    logger.error("Job %s was %s", job_id, why, exc_info=error)
+    return True
+
+
+def withdraw(job_ids: Collection[int], why: str) -> None:
+    """Running ranks are not stopped. They count as stuck, which keeps others off their nodes."""
+    now, jobs = timezone.now(), Job.objects.filter(id__in=job_ids)
+    list(jobs.order_by("id").select_for_update(no_key=True).values_list("id"))
+    jobs.unfinished().update(state=JobState.FAILED, reason=why, finished_at=now, version=F("version") + 1)
+    Claim.objects.filter(job__in=job_ids).delete()
+    Attempt.objects.filter(job__in=job_ids, ended_at=None).update(ended_at=now)
+    launches = Launch.objects.filter(attempt__job__in=job_ids, released=False)
+    launches.filter(state=LaunchState.PENDING).update(state=LaunchState.STOPPING, grace_s=GRACE_S)
+    launches.update(released=True)
+
+
+@transaction.atomic
+def stop_ranks(job_id: int, actor: Actor) -> int:
+    """Stop those that were left running, and count them."""
+    require(actor, Role.OPERATOR)
+    left = Launch.objects.filter(attempt__job=job_id, released=True, state=LaunchState.RUNNING)
+    if not (stopped := left.update(state=LaunchState.STOPPING, cause=Cause.CANCEL, grace_s=GRACE_S)):
+        raise Conflict(f"job {job_id} has no ranks that were left running")
+    record(actor, "stopping", "job", job_id, "its ranks had been left running")
+    wake(LoopName.SYNC)
+    return stopped

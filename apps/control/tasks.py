@@ -1,0 +1,39 @@
+"""Celery's entry points. Each may be lost or repeated."""
+
+from celery import shared_task
+
+from apps.control import deciding, plans
+from apps.control import sync as syncing
+from apps.control.models import Policy
+from apps.health import triage as triaging
+from apps.loops.wakeups import LoopName
+
+
+@shared_task(name="recover")
+def recover() -> None:
+    deciding.run(LoopName.RECOVER)
+
+
+@shared_task(name="defrag")
+def defrag() -> None:
+    deciding.run(LoopName.DEFRAG)
+
+
+@shared_task(name="schedule")
+def schedule() -> None:
+    deciding.run(LoopName.SCHEDULE)
+
+
+@shared_task(name="sync")
+def sync() -> None:
+    syncing.run()
+
+
+@shared_task(name="triage")
+def triage() -> None:
+    triaging.run(Policy.current().for_health())
+
+
+@shared_task(name="suggest")
+def suggest() -> None:
+    plans.suggest()
