@@ -1,0 +1,146 @@
+"""fleet/."""
+
+from dataclasses import asdict
+
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.accounts.access import user_of
+from apps.accounts.models import Role
+from apps.api.inputs import DryRunQuery, Query
+from apps.api.operations import operation
+from apps.api.outputs import FiguresSerializer, Output, one_of, texts
+from apps.control import planning
+from apps.control.importing import import_fleet
+from apps.control.overview import figures_data, overview
+from apps.control.potential import potential
+from apps.formats.fleet import MAX_FILE_BYTES
+
+
+class SliceQuery(Query):
+    slice = serializers.IntegerField(
+        default=None, min_value=1, max_value=100_000, help_text="In nodes. By default, the fleet's own."
+    )
+
+
+class ImportQuery(DryRunQuery):
+    gpus_per_node = serializers.IntegerField(
+        default=None, help_text="By default the file's, else the fleet's, else 4."
+    )
+
+
+class AdviceQuery(Query):
+    unavailability = serializers.FloatField(default=None, help_text="The share of nodes down, from 0 to 1.")
+    racks = serializers.IntegerField(default=None, help_text="Ask about a fleet of this many racks.")
+
+
+class FleetSerializer(FiguresSerializer):
+    slice_nodes = serializers.IntegerField()
+    racks = serializers.IntegerField()
+    nodes = serializers.IntegerField()
+
+
+class PotentialSerializer(Output):
+    slices = serializers.IntegerField(help_text="That would fit, were the best plan run.")
+    moves = serializers.IntegerField()
+
+
+class SliceSizeSerializer(Output):
+    slice_nodes = serializers.IntegerField()
+    usable_nodes = serializers.IntegerField()
+    usable_gpus = serializers.IntegerField()
+    share = serializers.FloatField(help_text="Of the installed nodes.")
+
+
+class MeasuredSerializer(Output):
+    unavailability = serializers.FloatField(allow_null=True, help_text="Null with too little history.")
+    days = serializers.FloatField()
+    outages = serializers.IntegerField()
+    is_rough = serializers.BooleanField(help_text="It rests on few outages.")
+
+
+class AdviceSerializer(Output):
+    racks = serializers.IntegerField(source="advice.racks")
+    unavailability = serializers.FloatField(source="advice.unavailability")
+    verdict = serializers.CharField(source="advice.verdict")
+    sizes = SliceSizeSerializer(source="advice.sizes", many=True)
+    basis = one_of(planning.Basis, help_text="Where `unavailability` comes from.")
+    measured_days = serializers.SerializerMethodField(help_text="Null unless the basis is measured.")
+    history = MeasuredSerializer()
+    installed_gpus = serializers.IntegerField()
+    break_even = serializers.FloatField(allow_null=True, help_text="Below it, whole racks win.")
+    unavailabilities = serializers.ListField(child=serializers.FloatField())
+    curves = serializers.DictField(
+        child=serializers.ListField(child=serializers.FloatField()),
+        help_text="By slice size, the usable GPUs at each of `unavailabilities`.",
+    )
+
+    def get_measured_days(self, outlook: planning.Outlook) -> float | None:
+        return outlook.history.days if outlook.basis is planning.Basis.MEASURED else None
+
+
+class ChangesSerializer(Output):
+    dry_run = serializers.BooleanField()
+    racks = serializers.IntegerField()
+    nodes = serializers.IntegerField()
+    gpus = serializers.IntegerField()
+    racks_added = texts()
+    racks_removed = texts()
+    nodes_added = texts()
+    nodes_removed = texts()
+    nodes_changed = texts(help_text="Moved to another rack, or given another number of GPUs.")
+    notes = texts(help_text="How the file was read, such as which rows were left out.")
+
+
+class FleetView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("Get the fleet's usable ratio and fragmentation", FleetSerializer, query=SliceQuery)
+    def get(self, request: Request) -> Response:
+        fleet = overview(SliceQuery.read(request.query_params)["slice"])
+        sizes = {
+            "racks": sum(not rack.is_placeholder for rack in fleet.state.racks),
+            "nodes": sum(len(rack.nodes) for rack in fleet.state.racks),
+        }
+        return Response({"slice_nodes": fleet.slice_nodes, **sizes, **figures_data(fleet.figures)})
+
+
+class PotentialView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("Count the slices that would fit after defragmentation", PotentialSerializer, query=SliceQuery)
+    def get(self, request: Request) -> Response:
+        return Response(PotentialSerializer(potential(SliceQuery.read(request.query_params)["slice"])).data)
+
+
+class AdviceView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("Compare slice sizes", AdviceSerializer, query=AdviceQuery)
+    def get(self, request: Request) -> Response:
+        return Response(AdviceSerializer(planning.outlook(**AdviceQuery.read(request.query_params))).data)
+
+
+class ImportView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation(
+        "Import a fleet file", ChangesSerializer, query=ImportQuery, body={"text/plain": OpenApiTypes.STR}
+    )
+    def post(self, request: Request) -> Response:
+        """The file is the body, under any content type. It describes the whole fleet, and is applied whole
+        or not at all. Nodes that it leaves out are retired, and come back with their health, holds and
+        history if a later file names them. It gets 409 if it would drop, re-rack or resize a node that a job
+        is using, or if the backend is not `local`.
+        """
+        query = ImportQuery.read(request.query_params)
+        data = request.stream.read(MAX_FILE_BYTES + 1) if request.stream else b""
+        changes = import_fleet(data, user_of(request), **query)
+        return Response({"dry_run": query["dry_run"], **asdict(changes)})

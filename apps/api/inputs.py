@@ -1,0 +1,73 @@
+"""Reading bodies and query strings."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from rest_framework import serializers
+
+LARGEST_ID = 2**63 - 1
+ID_IN_PATH = "[0-9]{1,18}"
+MOST_NAMED = 10
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str) -> None:
+    def hint(name: str) -> str:
+        close = get_close_matches(name, known, n=1)
+        return f"unknown {noun}; did you mean {close[0]}?" if close else f"unknown {noun}"
+
+    if unknown := [name[:100] for name in given if name not in known][:MOST_NAMED]:
+        raise serializers.ValidationError({ascii(name)[1:-1]: [hint(name)] for name in unknown})
+
+
+@cache
+def shared(serializer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+    """For calls that keep nothing in it. Building a serializer's fields costs more than using them."""
+    return serializer()
+
+
+class Input(serializers.Serializer[Any]):
+    """Refuses fields that it does not know: a misspelt one would otherwise be dropped in silence."""
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            cls(data=data).is_valid(raise_exception=True)
+        return dict(shared(cls).run_validation(data))
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            refuse_unknown(data, list(self.fields), "field")
+        return super().to_internal_value(data)
+
+
+class Query(Input):
+    """Part of a query string. The rest may be paging, and `KnownParameters` has checked the whole."""
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        fields = shared(cls).fields
+        return super().read({name: data[name] for name in fields if data.get(name)})
+
+    @classmethod
+    def lookups(cls, data: Any) -> dict[str, Any]:
+        """For filters, whose `source` is what they look up."""
+        return {lookup: value for lookup, value in cls.read(data).items() if value is not None}
+
+
+class DryRunQuery(Input):
+    dry_run = serializers.BooleanField(default=False, help_text="Say what would happen, and change nothing.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        if data.get("dry_run") == "":  # It would otherwise count as false, and the request would act.
+            raise serializers.ValidationError({"dry_run": ["needs a value, as in dry_run=1"]})
+        return super().to_internal_value(data)
+
+
+class ReasonInput(Input):
+    reason = serializers.CharField(default="", allow_blank=True, max_length=2000)
+
+
+def name_filter(lookup: str) -> serializers.CharField:
+    return serializers.CharField(required=False, source=lookup, trim_whitespace=False, help_text="Its name.")

@@ -1,0 +1,160 @@
+"""What the routes under jobs/ answer with."""
+
+from datetime import datetime
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from apps.api.outputs import Output, numbers, one_of, texts
+from apps.control.timeline import Spent
+from apps.control.waiting import Waiting
+from apps.jobs.models import Attempt, Job, Launch
+from apps.jobs.selectors import may_read_details
+
+DETAILS = ["setup", "run", "env", "workdir", "image", "secrets"]
+PRIVATE: dict[str, Any] = {"allow_null": True, "help_text": "Null for all but its team and operators."}
+
+
+class PlaceSerializer(Output):
+    rank = serializers.IntegerField()
+    node = serializers.CharField()
+    rack = serializers.CharField()
+
+
+class AttemptSerializer(serializers.ModelSerializer[Attempt]):
+    class Meta:
+        model = Attempt
+        fields = ["number", "started_at", "ended_at", "cause", "why", "checkpoint_at", "heartbeat_at"]
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    owner = serializers.CharField(source="owner.username", allow_null=True)
+    team = serializers.CharField(source="team.name", allow_null=True)
+    profile = serializers.CharField(source="profile.name", allow_null=True)
+    attempts = AttemptSerializer(many=True)
+    reason = serializers.SerializerMethodField(help_text="Why it waits, or why it ended.")
+    placement = serializers.SerializerMethodField()
+    queue_position = serializers.SerializerMethodField(help_text="From 1, while it is queued.")
+    estimated_start = serializers.SerializerMethodField(help_text="Going by time limits.")
+    setup = serializers.CharField(**PRIVATE)
+    run = serializers.CharField(**PRIVATE)
+    env = serializers.DictField(child=serializers.CharField(), **PRIVATE)
+    workdir = serializers.CharField(**PRIVATE)
+    image = serializers.CharField(**PRIVATE)
+    secrets = texts(**PRIVATE)
+
+    class Meta:
+        model = Job
+        fields = [
+            *("id", "name", "owner", "team", "state", "reason", "attempt", "nodes", "slice_nodes", "gpus"),
+            *("time_limit_s", "priority", "movable", "preemptible", "grace_s", "retries", "recovery"),
+            *("retries_used", "moves", "cancel_requested", "submitted_at", "finished_at", "attempts"),
+            *("profile", *DETAILS, "placement", "queue_position", "estimated_start"),
+        ]
+
+    def to_representation(self, instance: Job) -> dict[str, Any]:
+        data = super().to_representation(instance)
+        return data if self._may_read(instance) else data | dict.fromkeys(DETAILS)
+
+    @extend_schema_field(PlaceSerializer(many=True))
+    def get_placement(self, job: Job) -> object:
+        return self.context["placements"][job.id]
+
+    def get_reason(self, job: Job) -> str:
+        return self._waiting(job).reason
+
+    def get_queue_position(self, job: Job) -> int | None:
+        return self._waiting(job).position
+
+    def get_estimated_start(self, job: Job) -> datetime | None:
+        return self._waiting(job).estimated_start
+
+    def _waiting(self, job: Job) -> Waiting:
+        return self.context["waiting"].get(job.id) or Waiting(job.reason)
+
+    def _may_read(self, job: Job) -> bool:
+        return may_read_details(job, self.context["user"])
+
+
+class NewJobSerializer(JobSerializer):
+    """For whoever has just submitted it. It has no attempt or place yet, so nothing need be looked up."""
+
+    attempts = AttemptSerializer(many=True, source="none", default=list)
+
+    def get_placement(self, job: Job) -> object:
+        return []
+
+    def _waiting(self, job: Job) -> Waiting:
+        return Waiting(job.reason)
+
+    def _may_read(self, job: Job) -> bool:
+        return True
+
+
+class ShapeSerializer(Output):
+    nodes = serializers.IntegerField()
+    slice_nodes = serializers.IntegerField()
+    gpus = serializers.IntegerField()
+    shares_node = serializers.BooleanField()
+
+
+class OutlookSerializer(Output):
+    """What submitting the job now would lead to."""
+
+    starts_now = serializers.BooleanField()
+    placement = PlaceSerializer(many=True)
+    reason = serializers.CharField()
+    queue_position = serializers.IntegerField(allow_null=True)
+    estimated_start = serializers.DateTimeField(allow_null=True)
+    largest_job_now = ShapeSerializer(allow_null=True)
+    warning = serializers.CharField(help_text="Empty unless its slice size leaves a rack short of spares.")
+
+
+class LogSerializer(Output):
+    text = serializers.CharField()
+    next_offset = serializers.IntegerField()
+
+
+class LaunchSerializer(serializers.ModelSerializer[Launch]):
+    job = serializers.IntegerField(source="attempt.job_id")
+    attempt = serializers.IntegerField(source="attempt.number")
+    node = serializers.CharField(source="node.name")
+
+    class Meta:
+        model = Launch
+        fields = ["job", "attempt", "rank", "node", "state", "cause", "exit_code", "gone_at"]
+
+
+class FailureSerializer(Output):
+    launch = LaunchSerializer()
+    message = serializers.CharField(source="launch.message")
+    tied_ranks = numbers(help_text="Seen to fail at the same moment, so one of these may have been first.")
+    later_ranks = numbers()
+
+
+class FirstFailureSerializer(Output):
+    failure = FailureSerializer(allow_null=True, help_text="Null if no rank failed.")
+    last_lines = serializers.CharField(allow_null=True, help_text="Null also if its log cannot be read now.")
+
+
+class RunSerializer(Output):
+    attempt = serializers.IntegerField(source="attempt.number")
+    waited_s = serializers.FloatField()
+    ran_s = serializers.FloatField()
+    restart_s = serializers.FloatField(source="losses.restart_s")
+    lost_s = serializers.FloatField(source="losses.lost_s", help_text="The work since its last checkpoint.")
+    is_assumed = serializers.BooleanField(source="losses.is_assumed", help_text="It reported no checkpoint.")
+    lost_gpu_hours = serializers.FloatField()
+
+
+class SpanSerializer(Output):
+    spent = one_of(Spent)
+    seconds = serializers.FloatField()
+    attempt = serializers.IntegerField(allow_null=True)
+
+
+class TimelineSerializer(Output):
+    runs = RunSerializer(many=True)
+    spans = SpanSerializer(many=True, help_text="In order, with no gap and no overlap.")
+    totals_s = serializers.DictField(child=serializers.FloatField(), help_text="By how it was spent.")

@@ -1,0 +1,231 @@
+"""jobs/."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field, extend_schema_view
+from rest_framework import serializers, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.accounts.access import user_of
+from apps.accounts.models import Role
+from apps.api import job_outputs as outputs
+from apps.api.audit import EventSerializer, page_of_events
+from apps.api.inputs import ID_IN_PATH, DryRunQuery, Input, Query, ReasonInput, shared
+from apps.api.job_outputs import JobSerializer
+from apps.api.operations import operation
+from apps.api.outputs import texts
+from apps.audit.services import history
+from apps.control import logs
+from apps.control.timeline import timeline
+from apps.control.waiting import dry_run, explain
+from apps.engine.model import Recovery
+from apps.errors import Conflict, Forbidden, Invalid
+from apps.jobs import services
+from apps.jobs.filters import JobFilter
+from apps.jobs.idempotency import submit_once
+from apps.jobs.models import Job, SubmitKey
+from apps.jobs.selectors import may_read_details, placements, spec_of, telling_failure
+from apps.jobs.spec import LENGTHS, RANGES, JobSpec
+
+KEY = "Idempotency-Key"
+REPLAYED = "Idempotent-Replayed"
+KEY_HEADERS = [
+    OpenApiParameter(
+        KEY,
+        {"type": "string", "minLength": 1, "maxLength": SubmitKey.LONGEST},
+        OpenApiParameter.HEADER,
+        description="The same request with the same key gives the same job. Another request gets 409.",
+    ),
+    OpenApiParameter(
+        REPLAYED,
+        bool,
+        OpenApiParameter.HEADER,
+        description="An earlier request made the job.",
+        response=[201],
+    ),
+]
+SUBMITTED = {200: outputs.OutlookSerializer, 201: JobSerializer}
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+def _text(name: str, help_text: str | None = None) -> Any:
+    limits = {"maxLength": LENGTHS[name]} if name in LENGTHS else {"enum": [*map(str, Recovery), None]}
+    field = _described(serializers.CharField, {"type": "string", **limits})
+    return field(allow_blank=True, trim_whitespace=False, help_text=help_text, **OPTIONAL)
+
+
+def _number(name: str, help_text: str | None = None) -> Any:
+    lowest, highest = RANGES[name]
+    field = _described(serializers.IntegerField, {"type": "integer", "minimum": lowest, "maximum": highest})
+    return field(help_text=help_text, **OPTIONAL)
+
+
+def _described(field: type, schema: dict[str, Any]) -> Any:
+    """A kind of field whose schema shows limits that it leaves JobSpec to check."""
+    return extend_schema_field(schema)(type(field.__name__, (field,), {}))
+
+
+class JobInput(Input):
+    """Only a size is required: `nodes` or `gpus`. Null means the default."""
+
+    nodes = _number("nodes")
+    gpus = _number("gpus", "Part of one node, or a multiple of a node's GPUs.")
+    slice_nodes = _number("slice_nodes", "Consecutive ranks that must share a rack.")
+    name = _text("name")
+    team = _text("team")
+    setup = _text("setup")
+    run = _text("run", "Without it, the job just holds its nodes.")
+    env = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False), **OPTIONAL
+    )
+    workdir = _text("workdir")
+    image = _text("image")
+    profile = _text("profile")
+    secrets = texts(max_length=100, help_text="By name.", **OPTIONAL)
+    time_limit_s = _number("time_limit_s", "Over all attempts.")
+    priority = _number("priority")
+    movable = serializers.BooleanField(help_text="It resumes from its checkpoint.", **OPTIONAL)
+    preemptible = serializers.BooleanField(help_text="It gives way to other jobs.", **OPTIONAL)
+    grace_s = _number("grace_s")
+    retries = _number("retries")
+    recovery = _text("recovery")
+
+
+class JobChangeInput(Input):
+    priority = serializers.IntegerField(required=False)
+    movable = serializers.BooleanField(required=False)
+
+
+class AttemptQuery(Query):
+    attempt = serializers.IntegerField(default=None, min_value=1, max_value=2**31 - 1)
+
+
+class RankQuery(AttemptQuery):
+    rank = serializers.IntegerField(default=0, min_value=0)
+
+
+class LogQuery(RankQuery):
+    offset = serializers.IntegerField(
+        default=0, min_value=-(2**53), max_value=2**53, help_text="In bytes; from the end if negative."
+    )
+
+
+@extend_schema_view(list=extend_schema(summary="List jobs"), retrieve=extend_schema(summary="Get a job"))
+class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
+    queryset = Job.objects.select_related("owner", "team", "profile").prefetch_related("attempts")
+    lookup_value_regex = ID_IN_PATH
+    filterset_class = JobFilter
+    ordering_fields = ["submitted_at", "finished_at", "priority", "gpus", "name"]
+    paged_actions = ["history"]
+    read_role = Role.VIEWER
+    write_role = Role.SUBMITTER
+
+    def get_serializer(self, shown: Any = None, *, many: bool = False, **_: Any) -> Any:
+        if shown is None:
+            return JobSerializer()
+        jobs = shown if many else [shown]
+        context = {"user": user_of(self.request), "placements": placements(jobs), "waiting": explain(jobs)}
+        return JobSerializer(shown, many=many, context=context)
+
+    @operation("Submit a job", SUBMITTED, query=DryRunQuery, body=JobInput, parameters=KEY_HEADERS)
+    def create(self, request: Request) -> Response:
+        """A dry run answers 200, with where the job would start or why it would wait."""
+        given = _without_nulls(JobInput.read(request.data))
+        return self._submit(JobSpec(**given), services.submit, given)
+
+    @operation("Submit a copy of a job", SUBMITTED, query=DryRunQuery, body=JobInput, parameters=KEY_HEADERS)
+    @action(detail=True, methods=["post"])
+    def resubmit(self, request: Request, pk: str) -> Response:
+        """For its team and operators. The body has what to change. A new size resets `slice_nodes`."""
+        original, changes = self.get_object(), JobInput.read(request.data)
+        fields = asdict(spec_of(original, user_of(request)))
+        if changes.get("nodes") or changes.get("gpus"):
+            fields |= dict.fromkeys(["nodes", "gpus", "slice_nodes"])
+        spec = JobSpec(**_without_nulls(fields | changes))
+        return self._submit(
+            spec, lambda spec, user: services.resubmit(original, user, spec), [original.id, changes]
+        )
+
+    @operation("Change a job's priority, or whether it is movable", JobSerializer, body=JobChangeInput)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """For its team and operators."""
+        services.change(self.get_object(), user_of(request), **JobChangeInput.read(request.data))
+        return self.retrieve(request)
+
+    @operation("Cancel a job", JobSerializer, body=ReasonInput)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """For its team and operators. Asking twice is harmless."""
+        services.cancel(self.get_object(), user_of(request), **ReasonInput.read(request.data))
+        return self.retrieve(request)
+
+    @operation("Read part of a rank's log", outputs.LogSerializer, query=LogQuery)
+    @action(detail=True)
+    def logs(self, request: Request, pk: str) -> Response:
+        """For its team and operators. To follow it, ask again from `next_offset`."""
+        query = LogQuery.read(request.query_params)
+        return Response(asdict(logs.read_log(self._job_with_logs(query["rank"]), **query)))
+
+    @operation("Download a rank's whole log", {(200, "text/plain"): OpenApiTypes.STR}, query=RankQuery)
+    @action(detail=True, url_path="logs/download")
+    def download(self, request: Request, pk: str) -> StreamingHttpResponse:
+        """For its team and operators. If the rank was replaced, each launch follows the one before."""
+        query = RankQuery.read(request.query_params)
+        text = logs.whole_log(self._job_with_logs(query["rank"]), **query)
+        return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8")
+
+    @operation("Find the rank that failed first", outputs.FirstFailureSerializer, query=AttemptQuery)
+    @action(detail=True)
+    def failure(self, request: Request, pk: str) -> Response:
+        """For its team and operators. By default in the latest attempt, or else the one before."""
+        failure = telling_failure(self._job_with_logs(), **AttemptQuery.read(request.query_params))
+        last_lines = None
+        with suppress(Conflict):
+            last_lines = logs.last_lines(failure.launch) if failure else None
+        return Response(outputs.FirstFailureSerializer({"failure": failure, "last_lines": last_lines}).data)
+
+    @operation("See where its time went, and the work that it lost", outputs.TimelineSerializer)
+    @action(detail=True)
+    def timeline(self, request: Request, pk: str) -> Response:
+        return Response(outputs.TimelineSerializer(timeline(self.get_object())).data)
+
+    @operation("List what happened to it", EventSerializer(many=True))
+    @action(detail=True)
+    def history(self, request: Request, pk: str) -> Response:
+        return page_of_events(self, history("job", self.get_object().id))
+
+    def _submit(self, spec: JobSpec, submit: Callable[[JobSpec, Any], Job], asked: object) -> Response:
+        user, key = user_of(self.request), self.request.headers.get(KEY)
+        if DryRunQuery.read(self.request.query_params)["dry_run"]:
+            return Response(asdict(dry_run(spec, user)))
+        if key is None:
+            job, is_replay = submit(spec, user), False
+        elif 0 < len(key) <= SubmitKey.LONGEST and key.isascii() and key.isprintable():
+            job, is_replay = submit_once(partial(submit, spec, user), user, key, asked)
+        else:
+            raise Invalid(KEY, f"must be 1 to {SubmitKey.LONGEST} printable ASCII characters")
+        if is_replay:
+            return Response(
+                self.get_serializer(job).data, status.HTTP_201_CREATED, headers={REPLAYED: "true"}
+            )
+        return Response(shared(outputs.NewJobSerializer).to_representation(job), status.HTTP_201_CREATED)
+
+    def _job_with_logs(self, rank: int = 0) -> Job:
+        job = self.get_object()
+        if not may_read_details(job, user_of(self.request)):
+            raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
+        if rank >= job.nodes:
+            raise Invalid("rank", f"must be from 0 to {job.nodes - 1}")
+        return job
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

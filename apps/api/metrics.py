@@ -1,0 +1,109 @@
+"""/metrics, for Prometheus. All of it is read from the database, so any web process gives the same."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from math import inf
+from typing import Any
+
+from django.db.models import Count, Min, Sum
+from django.http import HttpResponse
+from django.utils import timezone
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from apps.accounts.models import Role
+from apps.control.models import Tally
+from apps.control.overview import overview
+from apps.engine.capacity import GpuClass
+from apps.engine.model import Cause
+from apps.health.models import Brake, Incident
+from apps.jobs.models import Job, JobState
+from apps.loops.pulse import pulses
+
+LIVE_STATES = [JobState.QUEUED, JobState.STARTING, JobState.RUNNING, JobState.STOPPING]
+
+
+class MetricsView(APIView):
+    read_role = Role.VIEWER
+    schema = None
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """Scrapers ask for many versions of the format, and all of them read this one."""
+        return super().perform_content_negotiation(request, force=True)
+
+    def get(self, request: Request) -> HttpResponse:
+        return HttpResponse(
+            generate_latest(_Console()), content_type="text/plain; version=0.0.4; charset=utf-8"
+        )
+
+
+class _Console:
+    def collect(self) -> Iterator[Metric]:
+        yield from _capacity()
+        yield from _jobs()
+        yield from _upkeep()
+
+
+def _capacity() -> Iterator[Metric]:
+    view = overview()
+    fleet = view.figures
+    racks = {
+        capacity.rack.name: capacity.figures for capacity in view.racks if not capacity.rack.is_placeholder
+    }
+    yield _gauge("slice_nodes", "The slice size of these figures.", view.slice_nodes)
+    yield _gauges(
+        "gpus", "Installed GPUs by class.", "class", {name.value: fleet.gpus[name] for name in GpuClass}
+    )
+    yield _gauge("usable_ratio", "Working and placeable GPUs, over those installed.", fleet.usable_ratio)
+    yield _gauge("fragmentation_ratio", "Stranded and split GPUs, over those installed.", fleet.fragmentation)
+    yield _gauge("free_slices", "Slices that would start now.", fleet.slices)
+    usable = {name: figures.usable_ratio for name, figures in racks.items()}
+    yield _gauges("rack_usable_ratio", "Each rack's usable-GPU ratio.", "rack", usable)
+    fragmentation = {name: figures.fragmentation for name, figures in racks.items()}
+    yield _gauges("rack_fragmentation_ratio", "Each rack's fragmentation.", "rack", fragmentation)
+    yield _gauge("paused", "1 while scheduling is paused.", view.state.policy.paused)
+
+
+def _jobs() -> Iterator[Metric]:
+    jobs = Job.objects.unfinished().order_by()
+    counts = dict.fromkeys(map(str, LIVE_STATES), 0) | dict(jobs.values_list("state").annotate(Count("id")))
+    queue = jobs.filter(state=JobState.QUEUED).aggregate(
+        gpus=Sum("gpus", default=0), since=Min("submitted_at")
+    )
+    yield _gauges("jobs", "Unfinished jobs by state.", "state", counts)
+    yield _gauge("queued_gpus", "GPUs that queued jobs ask for.", queue["gpus"])
+    yield _gauge("oldest_queued_seconds", "The age of the oldest queued job.", _age_s(queue["since"], 0))
+
+
+def _upkeep() -> Iterator[Metric]:
+    totals = dict(Tally.objects.values_list("name", "total"))
+    for name, meaning, tally in [
+        ("recoveries", "Times that a job was given new nodes for those it lost.", "recovered"),
+        ("requeues", "Times that recovery found no room, and sent a job to the queue.", "requeued"),
+        ("moves", "Times that a job was stopped to be moved.", Cause.MOVE),
+        ("preemptions", "Times that a preemptible job gave way.", Cause.PREEMPTION),
+    ]:
+        yield CounterMetricFamily(f"rackconsole_{name}", meaning, totals.get(tally, 0))
+    yield _gauge(
+        "open_incidents", "Nodes and racks that are out.", Incident.objects.filter(ended_at=None).count()
+    )
+    yield _gauge("brake_engaged", "1 while the health brake is on.", Brake.current().engaged)
+    ages = {pulse.name: _age_s(pulse.ran_at, inf) for pulse in pulses()}
+    yield _gauges("loop_age_seconds", "Since each loop last ran. Infinite if it never has.", "loop", ages)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"rackconsole_{name}", meaning, value)
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"rackconsole_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
+
+
+def _age_s(moment: datetime | None, never: float) -> float:
+    return (timezone.now() - moment).total_seconds() if moment else never

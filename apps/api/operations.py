@@ -1,0 +1,52 @@
+"""Each operation says once what it takes and gives. The schema and the check on parameters both read that."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+
+from apps.api.inputs import Input, refuse_unknown
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+def operation(
+    summary: str, gives: Any, *, query: type[Input] | None = None, body: Any = None, **more: Any
+) -> Callable[[Handler], Handler]:
+    """`gives`, `body` and the rest are as `extend_schema` takes them. The docstring is the description."""
+    parameters = [*([query] if query else []), *more.pop("parameters", [])]
+    describe = extend_schema(summary=summary, responses=gives, request=body, parameters=parameters, **more)
+
+    def decorate(handler: Handler) -> Handler:
+        vars(handler)["query_names"] = list(query().fields) if query else []
+        return describe(handler)
+
+    return decorate
+
+
+class KnownParameters(BasePermission):
+    """A misspelt filter would otherwise match everything, and a misspelt `dry_run` would act.
+
+    It is a permission so that it covers every view, and comes after the check of the caller's role.
+    """
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        method = "get" if request.method == "HEAD" else str(request.method).lower()
+        if request.query_params and (handler := getattr(view, method, None)):
+            known = list(getattr(handler, "query_names", []))
+            if getattr(view, "action", None) in ("list", *getattr(view, "paged_actions", ())):
+                sources = [view.paginator, *(backend() for backend in view.filter_backends)]
+                listed = (source.get_schema_operation_parameters(view) for source in sources if source)
+                known += [parameter["name"] for parameters in listed for parameter in parameters]
+            refuse_unknown(request.query_params, known, "parameter")
+        return True
+
+
+class OneFormat(DefaultContentNegotiation):
+    """Each route answers in one format, whatever `Accept` says."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type

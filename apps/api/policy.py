@@ -1,0 +1,35 @@
+"""policy/."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.accounts.access import user_of
+from apps.accounts.models import Role
+from apps.api.inputs import Input
+from apps.api.operations import operation
+from apps.control import policy
+from apps.control.models import Policy
+
+
+class PolicySerializer(Input, serializers.ModelSerializer[Any]):
+    class Meta:
+        model = Policy
+        exclude = ["id"]
+
+
+class PolicyView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("Get the scheduling settings", PolicySerializer)
+    def get(self, request: Request) -> Response:
+        return Response(PolicySerializer(Policy.current()).data)
+
+    @operation("Change settings, or pause and resume", PolicySerializer, body=PolicySerializer)
+    def patch(self, request: Request) -> Response:
+        policy.change(user_of(request), **PolicySerializer.read(request.data))
+        return self.get(request)

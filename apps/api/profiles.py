@@ -1,0 +1,60 @@
+"""profiles/."""
+
+from typing import Any
+
+from django.db import transaction
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers, viewsets
+
+from apps.accounts.models import Role, Team
+from apps.api.inputs import Input
+from apps.api.outputs import texts
+from apps.api.paging import EquipmentPages
+from apps.audit.services import record
+from apps.jobs.backend import check_profile
+from apps.jobs.models import Profile
+
+
+class ProfileSerializer(Input, serializers.ModelSerializer[Any]):
+    teams = serializers.SlugRelatedField(
+        slug_field="name", queryset=Team.objects.all(), many=True, required=False
+    )
+    options = serializers.DictField(required=False, help_text="The backend's page in the docs lists them.")
+    secrets = texts(required=False, help_text="The names of those that jobs may ask for.")
+
+    class Meta:
+        model = Profile
+        fields = ["name", "teams", "options", "secrets"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        known = self.instance or Profile()
+        check_profile(attrs.get("options", known.options), attrs.get("secrets", known.secrets))
+        return attrs
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List profiles"),
+    retrieve=extend_schema(summary="Get a profile"),
+    create=extend_schema(summary="Add a profile"),
+    update=extend_schema(summary="Replace a profile"),
+    partial_update=extend_schema(summary="Change a profile"),
+)
+class ProfileViewSet(
+    mixins.CreateModelMixin, mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Profile]
+):
+    queryset = Profile.objects.prefetch_related("teams")
+    serializer_class = ProfileSerializer
+    pagination_class = EquipmentPages
+    ordering_fields = ["name"]
+    lookup_field = "name"
+    lookup_value_regex = "[-\\w]+"
+    read_role = Role.OPERATOR  # Options can name volumes and accounts.
+    write_role = Role.ADMIN
+
+    @transaction.atomic
+    def perform_create(self, serializer: serializers.BaseSerializer[Profile]) -> None:
+        record(self.request.user, "added", "profile", serializer.save())
+
+    @transaction.atomic
+    def perform_update(self, serializer: serializers.BaseSerializer[Profile]) -> None:
+        record(self.request.user, "changed", "profile", serializer.save())

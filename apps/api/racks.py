@@ -1,0 +1,119 @@
+"""racks/."""
+
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Case, FloatField, QuerySet, Value, When
+from django.http import Http404
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.api.audit import EventSerializer, page_of_events
+from apps.api.equipment import EquipmentViewSet
+from apps.api.fleet import SliceQuery
+from apps.api.holds import HoldSerializer
+from apps.api.operations import operation
+from apps.api.outputs import FiguresSerializer, Output, one_of
+from apps.api.paging import Pages
+from apps.control import rack_filter
+from apps.control.overview import Overview, figures_data, overview
+from apps.control.spares import Loan, Spares, spares_of
+from apps.engine.capacity import Figures
+from apps.engine.model import Health
+from apps.fleet.models import Rack
+from apps.fleet.selectors import rack_history
+
+SORTED_FIGURES = ["usable_ratio", "fragmentation", "idle_nodes", "slices"]
+
+
+class RackQuery(SliceQuery):
+    only = one_of(
+        filter(None, rack_filter.KINDS), required=False, help_text="An open one has room for a slice."
+    )
+    find = serializers.CharField(
+        required=False, max_length=200, help_text="Part of its name, or of a node's, job's or team's in it."
+    )
+
+
+class RackSerializer(FiguresSerializer):
+    name = serializers.CharField()
+    health = one_of(Health)
+    health_reason = serializers.CharField()
+    nodes = serializers.IntegerField()
+    holds = HoldSerializer(many=True, source="standing_holds")
+
+    def to_representation(self, instance: Rack) -> dict[str, Any]:
+        figures = figures_data(self.context["figures"].get(instance.id, Figures()))
+        return super().to_representation({**vars(instance), **figures, "nodes": instance.nodes.count()})
+
+
+class LoanSerializer(Output):
+    node = serializers.CharField(source="node.name")
+    jobs = serializers.SerializerMethodField()
+    grace_s = serializers.IntegerField(help_text="The longest that a recall would wait.")
+
+    def get_jobs(self, loan: Loan) -> list[int]:
+        return sorted(job.id for job in loan.node.owners)
+
+
+class SparesSerializer(Output):
+    wanted = serializers.IntegerField(help_text="0 unless the rack runs a large slice.")
+    idle = serializers.SerializerMethodField()
+    lent = LoanSerializer(many=True)
+    missing = serializers.IntegerField()
+
+    def get_idle(self, spares: Spares) -> list[str]:
+        return [node.name for node in spares.idle]
+
+
+class RackViewSet(EquipmentViewSet):
+    queryset = Rack.objects.exclude(name=Rack.NONE).prefetch_related("nodes")
+    serializer_class = RackSerializer
+    ordering_fields = ["name", *SORTED_FIGURES]
+    paged_actions = ["history"]
+
+    @cached_property
+    def fleet(self) -> Overview:
+        return overview(SliceQuery.read(self.request.query_params)["slice"])
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        if getattr(self, "swagger_fake_view", False):
+            return {}
+        return {"figures": {capacity.rack.id: capacity.figures for capacity in self.fleet.racks}}
+
+    def filter_queryset(self, queryset: QuerySet[Rack, Any]) -> QuerySet[Rack, Any]:
+        asked = RackQuery.read(self.request.query_params)
+        if "only" in asked or "find" in asked:
+            picked = rack_filter.pick(self.fleet, asked.get("only", ""), asked.get("find", ""))
+            queryset = queryset.filter(id__in=picked.rack_ids)
+        key = self.request.query_params.get("ordering", "").removeprefix("-")
+        if key in SORTED_FIGURES:  # Figures are not stored, so the query is told them.
+            values = [When(id=it.rack.id, then=float(getattr(it.figures, key))) for it in self.fleet.racks]
+            queryset = queryset.annotate(
+                **{key: Case(*values, default=Value(0.0), output_field=FloatField())}
+            )
+        return queryset
+
+    @operation("List racks, with their figures", RackSerializer, query=RackQuery)
+    def list(self, request: Request) -> Response:
+        return super().list(request)
+
+    @operation("Get a rack", RackSerializer, query=SliceQuery)
+    def retrieve(self, request: Request, name: str) -> Response:
+        return super().retrieve(request)
+
+    @operation("Get its spares, idle and lent", SparesSerializer)
+    @action(detail=True)
+    def spares(self, request: Request, name: str) -> Response:
+        rack = self.get_object()
+        for capacity in self.fleet.racks:
+            if capacity.rack.id == rack.id:
+                return Response(SparesSerializer(spares_of(capacity, self.fleet.state.policy)).data)
+        raise Http404
+
+    @operation("List what happened to it and its nodes", EventSerializer(many=True))
+    @action(detail=True, pagination_class=Pages)
+    def history(self, request: Request, name: str) -> Response:
+        return page_of_events(self, rack_history(self.get_object()))

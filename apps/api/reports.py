@@ -1,0 +1,133 @@
+"""reports/."""
+
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.accounts.models import Role
+from apps.api.inputs import Query, name_filter
+from apps.api.operations import operation
+from apps.api.outputs import Output, by_gpu_class, numbers, one_of, one_page, whole_list
+from apps.errors import Conflict
+from apps.fleet.models import Rack
+from apps.reports import export, selectors
+from apps.reports.periods import PERIODS, period_named
+from apps.reports.trend import trend
+
+
+class PeriodQuery(Query):
+    period = one_of((period.name for period in PERIODS), default=period_named(None).name)
+
+
+class TrendQuery(Query):
+    rack = name_filter("name")
+
+
+class UsageSerializer(Output):
+    gpu_hours = by_gpu_class("GpuHours", serializers.FloatField)(source="hours")
+    restart_gpu_hours = serializers.FloatField(source="restart", help_text="Part of working.")
+    lost_gpu_hours = serializers.FloatField(source="lost", help_text="Part of working.")
+    usable_ratio = serializers.FloatField()
+    fragmentation = serializers.FloatField()
+
+
+class UsageStepSerializer(Output):
+    start = serializers.DateTimeField()
+    usage = UsageSerializer()
+
+
+class RackUsageSerializer(Output):
+    rack = serializers.CharField(source="rack.name")
+    usage = UsageSerializer()
+
+
+class TeamUsageSerializer(Output):
+    team = serializers.CharField()
+    usage = UsageSerializer()
+    share = serializers.FloatField(help_text="Of all that the teams had.")
+
+
+class WaitsSerializer(Output):
+    size = serializers.CharField()
+    jobs = serializers.IntegerField()
+    median_s = serializers.IntegerField()
+    p95_s = serializers.IntegerField()
+    longest_s = serializers.IntegerField()
+
+
+class ReportSerializer(Output):
+    period = serializers.CharField(source="period.name")
+    since = serializers.DateTimeField()
+    until = serializers.DateTimeField()
+    slice_sizes = numbers(help_text="More than one only if the fleet's default changed.")
+    fleet = UsageSerializer()
+    over_time = serializers.SerializerMethodField()
+    racks = RackUsageSerializer(many=True, help_text="The most fragmented first.")
+    teams = TeamUsageSerializer(many=True)
+    waits = WaitsSerializer(many=True)
+
+    @extend_schema_field(UsageStepSerializer(many=True))
+    def get_over_time(self, report: selectors.Report) -> Any:
+        steps = [{"start": start, "usage": usage} for start, usage in report.over_time.items()]
+        return UsageStepSerializer(steps, many=True).data
+
+
+class PointSerializer(Output):
+    """Its figures are null where most of the GPU-time is unknown."""
+
+    at = serializers.DateTimeField()
+    usable_ratio = serializers.FloatField(allow_null=True)
+    fragmentation = serializers.FloatField(allow_null=True)
+
+
+class ReportView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("Get a period's GPU-hours and waits", ReportSerializer, query=PeriodQuery)
+    def get(self, request: Request) -> Response:
+        """409 until some history has been recorded."""
+        return Response(ReportSerializer(_report(request)).data)
+
+
+class TableView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation(
+        "Download one of a report's tables",
+        {(200, "text/csv"): OpenApiTypes.STR},
+        query=PeriodQuery,
+        parameters=[OpenApiParameter("table", str, OpenApiParameter.PATH, enum=list(export.TABLES))],
+    )
+    def get(self, request: Request, table: str) -> HttpResponse:
+        if table not in export.TABLES:
+            raise Http404(f"the tables are {', '.join(export.TABLES)}")
+        text = export.as_csv(export.TABLES[table](_report(request)))
+        return HttpResponse(text, content_type="text/csv; charset=utf-8")
+
+
+class TrendView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation(
+        "Get the last day's figures, of the fleet or a rack", whole_list(PointSerializer), query=TrendQuery
+    )
+    def get(self, request: Request) -> Response:
+        rack = TrendQuery.lookups(request.query_params)
+        return one_page(PointSerializer, trend(get_object_or_404(Rack, **rack).id if rack else None))
+
+
+def _report(request: Request) -> selectors.Report:
+    report = selectors.report(period_named(PeriodQuery.read(request.query_params)["period"]))
+    if report is None:
+        raise Conflict("there is no history yet")
+    return report

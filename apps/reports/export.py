@@ -1,0 +1,70 @@
+"""A report's tables as CSV."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+
+from apps.reports.models import COLUMNS
+from apps.reports.selectors import Report, Usage
+
+Table = Iterator[Sequence[str | float]]
+
+FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some spreadsheets run the full-width forms too.
+USAGE_HEADINGS = [*(f"{name}_gpu_hours" for name in ("installed", *COLUMNS)), "usable_ratio", "fragmentation"]
+
+
+def as_csv(table: Table) -> str:
+    """Text is always quoted, so that a semicolon in a name cannot start a cell."""
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([_safe(cell) for cell in row] for row in table)
+    return text.getvalue()
+
+
+def _safe(cell: str | float) -> str | float:
+    if not isinstance(cell, str):
+        return round(cell, 4)
+    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) or cell[:1].isspace() else cell
+
+
+def _usage(it: Usage) -> list[float]:
+    return [it.installed, *it.hours.values(), it.restart, it.lost, it.usable_ratio, it.fragmentation]
+
+
+def _over_time(report: Report) -> Table:
+    yield ["start", *USAGE_HEADINGS]
+    for start, usage in report.over_time.items():
+        yield [start.isoformat(), *_usage(usage)]
+
+
+def _racks(report: Report) -> Table:
+    yield ["rack", *USAGE_HEADINGS]
+    for rack, usage in report.racks:
+        yield [rack.name, *_usage(usage)]
+
+
+def _racks_over_time(report: Report) -> Table:
+    grid = report.rack_grid()
+    names = {rack.id: rack.name for rack in grid.racks}
+    yield ["rack", "start", *USAGE_HEADINGS]
+    for rack_id, start in sorted(grid.cells):
+        yield [names[rack_id], start.isoformat(), *_usage(grid.cells[rack_id, start])]
+
+
+def _teams(report: Report) -> Table:
+    yield ["team", *(f"{name}_gpu_hours" for name in ("working", "split", "restart", "lost")), "share"]
+    for team, usage, share in report.teams:
+        yield [team, usage.hours["working"], usage.hours["split"], usage.restart, usage.lost, share]
+
+
+def _waits(report: Report) -> Table:
+    yield ["size", "jobs", "median_s", "p95_s", "longest_s"]
+    yield from report.waits
+
+
+TABLES: dict[str, Callable[[Report], Table]] = {
+    "fleet": _over_time,
+    "racks": _racks,
+    "racks-over-time": _racks_over_time,
+    "teams": _teams,
+    "waits": _waits,
+}

@@ -1,0 +1,125 @@
+"""Gathers amounts in memory, then adds them to the stored history in a few statements."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model
+
+from apps.control.losses import losses
+from apps.control.models import Policy
+from apps.engine.capacity import GpuClass, measure_rack
+from apps.engine.model import Rack
+from apps.engine.state import State
+from apps.jobs.models import Attempt
+from apps.reports import waits
+from apps.reports.models import COLUMNS, FleetSample, RackSample, TeamSample, WaitSample
+from apps.reports.tiers import TIERS
+
+Gpus = Counter[str]
+"""By column."""
+Rows = defaultdict[tuple[int, int, object], list[int]]
+PLACE = {column: place for place, column in enumerate(COLUMNS)}
+
+
+class Ledger:
+    def __init__(self, began_s: int, now_s: int, slice_nodes: int) -> None:
+        self.began_s, self.now_s, self.slice_nodes = began_s, now_s, slice_nodes
+        self.fleet: Rows = defaultdict(_no_time)
+        self.racks: Rows = defaultdict(_no_time)
+        self.teams: Rows = defaultdict(_no_time)
+        self.waits: Counter[tuple[int, int, int, int]] = Counter()
+
+    def add_state(self, state: State, from_s: int, to_s: int) -> None:
+        """The fleet was like this for all of that time."""
+        racks: dict[int, Gpus] = {}
+        teams: defaultdict[str, Gpus] = defaultdict(Counter)
+        for rack in state.racks:
+            racks[rack.id], by_team = self._measure(state, rack)
+            for (team, name), gpus in by_team.items():
+                teams[team][name] += gpus
+        self._add(racks, teams, from_s, to_s)
+
+    def add_silence(self, state: State, from_s: int, to_s: int) -> None:
+        """Nobody looked at the fleet for that time."""
+        installed = {rack.id: sum(node.gpus for node in rack.nodes) for rack in state.racks}
+        self._add({rack: Counter(unknown=gpus) for rack, gpus in installed.items()}, {}, from_s, to_s)
+
+    def add_losses(
+        self, attempt: Attempt, team: str, gpus_by_rack: Mapping[int, int], policy: Policy, *, since_s: int
+    ) -> None:
+        """At the times when they were spent. The restart up to `since_s` has been added already."""
+        now = datetime.fromtimestamp(self.now_s, attempt.started_at.tzinfo)
+        spent = losses(attempt, policy, now)
+        start_s, end_s = int(attempt.started_at.timestamp()), int((attempt.ended_at or now).timestamp())
+        for column, from_s, to_s in [
+            ("restart", max(start_s, since_s), start_s + round(spent.restart_s)),
+            ("lost", end_s - round(spent.lost_s), end_s),
+        ]:
+            racks = {rack: Counter({column: gpus}) for rack, gpus in gpus_by_rack.items()}
+            self._add(racks, {team: Counter({column: sum(gpus_by_rack.values())})}, from_s, to_s)
+
+    def add_wait(self, nodes: int, submitted_at: datetime, started_at: datetime) -> None:
+        wait_s = waits.rounded_s((started_at - submitted_at).total_seconds())
+        at_s = int(started_at.timestamp())
+        for tier in TIERS:
+            for start_s, _ in tier.cut(at_s, at_s + 1, self.now_s):
+                self.waits[tier.length_s, start_s, waits.size_of(nodes), wait_s] += 1
+
+    def save(self) -> None:
+        for model, subject, rows in [
+            (FleetSample, "slice_nodes", self.fleet),
+            (RackSample, "rack_id", self.racks),
+            (TeamSample, "team", self.teams),
+        ]:
+            _add_rows(model, [subject], COLUMNS, ((*key, *amounts) for key, amounts in rows.items()))
+        _add_rows(WaitSample, ["nodes", "wait_s"], ["jobs"], ((*key, n) for key, n in self.waits.items()))
+
+    def _measure(self, state: State, rack: Rack) -> tuple[Gpus, Counter[tuple[str, str]]]:
+        measured = measure_rack(rack, self.slice_nodes, state.policy)
+        by_team: Counter[tuple[str, str]] = Counter()
+        for node, classes in measured.classes.items():
+            for job, mask in node.owners.items():
+                if mask and (name := classes[mask.bit_length() - 1]) in (GpuClass.WORKING, GpuClass.SPLIT):
+                    # Other people's work may overlap ours, and a GPU counts once.
+                    mine = mask & ~sum(m for other, m in node.owners.items() if job.label and not other.label)
+                    by_team[TeamSample.OTHERS if job.label else job.team.name, name] += mine.bit_count()
+        return Counter({name.value: gpus for name, gpus in measured.figures.gpus.items()}), by_team
+
+    def _add(self, racks: Mapping[int, Gpus], teams: Mapping[str, Gpus], from_s: int, to_s: int) -> None:
+        from_s, to_s = max(from_s, self.began_s), min(to_s, self.now_s)
+        cuts = [(tier.length_s, *cut) for tier in TIERS for cut in tier.cut(from_s, to_s, self.now_s)]
+        fleet: Gpus = Counter()
+        for gpus in racks.values():
+            fleet.update(gpus)
+        books: list[tuple[Rows, Mapping[Any, Gpus]]] = [
+            (self.fleet, {self.slice_nodes: fleet}),
+            (self.racks, racks),
+            (self.teams, teams),
+        ]
+        for rows, subjects in books:
+            for subject, gpus in subjects.items():
+                for length_s, start_s, seconds in cuts:
+                    row = rows[length_s, start_s, subject]
+                    for column, number in gpus.items():
+                        row[PLACE[column]] += number * seconds
+
+
+def _no_time() -> list[int]:
+    return [0] * len(COLUMNS)
+
+
+def _add_rows(
+    model: type[Model], subject: Sequence[str], amounts: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """The ORM's upsert can only overwrite. SQLite and PostgreSQL both take this one, which adds."""
+    table, key = model._meta.db_table, ["length_s", "start_s", *subject]
+    statement = (
+        f"INSERT INTO {table} ({', '.join([*key, *amounts])}) "
+        f"VALUES ({', '.join(['%s'] * (len(key) + len(amounts)))}) ON CONFLICT ({', '.join(key)}) "
+        f"DO UPDATE SET {', '.join(f'{name} = {table}.{name} + excluded.{name}' for name in amounts)}"
+    )
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, list(rows))  # type: ignore[arg-type]

@@ -1,0 +1,82 @@
+"""Times are whole Unix seconds and amounts whole GPU-seconds, so that sums are exact on any database."""
+
+from django.db import models
+
+from apps.engine.capacity import GpuClass
+from apps.fleet.models import Rack
+
+CLASSES = tuple(name.value for name in GpuClass)
+LOSSES = ("restart", "lost")
+"""Parts of working, as apps.control.losses defines them."""
+COLUMNS = (*CLASSES, *LOSSES)
+
+
+class Cursor(models.Model):
+    """The one row that says how far history has been written."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    began_s = models.BigIntegerField()
+    sampled_s = models.BigIntegerField()
+    last_attempt_id = models.BigIntegerField(default=0)
+    running_attempts = models.JSONField(default=list, help_text="The ids of those that have yet to end.")
+
+    def __str__(self) -> str:
+        return "history cursor"
+
+
+class Interval(models.Model):
+    length_s = models.BigIntegerField()
+    start_s = models.BigIntegerField()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.length_s} s from {self.start_s}"
+
+
+class GpuTime(Interval):
+    failed = models.BigIntegerField()
+    unknown = models.BigIntegerField()
+    split = models.BigIntegerField()
+    working = models.BigIntegerField()
+    held = models.BigIntegerField()
+    placeable = models.BigIntegerField()
+    spare = models.BigIntegerField()
+    stranded = models.BigIntegerField()
+    restart = models.BigIntegerField()
+    lost = models.BigIntegerField()
+
+    class Meta:
+        abstract = True
+
+
+class FleetSample(GpuTime):
+    pk = models.CompositePrimaryKey("length_s", "start_s", "slice_nodes")
+    slice_nodes = models.PositiveSmallIntegerField(help_text="The size that GPUs were classed at.")
+
+
+class RackSample(GpuTime):
+    pk = models.CompositePrimaryKey("length_s", "start_s", "rack_id")
+    rack = models.ForeignKey(Rack, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["rack", "length_s", "start_s"], name="samples_of_a_rack")]
+
+
+class TeamSample(GpuTime):
+    """A team's GPUs are working or split. Its name is text, so that its totals outlive it and its jobs."""
+
+    OTHERS = "(other people's jobs)"
+
+    pk = models.CompositePrimaryKey("length_s", "start_s", "team")
+    team = models.CharField(max_length=100, blank=True)
+
+
+class WaitSample(Interval):
+    """One bar of a histogram of waits. apps.reports.waits says how sizes and waits are rounded."""
+
+    pk = models.CompositePrimaryKey("length_s", "start_s", "nodes", "wait_s")
+    nodes = models.PositiveIntegerField()
+    wait_s = models.BigIntegerField()
+    jobs = models.BigIntegerField()

@@ -1,0 +1,82 @@
+"""Writes the history of the time since the last sample. Each second and each attempt is counted once."""
+
+from collections import Counter, defaultdict
+
+from django.db import transaction
+from django.db.models import Max, Q
+
+from apps.control.loading import load, moment
+from apps.control.models import Policy
+from apps.jobs.models import Attempt, Launch
+from apps.reports.ledger import Ledger
+from apps.reports.models import Cursor, FleetSample, RackSample, TeamSample, WaitSample
+from apps.reports.tiers import MINUTE_S, TIERS
+
+LONGEST_GAP_S = 3 * MINUTE_S
+"""A sample speaks for the time since the last one, unless that is longer than this."""
+
+
+def sample() -> None:
+    cursor = Cursor.objects.first()
+    state = load().state
+    now_s = int(state.now_s)
+    if cursor is None:
+        if state.racks:
+            begin(now_s, now_s)
+        return
+    if now_s <= cursor.sampled_s:
+        return
+    ledger = Ledger(cursor.began_s, now_s, state.slice_nodes)
+    add = ledger.add_state if now_s - cursor.sampled_s <= LONGEST_GAP_S else ledger.add_silence
+    add(state, cursor.sampled_s, now_s)
+    last_id, running = _attempts_so_far()
+    _add_attempts(ledger, cursor, last_id, set(running))
+    with transaction.atomic():
+        # Of two samplers that began from one cursor, only the first gets past this.
+        unmoved = Cursor.objects.filter(sampled_s=cursor.sampled_s)
+        if unmoved.update(sampled_s=now_s, last_attempt_id=last_id, running_attempts=running):
+            ledger.save()
+            _prune(now_s)
+
+
+def begin(began_s: int, sampled_s: int) -> None:
+    last_id, running = _attempts_so_far()
+    cursor = Cursor(began_s=began_s, sampled_s=sampled_s, last_attempt_id=last_id, running_attempts=running)
+    Cursor.objects.bulk_create([cursor], ignore_conflicts=True)
+
+
+def _attempts_so_far() -> tuple[int, list[int]]:
+    """One decider makes attempts, so ids appear in order. Times do not: a commit may be late."""
+    last_id = Attempt.objects.aggregate(last=Max("id", default=0))["last"]
+    running = Attempt.objects.filter(ended_at=None).order_by().values_list("id", flat=True)
+    return last_id, [attempt_id for attempt_id in running if attempt_id <= last_id]
+
+
+def _add_attempts(ledger: Ledger, cursor: Cursor, last_id: int, running: set[int]) -> None:
+    policy = Policy.current()
+    recently = moment(cursor.sampled_s - policy.restart_s)
+    restarting = Attempt.objects.filter(ended_at=None, number__gt=1, started_at__gt=recently).order_by()
+    known = (set(cursor.running_attempts) - running) | (running & {*restarting.values_list("id", flat=True)})
+    attempts = Attempt.objects.filter(Q(id__gt=cursor.last_attempt_id, id__lte=last_id) | Q(id__in=known))
+
+    seats: defaultdict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
+    launches = Launch.objects.filter(attempt__in=attempts).values_list("attempt", "rank", "rack", "gpu_mask")
+    for attempt_id, rank, rack_id, mask in launches:
+        seats[attempt_id][rank] = (rack_id, mask)  # A replacement comes later, and wins.
+    for attempt in attempts.select_related("job__team"):
+        job, is_new = attempt.job, attempt.id > cursor.last_attempt_id
+        if attempt.id in running:
+            attempt.ended_at = None  # If it has just ended, that is for the next sample.
+        if is_new and attempt.number == 1:
+            ledger.add_wait(job.nodes, job.submitted_at, attempt.started_at)
+        gpus: Counter[int] = Counter()
+        for rack_id, mask in seats[attempt.id].values():
+            gpus[rack_id] += mask.bit_count()
+        team = job.team.name if job.team else ""
+        ledger.add_losses(attempt, team, gpus, policy, since_s=0 if is_new else cursor.sampled_s)
+
+
+def _prune(now_s: int) -> None:
+    for model in (FleetSample, RackSample, TeamSample, WaitSample):
+        for tier in TIERS:
+            model.objects.filter(length_s=tier.length_s, start_s__lt=tier.oldest_s(now_s)).delete()

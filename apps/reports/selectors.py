@@ -1,0 +1,186 @@
+"""Reads history back. Each part of a report is one query over samples, and none touches a job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import F, QuerySet, Sum
+
+from apps.engine.capacity import Figures, GpuClass
+from apps.fleet.models import Rack
+from apps.reports import waits
+from apps.reports.models import COLUMNS, Cursor, FleetSample, Interval, RackSample, TeamSample, WaitSample
+from apps.reports.periods import Period
+from apps.reports.tiers import HOUR_S
+
+S = TypeVar("S", bound=Interval)
+SUMS = {f"{column}_s": Sum(column) for column in COLUMNS}
+
+
+class Usage:
+    """GPU-hours in each class. Restarts and lost work are parts of working, and never exceed it."""
+
+    def __init__(self, sums_s: Sequence[Any]) -> None:
+        *classes_s, restart_s, lost_s = map(int, sums_s)
+        self._figures = Figures(Counter(dict(zip(GpuClass, classes_s, strict=True))))
+        self.hours = {name.value: gpu_s / HOUR_S for name, gpu_s in self._figures.gpus.items()}
+        self.restart = min(restart_s / HOUR_S, self.hours["working"])
+        self.lost = min(lost_s / HOUR_S, self.hours["working"] - self.restart)
+
+    @property
+    def installed(self) -> float:
+        return self._figures.installed / HOUR_S
+
+    @property
+    def usable_ratio(self) -> float:
+        return self._figures.usable_ratio
+
+    @property
+    def fragmentation(self) -> float:
+        return self._figures.fragmentation
+
+    @property
+    def in_use(self) -> float:
+        return self.hours["working"] + self.hours["split"]
+
+    @property
+    def failed_share(self) -> float:
+        return self.hours["failed"] / (self.installed or 1)
+
+    @property
+    def is_known(self) -> bool:
+        """Otherwise its low fragmentation would pass for health."""
+        return 2 * self.hours["unknown"] < self.installed
+
+    @property
+    def wasted(self) -> float:
+        return self.restart + self.lost
+
+    @property
+    def wasted_share(self) -> float:
+        """Of working."""
+        return self.wasted / (self.hours["working"] or 1)
+
+
+class RackUsage(NamedTuple):
+    rack: Rack
+    usage: Usage
+
+
+class TeamUsage(NamedTuple):
+    team: str
+    usage: Usage
+    share: float
+    """Of all that the teams had."""
+
+
+class Waits(NamedTuple):
+    size: str
+    jobs: int
+    median_s: int
+    p95_s: int
+    longest_s: int
+
+
+class RackGrid(NamedTuple):
+    step_s: int
+    racks: list[Rack]
+    cells: dict[tuple[int, datetime], Usage]
+    """By rack id and the start of the step."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """A period that ends with the latest sample."""
+
+    period: Period
+    began_s: int
+    until_s: int
+
+    @property
+    def since(self) -> datetime:
+        return _moment(max(self.began_s, self.period.totals_from(self.until_s)[1]))
+
+    @property
+    def until(self) -> datetime:
+        return _moment(self.until_s)
+
+    @cached_property
+    def fleet(self) -> Usage:
+        sums = self._totals(FleetSample.objects.all()).aggregate(**SUMS)
+        return Usage([amount or 0 for amount in sums.values()])
+
+    @cached_property
+    def slice_sizes(self) -> list[int]:
+        """More than one only if the fleet's default changed within the period."""
+        sizes = self._totals(FleetSample.objects.all()).values_list("slice_nodes", flat=True)
+        return list(sizes.order_by("slice_nodes").distinct())
+
+    @cached_property
+    def over_time(self) -> dict[datetime, Usage]:
+        rows = self._steps(FleetSample.objects.all(), self.period.step_s).values_list("step_s")
+        return {_moment(step_s): Usage(sums) for step_s, *sums in rows.annotate(**SUMS).order_by("step_s")}
+
+    @cached_property
+    def racks(self) -> list[RackUsage]:
+        """The most fragmented first."""
+        rows = self._totals(RackSample.objects.all()).values_list("rack").annotate(**SUMS)
+        racks = [RackUsage(self._racks[rack_id], Usage(sums)) for rack_id, *sums in rows]
+        return sorted(racks, key=lambda each: (-each.usage.fragmentation, each.rack.id))
+
+    @cached_property
+    def teams(self) -> list[TeamUsage]:
+        """The largest first."""
+        rows = self._totals(TeamSample.objects.all()).values_list("team").annotate(**SUMS)
+        usages = {team: Usage(sums) for team, *sums in rows}
+        whole = sum(usage.installed for usage in usages.values())
+        teams = [TeamUsage(team, it, it.installed / whole) for team, it in usages.items() if it.installed]
+        return sorted(teams, key=lambda each: (-each.share, each.team))
+
+    @cached_property
+    def waits(self) -> list[Waits]:
+        """For each size of job that started, and last for all of them."""
+        rows = self._totals(WaitSample.objects.all()).values_list("nodes", "wait_s").annotate(Sum("jobs"))
+        by_size: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        for nodes, wait_s, jobs in sorted(rows):
+            by_size[waits.SIZES[nodes]][wait_s] = int(jobs)
+        if by_size:
+            by_size["All jobs"] = sum(by_size.values(), Counter())
+        return [
+            Waits(size, jobs.total(), *(waits.percentile_s(jobs, percent) for percent in (50, 95, 100)))
+            for size, jobs in by_size.items()
+        ]
+
+    def rack_grid(self, most_cells: int | None = None) -> RackGrid:
+        """Steps are lengthened as far as it takes to keep within `most_cells`."""
+        racks = sorted((each.rack for each in self.racks), key=lambda rack: rack.id)
+        cells = len(racks) * len(self.over_time)
+        step_s = self.period.step_s * max(1, -(-cells // (most_cells or cells or 1)))
+        rows = self._steps(RackSample.objects.all(), step_s).values_list("rack", "step_s").annotate(**SUMS)
+        return RackGrid(step_s, racks, {(rack, _moment(at_s)): Usage(sums) for rack, at_s, *sums in rows})
+
+    @cached_property
+    def _racks(self) -> dict[int, Rack]:
+        return Rack.with_retired.in_bulk()
+
+    def _totals(self, samples: QuerySet[S]) -> QuerySet[S]:
+        tier, from_s = self.period.totals_from(self.until_s)
+        return samples.filter(length_s=tier.length_s, start_s__gte=from_s)
+
+    def _steps(self, samples: QuerySet[S], step_s: int) -> QuerySet[Any]:
+        from_s = self.period.first_step_s(self.until_s)
+        within = samples.filter(length_s=self.period.tier.length_s, start_s__gte=from_s)
+        return within.annotate(step_s=F("start_s") - (F("start_s") - from_s) % step_s)
+
+
+def report(period: Period) -> Report | None:
+    """None until some time has been sampled."""
+    times = Cursor.objects.filter(sampled_s__gt=F("began_s")).values_list("began_s", "sampled_s").first()
+    return Report(period, *times) if times else None
+
+
+def _moment(time_s: int) -> datetime:
+    return datetime.fromtimestamp(time_s, UTC)

@@ -1,0 +1,37 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from apps.audit.admin import AuditedAdmin, ReadOnlyAdmin
+from apps.webhooks.models import EVENTS, Delivery, Webhook, usual_events
+from apps.webhooks.outbox import start_afresh
+
+
+class WebhookForm(forms.ModelForm):  # type: ignore[type-arg]
+    events = forms.MultipleChoiceField(
+        choices=[(name, name) for name in EVENTS], initial=usual_events, widget=forms.CheckboxSelectMultiple
+    )
+
+
+@admin.register(Webhook)
+class WebhookAdmin(AuditedAdmin):
+    form = WebhookForm
+    list_display = ["name", "is_active", "problem", "retry_at"]
+    readonly_fields = ["problem", "retry_at"]
+
+    def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
+        start_afresh(obj)
+        obj.save()
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ReadOnlyAdmin):
+    list_display = ["event_id", "webhook", "created_at", "ended_at", "problem"]
+    list_filter = ["webhook"]
+    show_full_result_count = False
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        """Or else their webhook could not be deleted."""
+        return request.user.is_superuser

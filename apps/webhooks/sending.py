@@ -1,0 +1,91 @@
+"""Sends each webhook its deliveries in order, at least once. One that fails waits, and holds up no other."""
+
+import json
+import time
+from contextlib import suppress
+from datetime import timedelta
+from http import HTTPStatus
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from django.utils import timezone
+
+from apps.loops.lease import Holder, LeaseLost, holding
+from apps.webhooks import outbox
+from apps.webhooks.models import Delivery, Webhook
+
+LEASE = "webhooks"
+TIMEOUT_S = 5
+TURN_S = 2
+"""How long one webhook may go on sending in one pass."""
+FIRST_RETRY_S, LONGEST_RETRY_S = 5, 600
+WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
+
+
+class Undelivered(Exception):
+    def __init__(self, problem: str, *, is_final: bool = False, retry_after_s: int = 0) -> None:
+        super().__init__(problem)
+        self.is_final, self.retry_after_s = is_final, retry_after_s
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """An event goes only where the admin said."""
+
+    def redirect_request(self, *_: object) -> None:
+        return None
+
+
+def run() -> None:
+    if not (webhooks := list(Webhook.objects.filter(is_active=True))):
+        return
+    with holding(LEASE) as holder, suppress(LeaseLost):
+        if holder is None:
+            return
+        for webhook in webhooks:
+            outbox.collect(webhook)
+            if webhook.retry_at is None or webhook.retry_at <= timezone.now():
+                _take_turn(webhook, holder)
+
+
+def _take_turn(webhook: Webhook, holder: Holder) -> None:
+    waiting, row = webhook.deliveries.filter(ended_at=None), Webhook.objects.filter(id=webhook.id)
+    too_old = waiting.filter(created_at__lt=timezone.now() - Delivery.GIVE_UP_AFTER)
+    too_old.update(ended_at=timezone.now(), problem=webhook.problem or "it waited a day")
+    failures, turn_ends = webhook.failures, time.monotonic() + TURN_S
+    while time.monotonic() < turn_ends and (delivery := waiting.order_by("event_id").first()):
+        holder.renew()
+        problem = ""
+        try:
+            _post(webhook.url, delivery.body)
+        except Undelivered as failure:
+            problem = str(failure)
+            if not failure.is_final:
+                wait_s = min(failure.retry_after_s or FIRST_RETRY_S * 2**failures, LONGEST_RETRY_S)
+                retry_at = timezone.now() + timedelta(seconds=wait_s)
+                row.update(failures=failures + 1, retry_at=retry_at, problem=problem)
+                return
+        failures = 0
+        waiting.filter(id=delivery.id).update(ended_at=timezone.now(), problem=problem)
+        row.update(failures=0, retry_at=None, problem=problem)
+
+
+def _post(url: str, body: object) -> None:
+    headers = {"Content-Type": "application/json", "User-Agent": "rackconsole"}
+    try:
+        build_opener(_NoRedirects).open(
+            Request(url, json.dumps(body).encode(), headers), timeout=TIMEOUT_S
+        ).close()
+    except HTTPError as answer:
+        answer.close()
+        retry_after = answer.headers.get("Retry-After", "")[:6]
+        raise Undelivered(
+            f"it answered {answer.code}",
+            is_final=answer.code < 500 and answer.code not in WORTH_RETRYING,
+            retry_after_s=int(retry_after) if retry_after.isdecimal() else 0,
+        ) from None
+    except (OSError, HTTPException, ValueError) as error:
+        # Only the kind of error, since its words may quote the URL.
+        raise Undelivered(
+            f"it cannot be reached ({type(getattr(error, 'reason', error)).__name__})"
+        ) from None

@@ -1,0 +1,52 @@
+from datetime import timedelta
+from random import Random
+
+import pytest
+from django.utils import timezone
+
+from apps.control import plans
+from apps.control.downtime import downtimes
+from apps.control.models import Plan
+from apps.demo import faults, live
+from apps.demo.opening import prepare
+from apps.fleet.selectors import unavailability
+from apps.health.models import Incident
+from apps.jobs.models import Attempt, Job
+from apps.reports.periods import period_named
+from apps.reports.selectors import report
+from tests.cluster import ACTOR
+
+
+@pytest.mark.parametrize("racks", [2, pytest.param(12, marks=pytest.mark.slow)])
+def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(cluster, racks):
+    prepare(racks)
+
+    week, attempts = report(period_named("all")), Attempt.objects.select_related("job")
+    ran = sum(
+        (each.job.gpus * ((each.ended_at or timezone.now()) - each.started_at) for each in attempts),
+        timedelta(),
+    )
+    assert week.fleet.installed == racks * 72 * 7 * 24
+    assert week.fleet.in_use == pytest.approx(ran / timedelta(hours=1), rel=0.02)
+    assert week.fleet.failed_share == pytest.approx(unavailability().share, rel=0.05)
+    assert week.waits[-1].jobs == attempts.filter(number=1).count()
+    assert any(job.down_s for jobs in downtimes(list(Incident.objects.all())).values() for job in jobs)
+    assert Plan.objects.filter(state="done", real_slices__gt=0).exists()
+
+    plan, waiting = Plan.objects.get(state="proposed"), Job.objects.get(state="queued")
+    random, jobs_at_first = Random(1), Job.objects.count()
+    for _ in range(3 * racks):
+        cluster.wait(10)
+        live.tick(random)
+    cluster.settle()
+    assert racks == 2 or Job.objects.count() > jobs_at_first
+    plans.suggest()
+    plans.apply(plan, ACTOR)
+    cluster.settle()
+    waiting.refresh_from_db()
+    assert waiting.state == "running"
+
+    broken = faults.break_a_node(ACTOR).node
+    cluster.wait(200)
+    live.tick(random)
+    assert broken.incidents.latest("id").ended_by == "demo"
