@@ -1,0 +1,149 @@
+from bisect import bisect_right
+from collections import defaultdict
+from datetime import datetime, timedelta
+from math import ceil
+from typing import Any
+
+from plotly import graph_objects as go
+
+from apps.console.charts import Figure, figure, instant, text
+from apps.console.wording import MEANINGS, percent
+from apps.engine.capacity import GpuClass
+from apps.reports.selectors import RackGrid, Report, Usage
+
+MOST_TICKS = 24
+
+
+def _marker(fill: str, shape: str = "", ink: str = "var(--card)") -> dict[str, Any]:
+    pattern = {"shape": shape, "bgcolor": fill, "fgcolor": ink, "size": 5, "solidity": 0.25}
+    return {"color": fill, "line": {"width": 0}} | ({"pattern": pattern} if shape else {})
+
+
+UNKNOWN = _marker("var(--card)", "x", "var(--idle-edge)")
+MARKERS = {
+    GpuClass.WORKING: _marker("var(--working)"),
+    GpuClass.PLACEABLE: _marker("var(--edge)"),
+    GpuClass.SPARE: _marker("var(--idle)", ".", "var(--idle-edge)"),
+    GpuClass.STRANDED: _marker("var(--stranded)"),
+    GpuClass.SPLIT: _marker("var(--stranded)", "|"),
+    GpuClass.HELD: _marker("var(--held)", "/"),
+    GpuClass.FAILED: _marker("var(--failed)"),
+    GpuClass.UNKNOWN: UNKNOWN,
+}
+SHADE_FLOORS = [0, 0.05, 0.2, 0.4, 0.6]
+SHADES = {
+    "Under 5%": (_marker("var(--idle)"), 1.0),
+    "5 to 20%": (_marker("var(--stranded)"), 0.22),
+    "20 to 40%": (_marker("var(--stranded)"), 0.45),
+    "40 to 60%": (_marker("var(--stranded)"), 0.72),
+    "60% or more": (_marker("var(--stranded)"), 1.0),
+    "Mostly failed": (_marker("var(--failed)"), 1.0),
+    "Unknown": (UNKNOWN, 1.0),
+}
+"""Each one's marker and opacity."""
+
+
+def classes_chart(report: Report) -> Figure:
+    steps = report.over_time.values()
+    bars = [
+        _bars(report, name.capitalize(), MARKERS[name], [usage.hours[name] for usage in steps])
+        for name in MEANINGS
+    ]
+    return _stacked(report, bars)
+
+
+def losses_chart(report: Report) -> Figure:
+    steps = report.over_time.values()
+    restarts = _bars(report, "Restarts", _marker("var(--working)"), [usage.restart for usage in steps])
+    lost = _bars(report, "Lost work", _marker("var(--failed)"), [usage.lost for usage in steps])
+    return _stacked(report, [restarts, lost])
+
+
+def heat_map(grid: RackGrid) -> Figure:
+    """Made of bars: plotly paints a Heatmap into a data: image, which the pages' security policy refuses."""
+    rows = {rack.id: (row, text(rack.name)) for row, rack in enumerate(grid.racks)}
+    cells: defaultdict[str, list[tuple[str, float, str]]] = defaultdict(list)
+    for (rack_id, start), usage in grid.cells.items():
+        row, name = rows[rack_id]
+        cells[_shade(usage)].append((_middle(start, grid.step_s), row - 0.5, _hover(name, usage)))
+    height = 0.9 if len(rows) <= 100 else 1
+    traces = [
+        go.Bar(
+            name=shade,
+            opacity=opacity,
+            marker=marker,
+            width=grid.step_s * 1000,
+            hovertemplate="%{hovertext}<br>%{x}<extra></extra>",
+        )
+        for shade, (marker, opacity) in SHADES.items()
+        if cells[shade]
+    ]
+    ticks = list(rows.values())[:: ceil(len(rows) / MOST_TICKS) or 1]
+    drawn = figure(
+        traces,
+        barmode="overlay",
+        hovermode="closest",
+        showlegend=True,
+        xaxis={"type": "date", "hoverformat": "%b %-d, %H:%M"},
+        yaxis={
+            "range": [len(rows) - 0.5, -0.5],
+            "tickvals": [row for row, _ in ticks],
+            "ticktext": [text(_short(grid.racks[row].name)) for row, _ in ticks],
+            "showgrid": False,
+            "zeroline": False,
+        },
+    )
+    for trace in drawn["data"]:  # Added afterwards, as plotly would check each of thousands of values.
+        trace["x"], trace["base"], trace["hovertext"] = zip(*cells[trace["name"]], strict=True)
+        trace["y"] = [height] * len(trace["x"])
+    return drawn
+
+
+def _bars(report: Report, name: str, marker: dict[str, Any], hours: list[float]) -> go.Bar:
+    return go.Bar(
+        name=name,
+        x=[_middle(start, report.period.step_s) for start in report.over_time],
+        y=[round(amount, 2) for amount in hours],
+        width=report.period.step_s * 880,
+        marker=marker,
+        hovertemplate="%{y:,.1f} GPU-hours",
+    )
+
+
+def _stacked(report: Report, bars: list[go.Bar]) -> Figure:
+    # A young history fills the chart, but a bar or two should not.
+    step = timedelta(seconds=report.period.step_s)
+    end = max(report.over_time, default=report.until) + step
+    start = min([*report.over_time, end - 12 * step])
+    return figure(
+        [bar for bar in bars if any(bar.y)],
+        barmode="stack",
+        hovermode="x unified",
+        showlegend=True,
+        legend={"traceorder": "normal"},
+        xaxis={"type": "date", "range": [instant(start), instant(end)], "hoverformat": "%b %-d, %H:%M"},
+        yaxis={"tickformat": ",~r"},
+    )
+
+
+def _middle(start: datetime, step_s: int) -> str:
+    return instant(start + timedelta(seconds=step_s / 2))
+
+
+def _shade(usage: Usage) -> str:
+    if not usage.is_known:
+        return "Unknown"
+    if usage.failed_share >= 0.5:
+        return "Mostly failed"
+    return list(SHADES)[bisect_right(SHADE_FLOORS, usage.fragmentation) - 1]
+
+
+def _hover(name: str, usage: Usage) -> str:
+    if not usage.is_known:
+        return f"<b>{name}</b><br>Unknown"
+    fragmentation, usable = percent(usage.fragmentation), percent(usage.usable_ratio)
+    return f"<b>{name}</b><br>{fragmentation} fragmentation<br>{usable} usable"
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 16 else f"{name[:7]}…{name[-8:]}"

@@ -1,0 +1,61 @@
+"""Forms turn text into values. What is allowed is for the services to say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from apps.console.wording import sentence
+from apps.errors import Conflict, Invalid
+
+
+class Form(forms.Form):
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """A service's refusal ends the block, and appears beside the field that it names."""
+        try:
+            yield
+        except Invalid as refusal:
+            if refusal.field in self.fields:
+                self.add_error(refusal.field, sentence(refusal.problem))
+            else:
+                self.add_error(None, sentence(refusal))
+        except Conflict as refusal:
+            self.add_error(None, sentence(refusal))
+
+
+def posted(request: HttpRequest) -> Any:
+    """A form's data. Even an empty POST binds it."""
+    return request.POST if request.method == "POST" else None
+
+
+def number_in_query(request: HttpRequest, name: str) -> int | None:
+    try:
+        number: int | None = forms.IntegerField(required=False, min_value=0).clean(request.GET.get(name))
+    except forms.ValidationError:
+        raise Invalid(name, "must be a whole number") from None
+    return number
+
+
+def text_in_query(request: HttpRequest, name: str) -> str:
+    try:
+        return str(forms.CharField(required=False, max_length=200).clean(request.GET.get(name)))
+    except forms.ValidationError:
+        raise Invalid(name, "must be text of at most 200 characters") from None
+
+
+class CodeField(forms.CharField):
+    def __init__(self, *, rows: int, placeholder: str = "", **options: Any) -> None:
+        attrs = {"rows": rows, "placeholder": placeholder, "spellcheck": "false"}
+        super().__init__(required=False, strip=False, widget=forms.Textarea(attrs), **options)
+
+    def to_python(self, value: Any) -> str:
+        """Browsers send CRLF, and a shell would take the CR for part of a command."""
+        text = (super().to_python(value) or "").replace("\r\n", "\n")
+        return text if text.strip() else ""
+
+
+class ReasonForm(Form):
+    reason = forms.CharField(required=False, max_length=1000, help_text="Kept in the history.")

@@ -1,0 +1,33 @@
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django import forms
+from django.utils import timezone
+
+from apps.audit.filters import MomentField
+from apps.console.forms import ReasonForm
+
+PICKER = forms.DateTimeInput({"type": "datetime-local"})
+
+
+class DrainForm(ReasonForm):
+    starts_at = MomentField(label="From", required=False, widget=PICKER, help_text="If empty, at once.")
+    ends_at = MomentField(
+        label="Until", required=False, widget=PICKER, help_text="If empty, until it is released."
+    )
+    evict = forms.BooleanField(
+        label="Stop the unmovable jobs too",
+        required=False,
+        help_text="They lose whatever they have not saved.",
+    )
+    zone = forms.CharField(required=False, widget=forms.HiddenInput)
+    """The viewer's, which the page's script fills in."""
+
+    def full_clean(self) -> None:
+        try:
+            zone = ZoneInfo(self.data.get("zone") or "UTC")
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            super().full_clean()
+            self.add_error(None, "The server does not know your browser's time zone.")
+        else:
+            with timezone.override(zone):
+                super().full_clean()

@@ -1,0 +1,22 @@
+from typing import Any
+
+from django import forms
+
+from apps.console.forms import Form
+from apps.control.overview import Overview
+from apps.fleet.models import Rack
+
+
+class PlanForm(Form):
+    slice_nodes = forms.IntegerField(label="Nodes in a slice")
+    slices = forms.IntegerField(
+        label="More slices wanted",
+        required=False,
+        widget=forms.NumberInput({"placeholder": "As many as can be"}),
+    )
+    rack = forms.ModelChoiceField(Rack.objects.none(), required=False, empty_label=None)
+
+    def __init__(self, data: Any, view: Overview) -> None:
+        super().__init__(data, initial={"slice_nodes": view.slice_nodes})
+        racks = Rack.objects.filter(id__in=[rack.id for rack in view.state.racks if not rack.is_placeholder])
+        self.fields["rack"].queryset = racks  # type: ignore[attr-defined]

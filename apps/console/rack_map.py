@@ -1,0 +1,147 @@
+"""The rack map. The more racks there are, the less of each is drawn; they never change place."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from itertools import groupby
+
+from django.urls import reverse
+
+from apps.console.bars import bar
+from apps.console.others import other_job_url
+from apps.console.wording import NO_RACK
+from apps.engine.capacity import Figures, GpuClass, RackCapacity
+from apps.engine.model import Node
+from apps.jobs.models import Job
+
+
+class Tier(StrEnum):
+    TRAYS = "trays"
+    BARS = "bars"
+    BLOCKS = "blocks"
+
+    @classmethod
+    def of(cls, racks: int) -> "Tier":
+        return cls.TRAYS if racks <= 12 else cls.BARS if racks <= 60 else cls.BLOCKS
+
+
+LABEL_LENGTHS = {Tier.TRAYS: 14, Tier.BARS: 9, Tier.BLOCKS: 6}
+
+
+@dataclass(frozen=True, slots=True)
+class Tenant:
+    """A job on the map, ours or someone else's."""
+
+    id: int
+    name: str
+    label: str
+    url: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Tray:
+    node: Node
+    gpus: list[GpuClass]
+    jobs: list[Tenant]
+
+    @property
+    def state(self) -> GpuClass:
+        """A node that is partly in use counts as in use."""
+        return next((name for name in (GpuClass.SPLIT, GpuClass.WORKING) if name in self.gpus), self.gpus[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Neighbouring trays that are doing the same, drawn as one block with one label."""
+
+    state: GpuClass
+    jobs: list[Tenant]
+    trays: list[Tray]
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    id: int
+    name: str
+    label: str
+    url: str
+    figures: Figures
+    usable: float
+    """In per cent, as is `fragmentation`."""
+    fragmentation: float
+    bar: str
+    is_dimmed: bool
+    runs: list[Run]
+    nodes: int
+    is_rack: bool
+    """False for the nodes of unknown domain, which are listed but not drawn."""
+
+    @property
+    def has_failure(self) -> bool:
+        return self.figures.gpus[GpuClass.FAILED] > 0
+
+
+def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int]) -> list[Tile]:
+    drawn = [capacity for capacity in racks if tier is not Tier.BLOCKS and not capacity.rack.is_placeholder]
+    jobs = jobs_on(drawn)
+    runs = {capacity.rack: _runs(trays(capacity, jobs)) for capacity in drawn}
+    labels = short_names([capacity.rack.name for capacity in racks], LABEL_LENGTHS[tier])
+    return [
+        Tile(
+            id=capacity.rack.id,
+            name=NO_RACK if capacity.rack.is_placeholder else capacity.rack.name,
+            label=label,
+            url=rack_url(capacity.rack.id),
+            figures=capacity.figures,
+            usable=100 * capacity.figures.usable_ratio,
+            fragmentation=100 * capacity.figures.fragmentation,
+            bar=bar(capacity.figures.gpus),
+            is_dimmed=capacity.rack.id not in picked and not capacity.rack.is_placeholder,
+            runs=runs.get(capacity.rack, []),
+            nodes=len(capacity.rack.nodes),
+            is_rack=not capacity.rack.is_placeholder,
+        )
+        for capacity, label in zip(racks, labels, strict=True)
+    ]
+
+
+@cache
+def rack_url(rack_id: int) -> str:
+    return reverse("console:rack", args=[rack_id])
+
+
+def jobs_on(racks: Sequence[RackCapacity]) -> dict[int, Tenant]:
+    owners = {
+        job for capacity in racks for node in capacity.rack.nodes for job in node.owners | node.next_owners
+    }
+    ours = Job.objects.filter(id__in=[job.id for job in owners if not job.label]).only("name")
+    tenants = [Tenant(job.id, str(job), str(job), reverse("console:job", args=[job.id])) for job in ours]
+    # A namespace would take all the room that a label has.
+    tenants += [
+        Tenant(job.id, job.label, job.label.rpartition("/")[2] or job.label, other_job_url(job.label))
+        for job in owners
+        if job.label
+    ]
+    return {tenant.id: tenant for tenant in tenants}
+
+
+def trays(capacity: RackCapacity, jobs: Mapping[int, Tenant]) -> list[Tray]:
+    return [
+        Tray(node, gpus, [jobs[job.id] for job in node.owners]) for node, gpus in capacity.classes.items()
+    ]
+
+
+def _runs(of_rack: list[Tray]) -> list[Run]:
+    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs))
+    return [Run(state, jobs, list(group)) for (state, jobs), group in alike]
+
+
+def short_names(names: list[str], length: int) -> list[str]:
+    """Long names are cut to whichever end tells more of them apart."""
+    tails = [name if len(name) <= length else f"…{name[1 - length :]}" for name in names]
+    heads = [name if len(name) <= length else f"{name[: length - 1]}…" for name in names]
+    return max(tails, heads, key=lambda labels: len(set(labels)))

@@ -1,0 +1,53 @@
+"""A large fleet's blocks and table rows. In templates, hundreds of these took a third of the page's time."""
+
+from html import escape
+
+from django.utils.safestring import mark_safe
+
+from apps.console.rack_map import Tile
+from apps.engine.capacity import GpuClass
+
+
+def rack_blocks(tiles: list[Tile], slice_nodes: int) -> str:
+    return mark_safe("".join(_block(tile, slice_nodes) for tile in tiles))
+
+
+def rack_rows(tiles: list[Tile], slice_nodes: int) -> str:
+    return mark_safe("".join(_row(tile, slice_nodes) for tile in tiles))
+
+
+def _block(tile: Tile, slice_nodes: int) -> str:
+    title = f"{escape(tile.name)}: {tile.usable:.0f}% usable, {tile.fragmentation:.0f}% fragmentation"
+    mark = '<i class="mark failed"></i>' if tile.has_failure else ""
+    return (
+        f'<a id="tile-{tile.id}" class="tile {_dimmed(tile)}" {_href(tile, slice_nodes)} title="{title}">'
+        f'<span class="name"><span class="clip">{escape(tile.label)}</span>{mark}</span>{tile.bar}'
+        f'<span class="ratios"><b>{tile.usable:.0f}</b>'
+        f'<b class="{_warm(tile)}">{tile.fragmentation:.0f}</b></span></a>'
+    )
+
+
+def _row(tile: Tile, slice_nodes: int) -> str:
+    figures = tile.figures
+    return (
+        f'<tr class="{_dimmed(tile)}">'
+        f'<td><a id="row-{tile.id}" class="clip" {_href(tile, slice_nodes)}>{escape(tile.name)}</a></td>'
+        f'<td class="number">{tile.usable:.1f}%</td>'
+        f'<td class="number {_warm(tile)}">{tile.fragmentation:.1f}%</td>'
+        f'<td class="number">{figures.idle_nodes}</td>'
+        f'<td class="number">{figures.slices}</td>'
+        f'<td class="number {"alarm" if tile.has_failure else ""}">{figures.gpus[GpuClass.FAILED]}</td>'
+        f'<td class="wide">{tile.bar}</td></tr>'
+    )
+
+
+def _href(tile: Tile, slice_nodes: int) -> str:
+    return f'href="{tile.url}?slice={slice_nodes:d}"'
+
+
+def _dimmed(tile: Tile) -> str:
+    return "dimmed" if tile.is_dimmed else ""
+
+
+def _warm(tile: Tile) -> str:
+    return "warm" if tile.fragmentation else ""

@@ -1,0 +1,51 @@
+from datetime import UTC, datetime
+
+from django import template
+from django.conf import settings
+from django.utils import timezone
+from django.utils.html import format_html
+
+from apps.accounts.models import Role, User
+from apps.console import bars, navigation, rack_markup, wording
+from apps.console.others import other_job_url
+from apps.control import cluster
+
+register = template.Library()
+register.filter(bars.bar)
+register.filter(bars.parts)
+register.filter(wording.duration)
+register.filter(wording.percent)
+register.filter(wording.sentence)
+register.filter(other_job_url)
+register.simple_tag(rack_markup.rack_blocks)
+register.simple_tag(rack_markup.rack_rows)
+register.simple_tag(navigation.sections)
+register.simple_tag(cluster.status, name="cluster_status")
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return bool(settings.DEMO)
+
+
+@register.filter
+def has_role(user: object, role: str) -> bool:
+    return isinstance(user, User) and user.has_role(Role(role))
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def when(moment: datetime) -> str:
+    """In UTC, until the page's script puts it in the viewer's zone."""
+    text = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    text = wording.duration((timezone.now() - moment).total_seconds())
+    return format_html('<time datetime="{}" data-age>{}</time>', moment.isoformat(timespec="seconds"), text)

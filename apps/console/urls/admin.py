@@ -1,0 +1,16 @@
+"""Under /manage/, since /admin/ is Django's."""
+
+from django.urls import path
+
+from apps.console.pages import page
+from apps.console.views import admin, audit, importing
+
+urlpatterns = [
+    path("manage/", page(admin.overview), name="admin"),
+    path("manage/pause/", page(admin.pause), {"paused": True}, name="pause"),
+    path("manage/resume/", page(admin.pause), {"paused": False}, name="resume"),
+    path("manage/brake/", page(admin.reset_brake), name="brake"),
+    path("manage/policy/", page(admin.policy_page), name="policy"),
+    path("manage/audit/", page(audit.audit_log), name="audit"),
+    path("import/", page(importing.import_page), name="import"),
+]

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from apps.console.pages import page
+from apps.console.views import planning, plans
+
+urlpatterns = [
+    path("plans/", page(plans.plan_list), name="plans"),
+    path("plans/<int:plan_id>/", page(plans.plan_page), name="plan"),
+    path("plans/<int:plan_id>/apply/", page(plans.apply), name="apply"),
+    path("plans/<int:plan_id>/abort/", page(plans.abort), name="abort"),
+    path("planning/", page(planning.planning_page), name="planning"),
+]

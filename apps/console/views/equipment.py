@@ -1,0 +1,129 @@
+"""Failing, repairing, holding, draining and releasing a node or a rack."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import Actor, require, user_of
+from apps.accounts.models import Role
+from apps.console.forms import ReasonForm, posted
+from apps.console.forms.equipment import DrainForm
+from apps.console.pages import conflict_as_message
+from apps.control import draining
+from apps.fleet import services
+from apps.fleet.models import Hold, Node, Rack
+from apps.jobs.backend import require_managing
+from apps.jobs.models import Job
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    service: Callable[[Node | Rack, Actor, str], object]
+    button: str
+    effect: str
+    outcome: str
+    stops_jobs: bool = False
+
+
+ACTIONS = {
+    "fail": Action(
+        services.fail,
+        "Mark failed",
+        "It takes no work until it is repaired.",
+        "marked failed",
+        stops_jobs=True,
+    ),
+    "repair": Action(
+        services.repair,
+        "Mark repaired",
+        "It takes work again. Holds stay, and a rack's failed nodes stay failed.",
+        "marked repaired",
+    ),
+    "hold": Action(
+        services.hold,
+        "Hold",
+        "New work stays off it until the hold is released. Running jobs go on.",
+        "on hold",
+    ),
+}
+
+
+def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, verb: str) -> HttpResponse:
+    user = user_of(request)
+    require(user, Role.OPERATOR)
+    if (action := ACTIONS.get(verb)) is None:
+        raise Http404
+    target = _find(model, target_id)
+    affected = _jobs_on(target) if action.stops_jobs else []
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        if {job.id for job in affected} <= _shown(request):
+            action.service(target, user, form.cleaned_data["reason"])
+            messages.success(request, f"{target.kind.capitalize()} {target} is {action.outcome}.")
+            return redirect(_page_of(target))
+        form.add_error(None, "Other jobs have started here since you were asked. Look again, then confirm.")
+    context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
+    return render(request, "console/equipment_action.html", context | {"form": form})
+
+
+def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) -> HttpResponse:
+    """A confirmation covers only the unmovable jobs that the page showed."""
+    user, target = user_of(request), _find(model, target_id)
+    require_managing()
+    form = DrainForm(posted(request))
+    if form.is_valid() and "preview" not in request.POST:
+        asked = dict(form.cleaned_data)
+        del asked["zone"]
+        confirm = _shown(request) if asked.pop("evict") else set()
+        with form.showing_refusals():
+            draining.drain(target, user, confirm=confirm, **asked)
+            when = "will be drained" if asked["starts_at"] else "is draining"
+            messages.success(request, f"{target.kind.capitalize()} {target} {when}.")
+            return redirect(_page_of(target))
+    starts_at = form.cleaned_data.get("starts_at") if form.is_bound else None
+    affected = draining.preview(target, user, starts_at)
+    jobs = Job.objects.select_related("owner", "team")
+    context = {
+        "target": target,
+        "back": _page_of(target),
+        "form": form,
+        "movable": jobs.filter(id__in=affected.movable),
+        "unmovable": jobs.filter(id__in=affected.unmovable),
+    }
+    return render(request, "console/drain.html", context)
+
+
+@require_POST
+def release(request: HttpRequest, hold_id: int) -> HttpResponse:
+    hold = get_object_or_404(Hold, id=hold_id)
+    target = hold.node or hold.rack
+    assert target  # A constraint sees to it.
+    with conflict_as_message(request):
+        services.release(target, user_of(request), hold_id=hold.id)
+        messages.success(request, f"The hold on {target} is released.")
+    return redirect(_page_of(target))
+
+
+def _find(model: type[Node] | type[Rack], target_id: int) -> Node | Rack:
+    return get_object_or_404(Node, id=target_id) if model is Node else get_object_or_404(Rack, id=target_id)
+
+
+def _shown(request: HttpRequest) -> set[int]:
+    """The jobs that were on the page when its button was pressed."""
+    return {int(number) for number in re.findall(r"[0-9]{1,19}", request.POST.get("shown", ""))}
+
+
+def _page_of(target: Node | Rack) -> str:
+    return reverse(f"console:{target.kind}", args=[target.id])
+
+
+def _jobs_on(target: Node | Rack) -> list[Job]:
+    place = "claims__gpu__node" if isinstance(target, Node) else "claims__gpu__node__rack"
+    jobs = Job.objects.filter(claims__is_next=False, **{place: target})
+    return list(jobs.distinct().select_related("owner", "team"))

@@ -1,0 +1,47 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from apps.accounts.access import user_of
+from apps.console import rack_map, rack_table
+from apps.console.attention import MOST_OF_A_KIND, needs_attention
+from apps.console.charts.racks import racks_chart
+from apps.console.charts.trend import trend_chart
+from apps.console.forms import number_in_query, text_in_query
+from apps.console.headline import headline, slice_sizes
+from apps.control import rack_filter
+from apps.control.loading import load
+from apps.control.overview import overview
+from apps.control.potential import potential
+from apps.jobs.models import Job, JobState
+
+
+def fleet(request: HttpRequest) -> HttpResponse:
+    view = overview(number_in_query(request, "slice"), load(queue_front=MOST_OF_A_KIND).state)
+    if not view.racks:
+        return render(request, "console/fleet_empty.html")
+    picked = rack_filter.pick(view, request.GET.get("only", ""), text_in_query(request, "find"))
+    tier = rack_map.Tier.of(sum(not rack.is_placeholder for rack in view.state.racks))
+    rows = rack_map.tiles(view.racks, tier, picked.rack_ids)
+    tiles = [tile for tile in rows if tile.is_rack]
+    ours_waiting = Job.objects.unfinished().filter(state=JobState.QUEUED).count()
+    context = {
+        "figures": view.figures,
+        "headline": headline(view, ours_waiting + sum(bool(job.label) for job in view.state.queue)),
+        "slice_nodes": view.slice_nodes,
+        "slice_sizes": slice_sizes(view.state, view.slice_nodes),
+        "picked": picked,
+        "tier": tier,
+        "tiles": tiles,
+        "rackless": next((tile for tile in rows if not tile.is_rack), None),
+        "chart": racks_chart(tiles) if tiles else None,
+        "trend": trend_chart(),
+        "table": rack_table.table(rows, request.GET.get("sort") or "rack"),
+        "attention": needs_attention(view.state, user_of(request), ours_waiting),
+    }
+    return render(request, "console/fleet.html", context)
+
+
+def after_defragmentation(request: HttpRequest) -> HttpResponse:
+    """One figure of the fleet page. It takes a search, so it is fetched apart, and less often."""
+    context = {"potential": potential(number_in_query(request, "slice"))}
+    return render(request, "console/parts/potential.html", context)

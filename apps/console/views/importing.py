@@ -1,0 +1,44 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from apps.accounts.access import require, user_of
+from apps.accounts.models import Role
+from apps.console.forms import posted
+from apps.console.forms.importing import ImportForm
+from apps.control.importing import Changes, import_fleet
+from apps.errors import Conflict
+from apps.jobs.backend import is_cluster
+
+
+def import_page(request: HttpRequest) -> HttpResponse:
+    """The first POST previews; the preview's own button sends the same text again, to apply it."""
+    user = user_of(request)
+    require(user, Role.ADMIN)
+    if is_cluster():
+        raise Conflict("this console reads its fleet from the cluster, so there is nothing to import")
+    form = ImportForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with form.showing_refusals():
+            is_preview = "apply" not in request.POST
+            gpus_per_node = form.cleaned_data["gpus_per_node"]
+            changes = import_fleet(
+                form.topology.encode(), user, dry_run=is_preview, gpus_per_node=gpus_per_node
+            )
+            if is_preview:
+                context = {"form": form, "changes": changes, "groups": _groups(changes)}
+                return render(request, "console/import_preview.html", context)
+            messages.success(request, f"The fleet now has {changes}.")
+            return redirect("console:fleet")
+    return render(request, "console/import.html", {"form": form})
+
+
+def _groups(changes: Changes) -> list[tuple[str, list[str]]]:
+    groups = [
+        ("Racks removed", changes.racks_removed),
+        ("Nodes removed", changes.nodes_removed),
+        ("Nodes moved or resized", changes.nodes_changed),
+        ("Racks added", changes.racks_added),
+        ("Nodes added", changes.nodes_added),
+    ]
+    return [(title, names) for title, names in groups if names]

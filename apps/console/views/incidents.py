@@ -1,0 +1,119 @@
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from apps.console.forms import number_in_query
+from apps.control.downtime import Downtime, Fate, downtimes, fault_times
+from apps.errors import Invalid
+from apps.fleet.models import Node, Rack
+from apps.health.models import Brake, Incident
+from apps.health.selectors import alarming, incidents_at
+
+INCIDENTS_ON_A_PAGE = 50
+SIGNALS_SHOWN = 100
+STATES = {"": Q(), "open": Q(ended_at=None), "closed": ~Q(ended_at=None)}
+JOB_MOMENTS = {
+    "stopping": ("placeable", "was told to stop"),
+    "stuck": ("stranded", "was slow to stop"),
+    "recovered": ("spare", "was given new room"),
+    "requeued": ("stranded", "went back to the queue"),
+    "started": ("working", "started again"),
+    "replaced": ("working", "had its lost ranks replaced"),
+    "failed": ("failed", "failed"),
+    "cancelled": ("placeable", "was cancelled"),
+    "succeeded": ("working", "succeeded"),
+}
+"""By audit action, its mark and its words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    jobs: list[Downtime]
+
+    @property
+    def fates(self) -> dict[str, int]:
+        return dict(Counter(each.fate.value for each in self.jobs))
+
+    @property
+    def longest_s(self) -> float | None:
+        return max((each.down_s for each in self.jobs if each.down_s is not None), default=None)
+
+    @property
+    def is_ongoing(self) -> bool:
+        return Fate.DOWN in self.fates
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    at: datetime
+    mark: str
+    title: str
+    detail: str = ""
+
+
+def incident_list(request: HttpRequest) -> HttpResponse:
+    state = request.GET.get("state", "")
+    if state not in STATES:
+        raise Invalid("state", "must be open or closed")
+    place = _place(request)
+    incidents = incidents_at(place) if place else Incident.objects.select_related("rack", "node")
+    counts = incidents.aggregate(**{name or "all": Count("id", filter=rule) for name, rule in STATES.items()})
+    page = Paginator(incidents.filter(STATES[state]), INCIDENTS_ON_A_PAGE).get_page(request.GET.get("page"))
+    shown = list(page)
+    affected = downtimes(shown)
+    context = {
+        "state": state,
+        "place": place,
+        "counts": counts,
+        "page": page,
+        "rows": [(incident, Impact(affected[incident.id])) for incident in shown],
+        "brake": Brake.current(),
+        "alarming": alarming().count(),
+    }
+    return render(request, "console/incidents.html", context)
+
+
+def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
+    incident = get_object_or_404(Incident.objects.select_related("rack", "node"), id=incident_id)
+    affected = downtimes([incident])[incident.id]
+    fault_at = fault_times([incident])[incident.id]
+    context = {
+        "incident": incident,
+        "target": incident.target,
+        "impact": Impact(affected),
+        "noticed_s": (incident.opened_at - fault_at).total_seconds(),
+        "timeline": _timeline(incident, fault_at, affected),
+        "signals": incident.evidence.order_by("at", "id")[:SIGNALS_SHOWN],
+        "signal_count": incident.evidence.count(),
+        "others": incidents_at(incident.target).exclude(id=incident.id),
+    }
+    return render(request, "console/incident.html", context)
+
+
+def _place(request: HttpRequest) -> Node | Rack | None:
+    if (node_id := number_in_query(request, "node")) is not None:
+        return get_object_or_404(Node.with_retired, id=node_id)
+    if (rack_id := number_in_query(request, "rack")) is not None:
+        return get_object_or_404(Rack.with_retired, id=rack_id)
+    return None
+
+
+def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) -> list[Moment]:
+    moments = [
+        Moment(fault_at, "stranded", "First sign of the fault", incident.cause),
+        Moment(incident.opened_at, "failed", f"Taken out by {incident.opened_by}", incident.action),
+    ]
+    moments += [
+        Moment(event.at, mark, f"{each.job} {phrase}", event.why)
+        for each in affected
+        for event in each.events
+        for mark, phrase in [JOB_MOMENTS[event.action]]
+    ]
+    if incident.ended_at:
+        moments.append(Moment(incident.ended_at, "working", f"Put back in service by {incident.ended_by}"))
+    return sorted(moments, key=lambda moment: moment.at)

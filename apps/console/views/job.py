@@ -1,0 +1,119 @@
+"""One job: its page, its logs, and what its team may do to it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import user_of
+from apps.audit.services import history
+from apps.console.forms import ReasonForm, number_in_query, posted
+from apps.console.forms.jobs import ChangeForm
+from apps.console.pages import conflict_as_message
+from apps.console.seating import seating
+from apps.control import logs
+from apps.control.loading import load
+from apps.control.timeline import timeline
+from apps.control.waiting import explain
+from apps.errors import Conflict, Forbidden, Invalid
+from apps.jobs import services
+from apps.jobs.models import Job, Launch, LaunchState
+from apps.jobs.selectors import may_manage, may_read_details, telling_failure
+from apps.retention.logs import why_gone
+
+HISTORY_SHOWN = 50
+LOG_TAIL_BYTES = 64 * 1024
+
+
+def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
+    user = user_of(request)
+    job = get_object_or_404(Job.objects.select_related("owner", "team", "profile"), id=job_id)
+    may_read, time = may_read_details(job, user), timeline(job)
+    context = {
+        "job": job,
+        "timeline": time,
+        "runs": time.runs[::-1][:HISTORY_SHOWN],
+        "events": history("job", job.id)[:HISTORY_SHOWN],
+        "may_read": may_read,
+        "may_resubmit": may_manage(job, user),
+        "may_change": may_manage(job, user) and not (job.finished_at or job.cancel_requested),
+    }
+    if not job.finished_at:
+        state = load().state
+        context["waiting"] = explain([job], state).get(job.id)
+        context["seating"] = seating(state.jobs[job.id]) if job.id in state.jobs else None
+    if may_read and job.attempt:
+        rank, attempt = _log_asked_for(request, job)
+        context |= {"log": _log(job, rank, attempt), **_failure(job, attempt)}
+        pending = Launch.objects.filter(attempt__job=job, state=LaunchState.PENDING).exclude(message="")
+        context["backend_says"] = pending.values_list("message", flat=True).first()
+    return render(request, "console/job.html", context)
+
+
+def _log_asked_for(request: HttpRequest, job: Job) -> tuple[int, int | None]:
+    rank, attempt = number_in_query(request, "rank") or 0, number_in_query(request, "attempt")
+    if rank >= job.nodes:
+        raise Invalid("rank", f"must be from 0 to {job.nodes - 1}")
+    if attempt is not None and not 1 <= attempt <= job.attempt:
+        raise Invalid("attempt", f"job {job.id} has had no attempt {attempt}")
+    return rank, attempt
+
+
+def _log(job: Job, rank: int, attempt: int | None) -> dict[str, object]:
+    asked: dict[str, object] = {"rank": rank, "attempt": attempt}
+    try:
+        chunk = logs.read_log(job, rank, attempt=attempt, offset=-LOG_TAIL_BYTES)
+    except Conflict as problem:
+        return asked | {"problem": problem}
+    if not chunk.text and (job.run or job.setup) and (why := why_gone(job)):
+        return asked | {"problem": why}
+    return asked | {"text": chunk.text, "is_cut": chunk.next_offset > LOG_TAIL_BYTES}
+
+
+def _failure(job: Job, attempt: int | None) -> dict[str, object]:
+    failure = telling_failure(job, attempt)
+    try:
+        return {"failure": failure, "last_lines": logs.last_lines(failure.launch)} if failure else {}
+    except Conflict as problem:
+        return {"failure": failure, "last_lines_problem": problem}
+
+
+def log_text(request: HttpRequest, job_id: int) -> StreamingHttpResponse:
+    job = get_object_or_404(Job, id=job_id)
+    if not may_read_details(job, user_of(request)):
+        raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
+    rank, attempt = _log_asked_for(request, job)
+    name = f"job-{job.id}-attempt-{attempt or job.attempt}-rank-{rank}.log"
+    return StreamingHttpResponse(
+        logs.whole_log(job, rank, attempt),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": f'inline; filename="{name}"'},
+    )
+
+
+@require_POST
+def change(request: HttpRequest, job_id: int) -> HttpResponse:
+    job, form = get_object_or_404(Job, id=job_id), ChangeForm(request.POST)
+    if form.is_valid():
+        with form.showing_refusals():
+            services.change(job, user_of(request), **form.cleaned_data)
+            movable = "movable" if job.movable else "not movable"
+            messages.success(request, f"It has priority {job.priority}, and is {movable}.")
+    for name, problems in form.errors.items():
+        label = f"{form[name].label}: " if name in form.fields else ""
+        messages.error(request, f"{label}{problems[0]} Nothing was changed.")
+    return redirect("console:job", job.id)
+
+
+def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
+    user = user_of(request)
+    job = get_object_or_404(Job, id=job_id)
+    if not may_manage(job, user):
+        raise Forbidden(f"only its team and operators may cancel job {job.id}")
+    form = ReasonForm(posted(request))
+    if form.is_valid():
+        with conflict_as_message(request):
+            services.cancel(job, user, form.cleaned_data["reason"])
+            messages.success(request, f"You cancelled {job}.")
+        return redirect("console:job", job.id)
+    return render(request, "console/cancel.html", {"job": job, "affected": [job], "form": form})

@@ -1,0 +1,76 @@
+"""Keeps the demo moving once it is open: jobs come and save, and now and then a node breaks."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from random import Random
+
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from apps.control.models import Plan, PlanState
+from apps.control.waiting import dry_run
+from apps.demo import ACTOR, faults, workload
+from apps.engine.model import Health
+from apps.errors import Conflict
+from apps.fleet.models import Node
+from apps.jobs import services as jobs
+from apps.jobs.models import Attempt, Job, JobState
+from apps.jobs.spec import JobSpec
+
+WANTED_LOAD = 0.85
+FAULTS_PER_TICK = 1 / 30
+ENDINGS_PER_TICK = 1 / 4
+SMALL_NODES = 2
+SECONDS_FOR_AN_HOUR = 60
+TIME_TO_DECIDE = timedelta(minutes=10)
+
+
+def tick(random: Random) -> None:
+    now = timezone.now()
+    faults.repair_what_is_due()
+    running = Attempt.objects.filter(ended_at=None).alias(saved_at=Coalesce("checkpoint_at", "started_at"))
+    running.filter(saved_at__lt=now - timedelta(seconds=workload.CHECKPOINT_EVERY_S)).update(
+        checkpoint_at=now
+    )
+    proposals = Plan.objects.filter(state=PlanState.PROPOSED, created_at__gt=now - TIME_TO_DECIDE)
+    if planned := {node_id for plan in proposals for node_id in plan.node_ids}:
+        _go_on_around(Node.objects.filter(rack__nodes__in=planned), random)
+    else:
+        _go_on(random)
+
+
+def _go_on(random: Random) -> None:
+    nodes = Node.objects.count()
+    wanted = Job.objects.unfinished().aggregate(nodes=Sum("nodes", default=0))["nodes"]
+    if nodes > 1 and wanted < WANTED_LOAD * nodes:
+        jobs.submit(_spec(random, nodes), ACTOR)
+    if random.random() < FAULTS_PER_TICK:
+        with suppress(Conflict):
+            faults.break_a_node(ACTOR)
+
+
+def _go_on_around(planned: QuerySet[Node], random: Random) -> None:
+    """Small jobs come and go in other racks alone, so that a proposal stays good while someone reads it.
+
+    It does one thing at a time, or else a job might not land where the dry run put it.
+    """
+    others = Node.objects.exclude(id__in=planned).filter(health=Health.HEALTHY)
+    if idle := list(others.filter(gpus__claims=None).distinct()):
+        if random.random() < 2 * FAULTS_PER_TICK:
+            faults.report_an_error(random.choice(idle), ACTOR)
+            return
+        spec = replace(_spec(random, 2 * SMALL_NODES), movable=True, preemptible=False)
+        landing = [place["node"] for place in dry_run(spec, ACTOR).placement]
+        if landing and not planned.filter(name__in=landing).exists():
+            jobs.submit(spec, ACTOR)
+            return
+    small = Job.objects.filter(state=JobState.RUNNING, owner=None, nodes__lte=SMALL_NODES)
+    if random.random() < ENDINGS_PER_TICK and (done := small.filter(claims__gpu__node__in=others).distinct()):
+        jobs.cancel(random.choice(done), ACTOR, "its results are in")
+
+
+def _spec(random: Random, fleet_nodes: int) -> JobSpec:
+    kind, hours = workload.draw(random, fleet_nodes)
+    return workload.spec(kind, random, round(hours * SECONDS_FOR_AN_HOUR) + 1)
