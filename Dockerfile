@@ -1,0 +1,13 @@
+FROM python:3.13-slim
+
+ENV PYTHONUNBUFFERED=1 RACKCONSOLE_DATA_DIR=/data
+RUN --mount=target=/source \
+    pip install --no-cache-dir --constraint /source/constraints.txt '/source[kubernetes]' \
+    && useradd --create-home --uid 10001 rackconsole \
+    && install --directory --owner rackconsole --mode 700 /data
+
+USER rackconsole
+WORKDIR /home/rackconsole
+VOLUME /data
+EXPOSE 8000
+CMD ["gunicorn", "--config=python:rackconsole.gunicorn", "--bind=0.0.0.0:8000"]

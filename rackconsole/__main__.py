@@ -1,0 +1,3 @@
+from rackconsole.cli import main
+
+main(prog_name="rackconsole")

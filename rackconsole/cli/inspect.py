@@ -1,0 +1,116 @@
+"""A cluster's figures from saved output, with no server and no database."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from apps.engine.capacity import GpuClass
+from apps.formats.inventory import FormatError
+from apps.words import count, listing
+from rackconsole.cli.terminal import printable, show
+
+JOBS_LISTED = 20
+NO_RACK = "(in no rack)"
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+@click.option(
+    "--slice",
+    "slice_nodes",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Nodes in a slice. By default, the largest power of two that fits the commonest rack.",
+)
+@click.option(
+    "--rack-label",
+    default="",
+    metavar="LABEL",
+    envvar="RACKCONSOLE_RACK_LABEL",
+    help="The Kubernetes label that names a node's rack. The known ones are detected.",
+)
+@click.option(
+    "--pool",
+    default="",
+    envvar="RACKCONSOLE_POOL",
+    help="The taint key or partition of the nodes to count as open to work.",
+)
+def inspect(
+    files: tuple[str, ...], as_json: bool, slice_nodes: int | None, rack_label: str, pool: str
+) -> None:
+    """Show each rack's usable GPUs and fragmentation, from saved output.
+
+    The files together describe one cluster, and their formats are detected. `-` is standard input.
+
+    \b
+    kubectl get nodes,pods -A -o json | rackconsole inspect -
+    (scontrol show topology; scontrol --json show nodes; squeue --json) | rackconsole inspect -
+    """
+    from apps.formats.snapshot import MAX_DUMP_BYTES, Snapshot
+    from rackconsole.cli.inspect_report import report_on
+
+    snapshot = Snapshot()
+    for file in files:
+        try:
+            with click.open_file(file, "rb") as stream:
+                snapshot.add(stream.read(MAX_DUMP_BYTES + 1))
+        except OSError as error:
+            raise click.ClickException(printable(f"{file}: {error.strerror}")) from None
+        except FormatError as error:
+            raise click.ClickException(printable(f"{file}: {error}")) from None
+    try:
+        report = report_on(snapshot.view(rack_label, pool), slice_nodes, snapshot.assumptions())
+    except FormatError as error:
+        raise click.ClickException(printable(str(error))) from None
+    show(report, _lines(report), as_json)
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    yield from _table(report)
+    yield ""
+    yield (
+        f"{count(report['racks'], 'rack')}, {count(report['nodes'], 'node')}. "
+        f"{count(report['slices'], 'slice')} of {report['slice_nodes']} could start now."
+    )
+    yield from _section(
+        "Running, but split across racks",
+        [f"{_job(job)}: in {listing([rack or NO_RACK for rack in job['racks']])}" for job in report["split"]],
+    )
+    for title, is_blocked in ("blocked by rack boundaries", True), ("for other reasons", False):
+        jobs = [job for job in report["pending"] if job["is_blocked_by_racks"] is is_blocked]
+        yield from _section(f"Pending, {title}", [f"{_job(job)}: {job['reason']}" for job in jobs])
+    yield from _section("Notes", report["notes"])
+
+
+def _table(report: dict[str, Any]) -> Iterator[str]:
+    """A class of GPUs has a column only if the cluster has some."""
+    classes = [name.value for name in GpuClass if report["gpus"][name]]
+    rows = [["RACK", "NODES", "IDLE", "USABLE", "FRAGMENTATION", *(name.upper() for name in classes)]]
+    parts: list[dict[str, Any]] = [*report["by_rack"], {**report, "name": "TOTAL"}]
+    for part in parts:
+        rows.append(
+            [
+                printable(part["name"] or NO_RACK),
+                *(f"{part[key]:,}" for key in ("nodes", "idle_nodes")),
+                *(f"{part[key]:.1%}" for key in ("usable_ratio", "fragmentation")),
+                *(f"{part['gpus'][name]:,}" for name in classes),
+            ]
+        )
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    if classes:
+        yield " " * (first + 2 + sum(width + 2 for width in widths[: -len(classes)])) + "GPUs"
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+
+
+def _job(job: dict[str, Any]) -> str:
+    return f"{job['name']} ({job['owner']}, {count(job['nodes'], 'node')})"
+
+
+def _section(title: str, entries: Sequence[str]) -> Iterator[str]:
+    if entries:
+        yield from ["", f"{title}:", *(f"  {entry}" for entry in entries[:JOBS_LISTED])]
+    if more := len(entries[JOBS_LISTED:]):
+        yield f"  and {more:,} more, which --json lists"

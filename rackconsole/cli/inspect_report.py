@@ -1,0 +1,82 @@
+"""What `inspect` finds: the engine's figures for a view of a cluster, as JSON data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from apps.engine.capacity import Figures, GpuClass, is_split, measure_rack, total
+from apps.engine.model import Health, Job, Node, Rack
+from apps.engine.others import as_jobs, hardware_of
+from apps.engine.placement import is_blocked_by_racks, place
+from apps.engine.policy import Policy
+from apps.engine.reasons import scattered
+from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
+from apps.engine.state import State
+from apps.formats.cluster import ClusterView, Condition
+from apps.words import count
+
+HEALTH = {Condition.READY: Health.HEALTHY, Condition.DOWN: Health.FAILED}
+
+
+def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[str]) -> dict[str, Any]:
+    """The nodes of unknown domain are the last entry of `by_rack`, whose name is null."""
+    state = _state_of(view)
+    size = slice_nodes or state.slice_nodes
+    figures = {rack: measure_rack(rack, size, state.policy).figures for rack in state.racks}
+    owners = {job.name: job.owner for job in view.jobs}
+
+    def about(job: Job) -> dict[str, Any]:
+        return {"name": job.label, "owner": owners[job.label], "nodes": job.nodes, "gpus": job.gpus}
+
+    return {
+        "racks": sum(not rack.is_placeholder for rack in state.racks),
+        "nodes": len(view.nodes),
+        "slice_nodes": size,
+        **_data(total(figures.values())),
+        "by_rack": [
+            {"name": rack.name or None, "nodes": len(rack.nodes), **_data(figures[rack])} for rack in figures
+        ],
+        "nodes_by_rack": {rack.name: [node.name for node in rack.nodes] for rack in figures if rack.name},
+        "split": [
+            about(job) | {"racks": list({seat.node.rack.name or None: None for seat in job.seats.values()})}
+            for job in state.jobs.values()
+            if is_split(job)
+        ],
+        "pending": [about(job) | _why_pending(state, job) for job in state.queue],
+        "notes": [*view.warnings, *assumptions],
+    }
+
+
+def _state_of(view: ClusterView) -> State:
+    domains = sorted(dict.fromkeys(node.domain or "" for node in view.nodes), key=lambda name: not name)
+    racks = {name: Rack(number, name, is_placeholder=not name) for number, name in enumerate(domains)}
+    usual_gpus = commonest((node.gpus for node in view.nodes), NVL72_GPUS_PER_NODE)
+    nodes = {}
+    for number, node in enumerate(view.nodes):
+        health = HEALTH.get(node.condition, Health.UNKNOWN)
+        if health is Health.HEALTHY and not (node.domain and node.gpus):
+            health = Health.UNKNOWN
+        rack, gpus = racks[node.domain or ""], node.gpus or usual_gpus
+        nodes[node.name] = Node(number, node.name, rack, gpus, health, held=bool(node.blocked_by))
+    jobs = as_jobs(view.jobs, nodes, hardware_of(list(racks.values())), for_advice=True)
+    return State(racks.values(), jobs, policy=Policy())
+
+
+def _why_pending(state: State, job: Job) -> dict[str, Any]:
+    """Each job is judged alone."""
+    if is_blocked := is_blocked_by_racks(state, job.nodes, job.slice_nodes):
+        reason = scattered(state, job.slice_nodes, job.slices)
+    elif place(state, job):
+        reason = "there is room for it"
+    else:
+        reason = f"it needs {count(job.nodes, 'idle node')}, and the cluster has {state.idle_nodes:,}"
+    return {"is_blocked_by_racks": is_blocked, "reason": reason}
+
+
+def _data(figures: Figures) -> dict[str, Any]:
+    return {
+        "usable_ratio": figures.usable_ratio,
+        "fragmentation": figures.fragmentation,
+        "idle_nodes": figures.idle_nodes,
+        "slices": figures.slices,
+        "gpus": {name.value: figures.gpus[name] for name in GpuClass},
+    }

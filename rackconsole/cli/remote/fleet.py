@@ -1,0 +1,147 @@
+"""Commands about racks and nodes."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import click
+
+from apps.words import count, listing
+from rackconsole.cli.options import Moment
+from rackconsole.cli.remote.command import Failure, RemoteCommand, act_on_each, read_file
+from rackconsole.cli.terminal import json_option, local_time, show, table
+from rackconsole.client import Client, ClientError, Figures, Fleet, FleetChanges, Hold, Kind, Node, Rack
+
+names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
+rack_option = click.option("--rack", "are_racks", is_flag=True, help="The names are racks, not nodes.")
+reason_option = click.option("--reason", default="", help="Kept in the audit log.")
+
+
+@click.command(cls=RemoteCommand)
+@click.option("--slice", "slice_nodes", type=click.IntRange(min=1), metavar="N", help="Nodes in a slice.")
+@json_option
+def racks(slice_nodes: int | None, as_json: bool) -> None:
+    """Show each rack's usable GPUs and fragmentation."""
+    client = Client()
+    found = list(client.racks(slice_nodes))
+    show(found, [] if as_json else _rack_lines(found, client.fleet(slice_nodes)), as_json)
+
+
+@click.command("import", cls=RemoteCommand)
+@click.argument("file")
+@click.option("--dry-run", is_flag=True, help="List the changes, and make none.")
+@click.option("--gpus-per-node", type=int, help="[default: the file's, else the fleet's, else 4]")
+@json_option
+def import_fleet(file: str, dry_run: bool, gpus_per_node: int | None, as_json: bool) -> None:
+    """Make the fleet what a file describes.
+
+    The format is detected, and `-` is standard input. Nodes that the file leaves out are retired.
+    """
+    from apps.formats.fleet import MAX_FILE_BYTES
+
+    data = read_file(file, MAX_FILE_BYTES)
+    if len(data) > MAX_FILE_BYTES:
+        raise Failure(f"{file}: the file is larger than {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        changes = Client().import_fleet(data, dry_run=dry_run, gpus_per_node=gpus_per_node)
+    except ClientError as error:
+        if problems := error.errors.get("file"):
+            raise Failure(f"{file}: {problems[0]}") from None
+        raise
+    show(changes, _change_lines(changes), as_json)
+
+
+@click.command(cls=RemoteCommand)
+@names_argument
+@rack_option
+@reason_option
+@click.option("--starts-at", type=Moment(), help="Makes it a maintenance window. [default: now]")
+@click.option("--ends-at", type=Moment(), help="[default: when it is released]")
+@json_option
+def hold(
+    names: tuple[str, ...],
+    are_racks: bool,
+    reason: str,
+    starts_at: datetime | None,
+    ends_at: datetime | None,
+    as_json: bool,
+) -> None:
+    """Keep new work off nodes or racks.
+
+    Times are written as 2030-01-31T09:00, and are local unless they name an offset.
+    """
+    client = Client()
+    kind: Kind = "rack" if are_racks else "node"
+
+    def act(name: str) -> tuple[Hold, str]:
+        made = client.hold(kind, name, reason, starts_at=starts_at, ends_at=ends_at)
+        start = f" from {local_time(made['starts_at'])}" if starts_at else ""
+        end = f" until {local_time(made['ends_at'])}" if made["ends_at"] else ""
+        return made, f"{kind.title()} {name} is held{start}{end} (hold {made['id']})."
+
+    act_on_each(names, act, as_json)
+
+
+@click.command(cls=RemoteCommand)
+@names_argument
+@rack_option
+@reason_option
+@click.option("--id", "hold_id", type=int, help="Lift this hold, whoever made it.")
+@json_option
+def release(names: tuple[str, ...], are_racks: bool, reason: str, hold_id: int | None, as_json: bool) -> None:
+    """Lift your holds on nodes or racks."""
+    client = Client()
+    kind: Kind = "rack" if are_racks else "node"
+
+    def act(name: str) -> tuple[Node | Rack, str]:
+        target = client.release(kind, name, reason, hold_id=hold_id)
+        others = listing([f"{other['owner']} (hold {other['id']})" for other in target["holds"]])
+        return target, f"{kind.title()} {name} is {f'still held by {others}' if others else 'released'}."
+
+    act_on_each(names, act, as_json)
+
+
+def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
+    if not fleet["nodes"]:
+        yield "There are no racks yet. `rackconsole import FILE` adds them."
+        return
+    classes = [name for name, gpus in fleet["gpus"].items() if gpus]
+
+    def cells(nodes: int, figures: Figures) -> list[str]:
+        return [
+            *(f"{nodes:,}", f"{figures['idle_nodes']:,}"),
+            *(f"{figures['usable_ratio']:.1%}", f"{figures['fragmentation']:.1%}"),
+            *(f"{figures['gpus'][name]:,}" for name in classes),
+        ]
+
+    headings = ["RACK", "HEALTH", ">NODES", ">IDLE", ">USABLE", ">FRAGMENTATION"]
+    rows = [
+        [rack["name"], rack["health"] + (", held" if rack["holds"] else ""), *cells(rack["nodes"], rack)]
+        for rack in found
+    ]
+    rows.append(["TOTAL", "", *cells(fleet["nodes"], fleet)])
+    yield from table([*headings, *(f">{name.upper()}" for name in classes)], rows)
+    yield ""
+    yield (
+        f"The columns from {classes[0].upper()} on count GPUs. " if classes else ""
+    ) + f"{count(fleet['slices'], 'slice')} of {fleet['slice_nodes']} could start now."
+
+
+def _change_lines(changes: FleetChanges) -> Iterator[str]:
+    groups = {
+        "Racks added": changes["racks_added"],
+        "Racks removed": changes["racks_removed"],
+        "Nodes added": changes["nodes_added"],
+        "Nodes retired": changes["nodes_removed"],
+        "Nodes moved or resized": changes["nodes_changed"],
+    }
+    yield from changes["notes"]
+    yield from (f"{title} ({len(names):,}): {listing(names)}" for title, names in groups.items() if names)
+    size = listing(
+        [count(changes["racks"], "rack"), count(changes["nodes"], "node"), count(changes["gpus"], "GPU")]
+    )
+    if not any(groups.values()):
+        yield f"Nothing to change. The fleet has {size}."
+    elif changes["dry_run"]:
+        yield f"The fleet would have {size}. Nothing was changed."
+    else:
+        yield f"The fleet now has {size}."

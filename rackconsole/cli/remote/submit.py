@@ -1,0 +1,141 @@
+"""Submitting a job from flags, from a file, or from both."""
+
+import os
+import secrets
+import shlex
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rackconsole.cli.options import Duration
+from rackconsole.cli.remote.command import Failure, RemoteCommand, read_file
+from rackconsole.cli.remote.wording import forecast
+from rackconsole.cli.terminal import json_option, remark, show
+from rackconsole.client import Client, ClientError
+
+if TYPE_CHECKING:
+    from apps.formats.job_draft import Draft
+
+FILE_ENDINGS = (".yaml", ".yml", ".json")
+
+
+class SubmitCommand(RemoteCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A job file may stand where the command would begin, and options may then follow it."""
+        command = self.make_parser(ctx).parse_args(list(args))[0].get("command")
+        if isinstance(command, tuple) and command and command[0].lower().endswith(FILE_ENDINGS):
+            before = args[: -len(command)]
+            if before[-1:] != ["--"]:
+                args = [*before, "--file", *command]
+        return super().parse_args(ctx, args)
+
+
+def _variables(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    variables = {}
+    for name, equals, value in (item.partition("=") for item in given):
+        if not equals and name not in os.environ:
+            raise click.BadParameter(f"{name!r} is not set here. Write NAME=VALUE.")
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
+# Options end where the command begins, so the command keeps its own.
+@click.command(cls=SubmitCommand, context_settings={"allow_interspersed_args": False})
+@click.option(
+    "-f", "--file", "files", multiple=True, metavar="FILE", help="A job file. `-` is standard input."
+)
+@click.option("--nodes", type=int, help="Whole nodes.")
+@click.option("--gpus", type=int, help="Part of one node, or a multiple of a node's GPUs.")
+@click.option("--slice-nodes", type=int, help="How many consecutive ranks must share a rack.")
+@click.option("--name", help="Shown in the console.")
+@click.option("--team", help="Whose quota and share it uses.")
+@click.option("--priority", type=int, help="Higher goes first.")
+@click.option(
+    "--movable/--no-movable", default=None, help="It resumes from a checkpoint, so it may be moved."
+)
+@click.option(
+    "--preemptible/--no-preemptible", default=None, help="It gives way to any job that needs its GPUs."
+)
+@click.option("--time-limit-s", type=Duration(), help="Over all attempts: seconds, or such as 90m.")
+@click.option("--grace-s", type=Duration(), help="From TERM to KILL.")
+@click.option("--retries", type=int, help="Restarts after the job's own errors.")
+@click.option("--recovery", metavar="restart|replace|none", help="What to do when a node fails.")
+@click.option(
+    "--env",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    callback=_variables,
+    help="A name alone copies your value.",
+)
+@click.option("--secret", "secrets", multiple=True, metavar="NAME", help="One that the profile allows.")
+@click.option("--setup", metavar="SCRIPT", help="Bash to run before the command.")
+@click.option("--workdir", metavar="FOLDER", help="A folder on the nodes.")
+@click.option("--image", help="A container image.")
+@click.option("--profile", help="An admin's template.")
+@click.option("--ignore", multiple=True, metavar="FIELD", help="Go on without this field of the file.")
+@click.option("--idempotency-key", metavar="KEY", help="A repeat with the same key gives the same job.")
+@click.option("--dry-run", is_flag=True, help="Say where it would land or why it would wait. Submit nothing.")
+@json_option
+@click.argument("command", nargs=-1, metavar="[FILE.yaml] [COMMAND]...")
+def submit(
+    command: tuple[str, ...],
+    files: tuple[str, ...],
+    ignore: tuple[str, ...],
+    idempotency_key: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Submit a job that runs COMMAND on each rank.
+
+    The file is a job's fields as YAML, or a SkyPilot task. Options and COMMAND override it.
+    With no command, the job just holds its nodes.
+    """
+    if len(files) > 1:
+        raise click.UsageError("Give one job file.")
+    flags = {name: value for name, value in options.items() if value not in (None, (), {})}
+    if command:
+        flags["run"] = shlex.join(command)
+    client = Client()
+    draft = _read(client, files[0], flags, ignore) if files else None
+    fields = draft.fields if draft else flags
+    try:
+        if dry_run:
+            outlook = client.dry_run(**fields)
+            show(outlook, forecast(outlook), as_json)
+        else:
+            _send(client, fields, idempotency_key or secrets.token_hex(16), as_json)
+    except ClientError as error:
+        lines = [draft.lines[name] for name in error.errors if name in draft.lines] if draft else []
+        if error.status == HTTPStatus.BAD_REQUEST and lines:
+            raise Failure(f"{files[0]}: line {lines[0]}: {error}") from None
+        raise
+
+
+def _read(client: Client, file: str, flags: dict[str, Any], ignore: tuple[str, ...]) -> "Draft":
+    from apps.formats.inventory import FormatError
+    from apps.formats.job import read_job
+    from apps.formats.job_yaml import MAX_JOB_BYTES
+    from apps.formats.skypilot import fit_to_nodes
+
+    try:
+        draft = read_job(read_file(file, MAX_JOB_BYTES), flags, ignore)
+        if draft.gpus_per_node and (node := next(client.nodes(page_size=1), None)):
+            fit_to_nodes(draft, node["gpu_count"])
+    except FormatError as error:
+        raise Failure(f"{file}: {error}") from None
+    for line, note in sorted(draft.notes):
+        remark(f"Note: {file}: line {line}: {note}")
+    return draft
+
+
+def _send(client: Client, fields: dict[str, Any], key: str, as_json: bool) -> None:
+    try:
+        job = client.submit(idempotency_key=key, **fields)
+    except ClientError as error:
+        if error.may_have_acted:
+            advice = f"The job may have been submitted. It is safe to repeat with --idempotency-key {key}"
+            raise Failure(f"{str(error).removesuffix('.')}. {advice}") from None
+        raise
+    show(job, [f"Job {job['id']} is {job['state']}."], as_json)

@@ -1,0 +1,67 @@
+"""Jobs in words."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from apps.words import count, listing
+from rackconsole.cli.terminal import local_time, table
+from rackconsole.client import FINISHED, Job, Outlook, Rank
+
+
+def status(job: Job) -> str:
+    if job["state"] == "cancelled" and job["reason"].startswith("cancelled by "):
+        return f"Job {job['id']} was {job['reason'].removesuffix('.')}."
+    verb = "was " if job["state"] == "cancelled" else "" if job["state"] in FINISHED else "is "
+    return sentence(f"Job {job['id']} {verb}{job['state']}", job["reason"])
+
+
+def sentence(start: str, reason: str) -> str:
+    return f"{start}: {reason.removesuffix('.')}." if reason else f"{start}."
+
+
+def story(job: Job) -> Iterator[str]:
+    yield status(job)
+    yield (
+        f"Size: {count(job['gpus'], 'GPU')} on {count(job['nodes'], 'node')}, "
+        f"in slices of {job['slice_nodes']}."
+    )
+    yield from _prospects(job)
+    for attempt in job["attempts"]:
+        if attempt["ended_at"]:
+            ended = f"Attempt {attempt['number']} ended at {local_time(attempt['ended_at'])}"
+            yield sentence(ended, attempt["why"])
+    yield from _seats(job["placement"])
+
+
+def forecast(outlook: Outlook) -> Iterator[str]:
+    if outlook["starts_now"]:
+        yield "It would start now."
+    else:
+        yield sentence("It would wait", outlook["reason"])
+        yield from _prospects(outlook)
+        if largest := outlook["largest_job_now"]:
+            yield (
+                f"The largest job that could start now: {count(largest['gpus'], 'GPU')} on "
+                f"{count(largest['nodes'], 'node')}, in slices of {largest['slice_nodes']}."
+            )
+    if outlook["warning"]:
+        yield sentence("Warning", outlook["warning"])
+    yield from _seats(outlook["placement"])
+
+
+def _prospects(waiting: Job | Outlook) -> Iterator[str]:
+    if waiting["queue_position"]:
+        yield f"Place in the queue: {waiting['queue_position']:,}."
+    if waiting["estimated_start"]:
+        yield f"Estimated start: {local_time(waiting['estimated_start'])}."
+
+
+def _seats(placement: list[Rank]) -> Iterator[str]:
+    rows = []
+    for rack, group in groupby(placement, lambda seat: seat["rack"]):
+        seats = list(group)
+        first, last = seats[0]["rank"], seats[-1]["rank"]
+        ranks = str(first) if first == last else f"{first}-{last}"
+        rows.append([ranks, rack, listing([seat["node"] for seat in seats])])
+    if rows:
+        yield from ["", *table(["RANKS", "RACK", "NODES"], rows)]

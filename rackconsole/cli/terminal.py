@@ -1,0 +1,49 @@
+"""Writing for a terminal."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from unicodedata import combining, east_asian_width
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+
+
+def printable(text: str) -> str:
+    """Anyone on a cluster can name a job, and a terminal would obey the control characters in it."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def show(data: object, lines: Iterable[str], as_json: bool) -> None:
+    click.echo(json.dumps(data, indent=2) if as_json else "\n".join(map(printable, lines)))
+
+
+def remark(line: str) -> None:
+    """On standard error, which leaves the output fit for a pipe."""
+    click.echo(printable(line), err=True)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """A heading that begins with `>` has its column aligned to the right."""
+    cells = [[heading.removeprefix(">") for heading in headings]]
+    cells += [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, heading: str, width: int) -> str:
+        padding = " " * (width - _width(cell))
+        return padding + cell if heading.startswith(">") else cell + padding
+
+    return ["  ".join(map(padded, row, headings, widths)).rstrip() for row in cells]
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
+
+
+def local_time(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def _width(text: str) -> int:
+    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)

@@ -1,0 +1,199 @@
+"""The API's routes as methods."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+from math import inf
+from typing import Any, TypeVar, cast
+from urllib.parse import quote, urlencode
+
+from rackconsole.client.connection import OUTAGES, ClientError, Connection, pauses
+from rackconsole.client.shapes import (
+    FINISHED,
+    Fleet,
+    FleetChanges,
+    Hold,
+    Job,
+    Kind,
+    Logs,
+    Node,
+    Outlook,
+    Output,
+    Plan,
+    Rack,
+)
+
+Answer = TypeVar("Answer")
+OnOutage = Callable[[ClientError], object]
+
+OUTAGE_S = 600
+POLL_S = 2
+# A log that the backend cannot give just now is a 409.
+PASSING = (*OUTAGES, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.INTERNAL_SERVER_ERROR)
+
+
+class Client(Connection):
+    def submit(self, *, idempotency_key: str | None = None, **fields: object) -> Job:
+        """A repeat with the same key gives the same job. Without one, each call makes its own."""
+        key = idempotency_key or secrets.token_hex(16)
+        return cast(Job, self.request("POST", "jobs/", fields, idempotency_key=key))
+
+    def dry_run(self, **fields: object) -> Outlook:
+        return cast(Outlook, self.request("POST", "jobs/?dry_run=1", fields))
+
+    def job(self, job_id: int) -> Job:
+        return cast(Job, self._about("job", job_id, "GET"))
+
+    def jobs(self, *, page_size: int | None = None, **filters: object) -> Iterator[Job]:
+        """Newest first. The filters are those of `GET jobs/`."""
+        return self.pages(f"jobs/{_query(limit=page_size, **filters)}")
+
+    def cancel(self, job_id: int, reason: str = "") -> Job:
+        return cast(Job, self._about("job", job_id, "POST", "cancel/", {"reason": reason}))
+
+    def logs(self, job_id: int, rank: int = 0, offset: int = 0, attempt: int | None = None) -> Logs:
+        query = _query(rank=rank, offset=offset, attempt=attempt)
+        return cast(Logs, self._about("job", job_id, "GET", f"logs/{query}"))
+
+    def wait(
+        self,
+        job_id: int,
+        *,
+        until_running: bool = False,
+        timeout_s: float | None = None,
+        on_outage: OnOutage | None = None,
+    ) -> Job:
+        """The job once it has finished, or as it is when the time is up."""
+        deadline = time.monotonic() + (inf if timeout_s is None else timeout_s)
+        job, backoff = self.job(job_id), pauses(POLL_S)
+        while job["state"] not in FINISHED and not (until_running and job["state"] == "running"):
+            if (left_s := deadline - time.monotonic()) <= 0:
+                break
+            time.sleep(min(next(backoff), left_s))
+            job = _outlasting(partial(self.job, job_id), on_outage, deadline)
+        return job
+
+    def output(
+        self,
+        job_id: int,
+        rank: int = 0,
+        *,
+        attempt: int | None = None,
+        follow: bool = False,
+        on_outage: OnOutage | None = None,
+    ) -> Iterator[Output]:
+        """One attempt's log, by default the latest. Following goes on through later ones, to the end."""
+
+        def call(ask: Callable[[], Answer]) -> Answer:
+            return _outlasting(ask, on_outage) if follow else ask()
+
+        job = self.job(job_id)
+        if attempt and attempt > max(job["attempt"], 1):
+            raise ClientError(f"Job {job_id} has had no attempt {attempt}.", HTTPStatus.NOT_FOUND)
+        attempt = attempt or max(job["attempt"], 1)
+        offset, node, backoff = 0, "", pauses(POLL_S)
+        while True:
+            seat = _node_of(job, rank) if job["attempt"] == attempt else ""
+            # A replaced rank has a new log, which the API gives from when the rank is launched.
+            is_replaced = bool(node and seat and seat != node)
+            offset = 0 if is_replaced else offset
+            if not (is_replaced and job["state"] == "starting"):
+                node = seat or node
+                # The job was read first, so if it says that the attempt is over, this reaches the log's end.
+                while (chunk := call(partial(self.logs, job_id, rank, offset, attempt)))["text"]:
+                    yield Output(attempt=attempt, text=chunk["text"])
+                    offset, backoff = chunk["next_offset"], pauses(POLL_S)
+            if follow and attempt < job["attempt"]:
+                attempt, offset, node = attempt + 1, 0, ""
+            elif not follow or job["state"] in FINISHED:
+                return
+            else:
+                time.sleep(next(backoff))
+                job = call(partial(self.job, job_id))
+
+    def fleet(self, slice_nodes: int | None = None) -> Fleet:
+        return cast(Fleet, self.request("GET", f"fleet/{_query(slice=slice_nodes)}"))
+
+    def racks(self, slice_nodes: int | None = None) -> Iterator[Rack]:
+        return self.pages(f"racks/{_query(slice=slice_nodes)}")
+
+    def nodes(self, rack: str | None = None, *, page_size: int | None = None) -> Iterator[Node]:
+        return self.pages(f"nodes/{_query(rack=rack, limit=page_size)}")
+
+    def import_fleet(
+        self, data: bytes, *, dry_run: bool = False, gpus_per_node: int | None = None
+    ) -> FleetChanges:
+        query = _query(dry_run=dry_run, gpus_per_node=gpus_per_node)
+        return cast(FleetChanges, self.request("POST", f"fleet/import/{query}", data))
+
+    def hold(
+        self,
+        kind: Kind,
+        name: str,
+        reason: str = "",
+        *,
+        starts_at: datetime | None = None,
+        ends_at: datetime | None = None,
+    ) -> Hold:
+        times = {"starts_at": starts_at, "ends_at": ends_at}
+        body = {field: moment.astimezone().isoformat() for field, moment in times.items() if moment}
+        return cast(Hold, self._about(kind, name, "POST", "hold/", {"reason": reason, **body}))
+
+    def release(self, kind: Kind, name: str, reason: str = "", *, hold_id: int | None = None) -> Node | Rack:
+        """Lift one hold by its id, or else your own."""
+        body: dict[str, object] = {"reason": reason, "id": hold_id}
+        return cast(Node | Rack, self._about(kind, name, "POST", "release/", body))
+
+    def propose_plan(
+        self, slice_nodes: int | None = None, *, slices: int | None = None, rack: str | None = None
+    ) -> Plan:
+        """Moves nothing."""
+        body: dict[str, object] = {"slice_nodes": slice_nodes, "slices": slices, "rack": rack}
+        return cast(Plan, self.request("POST", "defrag-plans/", body))
+
+    def plan(self, plan_id: int) -> Plan:
+        return cast(Plan, self._about("defrag-plan", plan_id, "GET"))
+
+    def apply_plan(self, plan_id: int) -> Plan:
+        return cast(Plan, self._about("defrag-plan", plan_id, "POST", "apply/", {}))
+
+    def abort_plan(self, plan_id: int) -> Plan:
+        return cast(Plan, self._about("defrag-plan", plan_id, "POST", "abort/", {}))
+
+    def _about(
+        self, kind: str, key: int | str, method: str, rest: str = "", body: dict[str, object] | None = None
+    ) -> Any:
+        try:
+            return self.request(method, f"{kind}s/{quote(str(key), safe='', errors='replace')}/{rest}", body)
+        except ClientError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise ClientError(f"{self.url} has no {kind} {key}.", error.status) from None
+            raise
+
+
+def _outlasting(ask: Callable[[], Answer], on_outage: OnOutage | None, deadline: float = inf) -> Answer:
+    """For reads in a long wait, which a restart of the server should not end."""
+    deadline, backoff, is_reported = min(deadline, time.monotonic() + OUTAGE_S), pauses(), False
+    while True:
+        try:
+            return ask()
+        except ClientError as error:
+            left_s = deadline - time.monotonic()
+            if error.status not in PASSING or left_s <= 0:
+                raise
+            if on_outage and not is_reported:
+                on_outage(error)
+                is_reported = True
+            time.sleep(min(max(error.retry_after_s, next(backoff)), left_s))
+
+
+def _node_of(job: Job, rank: int) -> str:
+    return next((seat["node"] for seat in job["placement"] if seat["rank"] == rank), "")
+
+
+def _query(**given: object) -> str:
+    pairs = {name: int(it) if isinstance(it, bool) else it for name, it in given.items() if it is not None}
+    return f"?{urlencode(pairs, errors='replace')}" if pairs else ""

@@ -1,0 +1,150 @@
+"""What the API answers with. The server may send more fields. Times are ISO 8601."""
+
+from typing import Literal, TypedDict
+
+FINISHED = frozenset({"succeeded", "failed", "cancelled"})
+Kind = Literal["node", "rack"]
+
+
+class Rank(TypedDict):
+    rank: int
+    node: str
+    rack: str
+
+
+class Attempt(TypedDict):
+    number: int
+    started_at: str | None
+    ended_at: str | None
+    cause: str
+    why: str
+
+
+class Job(TypedDict):
+    id: int
+    name: str
+    owner: str | None
+    team: str | None
+    state: str
+    reason: str
+    nodes: int
+    slice_nodes: int
+    gpus: int
+    priority: int
+    movable: bool
+    preemptible: bool
+    time_limit_s: int | None
+    submitted_at: str
+    finished_at: str | None
+    attempt: int
+    attempts: list[Attempt]
+    placement: list[Rank]
+    queue_position: int | None
+    estimated_start: str | None
+
+
+class Size(TypedDict):
+    nodes: int
+    slice_nodes: int
+    gpus: int
+
+
+class Outlook(TypedDict):
+    """What submitting a job now would lead to."""
+
+    starts_now: bool
+    placement: list[Rank]
+    reason: str
+    queue_position: int | None
+    estimated_start: str | None
+    largest_job_now: Size | None
+    warning: str
+
+
+class Logs(TypedDict):
+    text: str
+    next_offset: int
+
+
+class Output(TypedDict):
+    """A piece of a rank's log."""
+
+    attempt: int
+    text: str
+
+
+class Figures(TypedDict):
+    usable_ratio: float
+    fragmentation: float
+    gpus: dict[str, int]
+    idle_nodes: int
+    slices: int
+
+
+class Fleet(Figures):
+    racks: int
+    nodes: int
+    slice_nodes: int
+
+
+class Hold(TypedDict):
+    id: int
+    owner: str
+    reason: str
+    starts_at: str
+    ends_at: str | None
+
+
+class Rack(Figures):
+    name: str
+    health: str
+    health_reason: str
+    nodes: int
+    holds: list[Hold]
+
+
+class Node(TypedDict):
+    name: str
+    rack: str
+    gpu_count: int
+    health: str
+    health_reason: str
+    holds: list[Hold]
+    jobs: list[int]
+
+
+class FleetChanges(TypedDict):
+    dry_run: bool
+    racks: int
+    nodes: int
+    gpus: int
+    racks_added: list[str]
+    racks_removed: list[str]
+    nodes_added: list[str]
+    nodes_removed: list[str]
+    nodes_changed: list[str]
+    notes: list[str]
+
+
+class Move(TypedDict):
+    job: int | None
+    other_job: str
+    from_racks: list[str]
+    to_racks: list[str]
+    cost_gpu_hours: float
+    step: str
+
+
+class Plan(TypedDict):
+    id: int
+    state: str
+    reason: str
+    slice_nodes: int
+    rack: str | None
+    is_advice: bool
+    moves: list[Move]
+    gain_slices: int
+    gain_nodes: int
+    cost_gpu_hours: float
+    before: Figures | None
+    after: Figures | None

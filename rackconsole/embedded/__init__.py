@@ -1,0 +1,1 @@
+"""The whole console in one process: web server, Celery workers and beat."""

@@ -1,0 +1,69 @@
+"""How large a request's body may be. It is checked before anything reads the body."""
+
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, cast
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from apps.accounts.models import Role, User
+from apps.formats.fleet import MAX_FILE_BYTES
+
+MIB = 2**20
+BODY_BYTES = 5 * MIB // 2
+BODY_BYTES_BY_PATH = {
+    "/api/v1/health/alertmanager/": 8 * MIB,
+    "/api/v1/health/events/": 8 * MIB,
+    "/api/v1/fleet/import/": MAX_FILE_BYTES,
+    "/import/": MAX_FILE_BYTES + MIB,
+}
+LARGEST_BODY_BYTES = max(BODY_BYTES_BY_PATH.values())
+
+
+class BodyLimitMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        limit = _limit(request)
+        if "HTTP_TRANSFER_ENCODING" in request.META and request.META.get("wsgi.input_terminated"):
+            try:
+                _read_chunks(request, limit + 1)
+            except OSError:
+                return _refusal(request, "is cut short or malformed", 400)
+        try:
+            length = int(request.META.get("CONTENT_LENGTH") or 0)
+        except ValueError:
+            return _refusal(request, "has a Content-Length that is not a number", 400)
+        return _refusal(request, f"is larger than {limit / MIB:g} MiB", 413) if length > limit else None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if isinstance(request._stream, SpooledTemporaryFile):
+            request._stream.close()
+        return response
+
+
+def _limit(request: HttpRequest) -> int:
+    """A token's role is checked before its body is read. A browser's is not: the CSRF check comes first."""
+    if request.path_info not in BODY_BYTES_BY_PATH:
+        return BODY_BYTES
+    user = request.user
+    may_send_more = user.has_role(Role.ADMIN) if isinstance(user, User) else _is_api(request)
+    return BODY_BYTES_BY_PATH[request.path_info] if may_send_more else BODY_BYTES
+
+
+def _read_chunks(request: HttpRequest, most_bytes: int) -> None:
+    """Gunicorn gives a chunked body no length, and Django would take it for an empty one."""
+    body = request._stream = cast(BinaryIO, SpooledTemporaryFile(MIB))  # noqa: SIM115
+    while chunk := request.META["wsgi.input"].read(min(MIB, most_bytes - body.tell())):
+        body.write(chunk)
+    request.META["CONTENT_LENGTH"] = str(body.tell())
+    body.seek(0)
+
+
+def _is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+def _refusal(request: HttpRequest, problem: str, status: int) -> HttpResponse:
+    if _is_api(request):
+        return JsonResponse({"detail": f"body: {problem}", "errors": {"body": [problem]}}, status=status)
+    return render(request, "400.html", {"refusal": f"what was sent {problem}"}, status=status)

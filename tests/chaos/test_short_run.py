@@ -1,0 +1,98 @@
+"""Each kind of fault once, on the real processes. Spoiling the evidence then fails each check."""
+
+from copy import deepcopy
+from math import inf
+
+import pytest
+
+from benchmarks.chaos import checks
+from benchmarks.chaos.faults import IN_TRANSACTION, KINDS
+from benchmarks.chaos.run import run
+
+pytestmark = pytest.mark.slow
+
+
+def test_every_promise_holds_and_every_check_can_fail(tmp_path):
+    seen = run(tmp_path, faults=len(KINDS), seed=1)
+    assert {name: lines for name, lines in checks.breaches(seen).items() if lines} == {}
+    assert len({fault.kind for fault in seen.faults}) == len(KINDS)
+    assert any(IN_TRANSACTION in fault.hit for fault in seen.faults)
+    assert not any("raised unexpected" in log.read_text() for log in tmp_path.glob("worker-*.log"))
+
+    assert {check for check, _ in SPOILERS} == set(checks.CHECKS)
+    for check, spoil in SPOILERS:
+        spoiled = deepcopy(seen)
+        spoil(spoiled, finished_rank(spoiled))
+        assert list(check(spoiled)), spoil.__name__
+
+
+def finished_rank(seen):
+    """The first note of a rank that ran undisturbed, in a job that was accepted and succeeded with it."""
+    return next(
+        note
+        for note in seen.notes
+        if note.job in seen.asked.accepted
+        and (seen.jobs[note.job].state, seen.jobs[note.job].attempt) == ("succeeded", note.attempt)
+        and not seen.launches[note.launch].cause
+    )
+
+
+def lose_its_job(seen, start):
+    del seen.jobs[start.job]
+
+
+def leave_its_job_queued(seen, start):
+    seen.jobs[start.job] = seen.jobs[start.job]._replace(state="queued")
+
+
+def kill_it(seen, start):
+    seen.notes = [note for note in seen.notes if (note.job, note.what) != (start.job, "done")]
+
+
+def start_it_again(seen, start):
+    seen.notes.append(start)
+
+
+def start_it_again_under_another_id(seen, start):
+    seen.launches[1] = seen.launches[start.launch]._replace(id=1)
+    seen.notes.append(start._replace(launch=1))
+
+
+def run_another_on_its_gpus(seen, start):
+    seen.notes.insert(seen.notes.index(start) + 1, start._replace(launch=1))
+
+
+def stop_it_for(cause):
+    def stop_it(seen, start):
+        seen.asked.outages, seen.asked.cancelled, seen.moves = [], set(), set()
+        seen.jobs[start.job] = seen.jobs[start.job]._replace(time_limit_s=None)
+        seen.launches = {start.launch: seen.launches[start.launch]._replace(cause=cause)}
+
+    return stop_it
+
+
+def come_back_late(seen, start):
+    seen.faults[0].back_after_s = 31
+
+
+def refuse_a_submit(seen, start):
+    seen.faults[0].submit_s = inf
+
+
+def lose_a_worker(seen, start):
+    seen.died.append("worker-3")
+
+
+SPOILERS = [
+    (checks.no_accepted_job_lost, lose_its_job),
+    (checks.no_accepted_job_lost, leave_its_job_queued),
+    (checks.no_accepted_job_lost, kill_it),
+    (checks.no_launch_twice, start_it_again),
+    (checks.no_launch_twice, start_it_again_under_another_id),
+    (checks.no_gpu_shared, run_another_on_its_gpus),
+    (checks.no_running_job_harmed, kill_it),
+    *((checks.no_running_job_harmed, stop_it_for(it)) for it in ("fault", "move", "cancel", "time_limit")),
+    (checks.loops_back_in_time, come_back_late),
+    (checks.submits_accepted_without_redis, refuse_a_submit),
+    (checks.no_process_gave_up, lose_a_worker),
+]

@@ -1,0 +1,36 @@
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+from celery import current_app
+from hypothesis import settings as hypothesis_settings
+
+from tests.cluster import Cluster, ScriptedBackend
+from tests.harness import Console
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def sent_tasks(monkeypatch):
+    """No worker listens in these tests, so wake-ups are collected and not sent."""
+    sent = []
+    monkeypatch.setattr(current_app._get_current_object(), "send_task", sent.append)
+    return sent
+
+
+@pytest.fixture
+def cluster(db, sent_tasks, monkeypatch):
+    """The real services, loops and database, with a clock and ranks that the test controls."""
+    backend = ScriptedBackend()
+    monkeypatch.setattr("apps.jobs.backend.get_backend", lambda: backend)
+    with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC), tick=False) as clock:
+        yield Cluster(backend, clock)
+
+
+@pytest.fixture
+def console(tmp_path):
+    """The real command, in a folder of its own."""
+    with Console(tmp_path) as console:
+        yield console

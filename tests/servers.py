@@ -1,0 +1,140 @@
+"""The outside programs that some tests need, each started privately and thrown away."""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+OTHER_NAMES = {"chromium": ["chromium-browser", "google-chrome"], "redis-server": ["valkey-server"]}
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
+
+
+def require(program):
+    """The program's path. Without it the test is skipped, or fails where everything should be installed."""
+    # Debian keeps PostgreSQL's server programs off the PATH.
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    path = os.pathsep.join([*os.get_exec_path(), *map(str, debian)])
+    for name in [program, *OTHER_NAMES.get(program, [])]:
+        if found := shutil.which(name, path=path):
+            return found
+    give_up = pytest.fail if os.environ.get("RACKCONSOLE_TEST_REQUIRE_ALL") == "1" else pytest.skip
+    return give_up(f"{program} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(probe, timeout_s=90, every_s=0.1):
+    """Poll until `probe()` gives something true, and return it. The timeout only stops a test that hangs."""
+    deadline = time.monotonic() + timeout_s
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {probe.__code__}"
+        time.sleep(every_s)
+    return result
+
+
+@contextmanager
+def private_postgres(*, durable=False):
+    """Yield the URL of an empty database. Unless it is durable, a commit does not wait for the disk."""
+    with postgres_server(durable=durable) as server:
+        yield server.url
+
+
+@contextmanager
+def private_redis(port=None):
+    """Yield the URL of an empty Redis."""
+    with redis_server(port) as server:
+        yield server.url
+
+
+@contextmanager
+def postgres_server(*, durable=False):
+    initdb = Path(require("initdb")).resolve()
+    port, password = free_port(), secrets.token_hex()
+    url = f"postgresql://test:{password}@127.0.0.1:{port}/postgres"
+    with tempfile.TemporaryDirectory(prefix="rackconsole-postgres-") as folder:
+        Path(folder, "password").write_text(password)
+        account = {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            for path in folder, Path(folder, "password"):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        create = [initdb, "-D", "data", "-U", "test", "--pwfile=password", "-A", "password", "--no-sync"]
+        create += ["--encoding=UTF8", "--no-locale"]
+        subprocess.run(create, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
+        serve = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        serve += [] if durable else ["-F"]
+        with Server(url, serve, folder, lambda: psycopg.connect(url).close(), account) as server:
+            yield server
+
+
+@contextmanager
+def redis_server(port=None):
+    port = port or free_port()
+    url = f"redis://127.0.0.1:{port}/0"
+    serve = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with (
+        tempfile.TemporaryDirectory(prefix="rackconsole-redis-") as folder,
+        redis.Redis.from_url(url) as client,
+        Server(url, serve, folder, client.ping, {}) as server,
+    ):
+        yield server
+
+
+class Server:
+    """Can be stopped, and started again on the same port and folder."""
+
+    def __init__(self, url, command, folder, connect, account):
+        self.url = url
+        self._command, self._folder, self._connect, self._account = command, folder, connect, account
+        self._log = Path(folder, "log")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        with self._log.open("a") as log:
+            self._process = subprocess.Popen(
+                self._command, cwd=self._folder, stdout=log, stderr=log, **self._account
+            )
+        try:
+            eventually(self._answers)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self, how=signal.SIGINT):
+        """Unlike TERM, INT does not wait for PostgreSQL's clients."""
+        self._process.send_signal(how)
+        self._process.wait()
+
+    def _answers(self):
+        assert self._process.poll() is None, self._log.read_text()
+        try:
+            self._connect()
+        except (psycopg.OperationalError, redis.ConnectionError):
+            return False
+        return True
