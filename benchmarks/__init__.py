@@ -1,0 +1,1 @@
+"""Measurements behind docs/benchmarks.md. None of them is a test."""

@@ -1,0 +1,111 @@
+"""A production installation whose every part can be killed and started again."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg.rows import namedtuple_row
+
+from rackconsole.client import Client, ClientError
+from tests.isolation import without_console_settings
+from tests.servers import Server, eventually, free_port, postgres_server, redis_server
+
+WORKERS = 3
+CELERY = ["celery", "--app", "rackconsole.worker"]
+
+
+class Site:
+    def __init__(self, folder: Path, postgres: Server, redis: Server) -> None:
+        self.folder, self.postgres, self.redis = folder, postgres, redis
+        self.address = f"127.0.0.1:{free_port()}"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._started = 0
+        self._connections: dict[int, psycopg.Connection[Any]] = {}
+        self._environment = without_console_settings() | {
+            "DJANGO_SETTINGS_MODULE": "rackconsole.settings",
+            "DATABASE_URL": postgres.url,
+            "CELERY_BROKER_URL": redis.url,
+            "RACKCONSOLE_DATA_DIR": str(folder / "data"),
+            "RACKCONSOLE_LOCAL_COMMANDS": "1",
+        }
+        self._command("manage", "migrate")
+        self._token = self._command("token", "chaos", "--role", "admin")
+
+    def client(self) -> Client:
+        return Client(f"http://{self.address}", self._token, timeout_s=30, retry_s=0)
+
+    def start(self, role: str) -> str:
+        """Gives the process's name, which its sessions have in pg_stat_activity."""
+        arguments = {
+            "web": ["gunicorn", "rackconsole.wsgi", "--bind", self.address, "--threads", "4"],
+            "worker": [*CELERY, "worker", "--pool", "solo", "--queues", "decisions,backend,slow"],
+            "beat": [*CELERY, "beat"],
+        }[role]
+        self._started += 1
+        name = f"{role}-{self._started}"
+        with (self.folder / f"{name}.log").open("w") as log:
+            self.processes[name] = subprocess.Popen(
+                [sys.executable, "-m", *arguments],
+                env=self._environment | {"PGAPPNAME": name},
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        return name
+
+    def named(self, role: str) -> list[str]:
+        return [name for name in list(self.processes) if name.startswith(role)]
+
+    def signal(self, name: str, number: signal.Signals) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.processes[name].pid, number)
+
+    def kill(self, name: str) -> None:
+        self.signal(name, signal.SIGKILL)
+        self.processes.pop(name).wait()
+
+    def answers(self) -> bool:
+        with suppress(ClientError):
+            return bool(self.client().fleet())
+        return False
+
+    def rows(self, query: str) -> list[Any]:
+        """Empty while the database is down."""
+        thread = threading.get_ident()
+        try:
+            if thread not in self._connections or self._connections[thread].closed:
+                self._connections[thread] = psycopg.connect(
+                    self.postgres.url, autocommit=True, row_factory=namedtuple_row
+                )
+            return self._connections[thread].execute(query).fetchall()
+        except psycopg.OperationalError:
+            return []
+
+    def close(self) -> None:
+        for name in list(self.processes):
+            self.kill(name)
+        for connection in self._connections.values():
+            connection.close()
+
+    def _command(self, *arguments: str) -> str:
+        command = [sys.executable, "-m", "rackconsole", *arguments]
+        return subprocess.check_output(command, env=self._environment, text=True).strip()
+
+
+@contextmanager
+def running_site(folder: Path) -> Iterator[Site]:
+    with ExitStack() as stack:
+        site = Site(folder, stack.enter_context(postgres_server()), stack.enter_context(redis_server()))
+        stack.callback(site.close)
+        for role in ["web", "beat", *["worker"] * WORKERS]:
+            site.start(role)
+        eventually(site.answers)
+        eventually(lambda: site.rows("SELECT 1 FROM loops_loop WHERE name = 'sync' AND ran_at IS NOT NULL"))
+        yield site

@@ -1,0 +1,77 @@
+"""A throwaway installation on PostgreSQL and Redis, with Django set up in this process too."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from statistics import quantiles
+
+import psutil
+
+from rackconsole import memory
+from tests.isolation import without_console_settings
+from tests.servers import eventually, free_port, private_postgres, private_redis
+
+PASSWORD = "benchmark"
+
+
+@contextmanager
+def installation() -> Iterator[None]:
+    import django
+    from django.core.management import call_command
+
+    for name in os.environ.keys() - without_console_settings().keys():
+        del os.environ[name]
+    with (
+        tempfile.TemporaryDirectory(prefix="rackconsole-benchmark-") as folder,
+        private_postgres(durable=True) as database,
+        private_redis() as broker,
+    ):
+        os.environ.update(
+            DJANGO_SETTINGS_MODULE="rackconsole.settings",
+            RACKCONSOLE_DATA_DIR=folder,
+            DATABASE_URL=database,
+            CELERY_BROKER_URL=broker,
+            PYTHONWARNINGS="ignore:You're running the worker with superuser",
+        )
+        django.setup()
+        call_command("migrate", verbosity=0)
+        memory.tune()
+        yield
+
+
+@contextmanager
+def running(*arguments: str) -> Iterator[psutil.Popen]:
+    """A Python module, for as long as the block lasts."""
+    with psutil.Popen([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def web(application: str = "rackconsole.wsgi", workers: int = 2) -> Iterator[str]:
+    """Yield gunicorn's address."""
+    port = free_port()
+    options = ["--bind", f"127.0.0.1:{port}", "--workers", str(workers), "--log-level", "warning"]
+    with running("gunicorn", application, *options) as server:
+        eventually(server.net_connections)
+        yield f"http://127.0.0.1:{port}"
+
+
+def post(url: str, route: str, body: object, token: str) -> dict:
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("POST", f"/api/v1/{route}", json.dumps(body), headers)
+        answer = connection.getresponse()
+        assert answer.status in (200, 201), answer.read()
+        return json.load(answer)
+
+
+def p95(samples: Sequence[float]) -> float:
+    return quantiles(samples, n=20, method="inclusive")[-1]

@@ -1,0 +1,93 @@
+"""Fleets and jobs for the benchmarks. Import it once Django is set up."""
+
+import gc
+import time
+from random import Random
+
+from django.core.management import call_command
+from django.db import connection
+
+from apps.accounts.models import Team, User
+from apps.accounts.services import issue_token
+from apps.control import deciding
+from apps.control.importing import import_fleet
+from apps.control.overview import overview
+from apps.jobs.models import Job, JobState, Launch, LaunchState
+from apps.loops.lease import holding
+from apps.loops.wakeups import LoopName
+from benchmarks.stack import PASSWORD
+
+ACTOR = "benchmark"
+RACKS = 278
+RACK_NODES = 18
+WAITING = 10_000
+WEIGHT_BY_NODES = {1: 30, 2: 20, 4: 20, 8: 12, 16: 12, 32: 4, 64: 2}
+
+
+def empty_fleet(racks: int = RACKS) -> None:
+    """Forgets all that went before."""
+    call_command("flush", interactive=False, verbosity=0)
+    lines = (f"BlockName=r{n:03} Nodes=r{n:03}-n[01-{RACK_NODES}]\n" for n in range(1, racks + 1))
+    import_fleet("".join(lines).encode(), ACTOR)
+    analyze()
+
+
+def queue_mixed_jobs(jobs: int, random: Random) -> None:
+    """Jobs of 1 to 64 nodes from 8 teams, 80% movable, with time limits of 1 to 48 hours."""
+    teams = [Team.objects.get_or_create(name=f"team-{n}")[0] for n in range(8)]
+    Job.objects.bulk_create(
+        (
+            Job(
+                name=f"train-{number}",
+                team=random.choice(teams),
+                nodes=nodes,
+                slice_nodes=min(nodes, 16),
+                gpus=4 * nodes,
+                movable=random.random() < 0.8,
+                time_limit_s=random.randint(3600, 48 * 3600),
+            )
+            for number, nodes in enumerate(
+                random.choices(list(WEIGHT_BY_NODES), list(WEIGHT_BY_NODES.values()), k=jobs)
+            )
+        ),
+        batch_size=1000,
+    )
+
+
+def full_fleet(times: int = 1) -> None:
+    """The real scheduler fills it, and 10,000 jobs wait. Launches are marked as running, with no backend."""
+    random = Random(1)
+    empty_fleet(times * RACKS)
+    queue_mixed_jobs(times * WAITING, random)
+    deciding.run(LoopName.SCHEDULE)
+    queue_mixed_jobs(Job.objects.exclude(state=JobState.QUEUED).count(), random)
+    Launch.objects.filter(state=LaunchState.PENDING).update(state=LaunchState.RUNNING)
+    Job.objects.filter(state=JobState.STARTING, attempt__gt=0).update(state=JobState.RUNNING)
+    analyze()
+
+
+def describe() -> str:
+    view, waiting = overview(), Job.objects.filter(state=JobState.QUEUED).count()
+    return f"{len(view.racks):,} racks, {view.figures.idle_nodes} idle nodes and {waiting:,} jobs waiting"
+
+
+def pass_s() -> float:
+    """All three loops once. Garbage is collected between passes, as a worker does."""
+    gc.collect()
+    began = time.perf_counter()
+    with holding(deciding.LEASE, wait_s=60) as holder:
+        deciding.decide_once(holder, set(deciding.STEPS))
+    return time.perf_counter() - began
+
+
+def token(role: str) -> str:
+    """Of a user who is named after the role, and is in a team."""
+    user = User.objects.create_user(role, password=PASSWORD, role=role)
+    user.teams.create(name=role)
+    return issue_token(role)
+
+
+def analyze() -> None:
+    """As PostgreSQL would by itself within a minute."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")

@@ -1,0 +1,10094 @@
+openapi: 3.0.3
+info:
+  title: rackconsole API
+  version: '1'
+  description: 'Send `Authorization: Bearer TOKEN`. Racks and nodes go by name, percent-encoded.'
+paths:
+  /api/v1/audit/:
+    get:
+      operationId: audit_list
+      description: Needs the operator role.
+      summary: List who did what, and why
+      parameters:
+      - name: action
+        in: query
+        description: Action
+        schema:
+          type: string
+      - name: actor
+        in: query
+        description: Who
+        schema:
+          type: string
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: kind
+        in: query
+        description: Kind
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      - name: since
+        in: query
+        description: From (UTC)
+        schema:
+          type: string
+          format: date-time
+      - name: subject
+        in: query
+        description: Name or id
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Until (UTC)
+        schema:
+          type: string
+          format: date-time
+      tags:
+      - audit
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEventList'
+          description: ''
+  /api/v1/cluster/:
+    get:
+      operationId: cluster_retrieve
+      description: Needs the viewer role.
+      summary: Get the backend's status
+      tags:
+      - cluster
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cluster'
+          description: ''
+  /api/v1/cluster/jobs/:
+    get:
+      operationId: cluster_jobs_retrieve
+      description: Needs the viewer role.
+      summary: List other people's jobs on the cluster
+      tags:
+      - cluster
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/OtherJobList'
+          description: ''
+  /api/v1/defrag-plans/:
+    get:
+      operationId: defrag_plans_list
+      description: Needs the viewer role.
+      summary: List plans
+      parameters:
+      - in: query
+        name: automatic
+        schema:
+          type: boolean
+        description: The scheduler made it and started it.
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - started_at
+          - -started_at
+          - ended_at
+          - -ended_at
+          default: -id
+      - in: query
+        name: ran
+        schema:
+          type: boolean
+        description: It was started.
+      - in: query
+        name: state
+        schema:
+          enum:
+          - proposed
+          - running
+          - done
+          - aborted
+          type: string
+          x-spec-enum-id: 7fe9f61395731404
+          minLength: 1
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPlanList'
+          description: ''
+    post:
+      operationId: defrag_plans_create
+      description: Needs the operator role. It moves nothing until it is applied.
+      summary: Propose a plan
+      tags:
+      - defrag-plans
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PlanRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plan'
+          description: ''
+  /api/v1/defrag-plans/{id}/:
+    get:
+      operationId: defrag_plans_retrieve
+      description: Needs the viewer role.
+      summary: Get a plan
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plan'
+          description: ''
+  /api/v1/defrag-plans/{id}/abort/:
+    post:
+      operationId: defrag_plans_abort_create
+      description: Needs the operator role.
+      summary: Have a plan stop no more jobs
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plan'
+          description: ''
+  /api/v1/defrag-plans/{id}/affected/:
+    get:
+      operationId: defrag_plans_affected_retrieve
+      description: Needs the viewer role.
+      summary: List whose work it costs
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AffectedTeamList'
+          description: ''
+  /api/v1/defrag-plans/{id}/apply/:
+    post:
+      operationId: defrag_plans_apply_create
+      description: Needs the operator role. One that no longer holds gets 409.
+      summary: Apply a plan
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plan'
+          description: ''
+  /api/v1/defrag-plans/{id}/racks/:
+    get:
+      operationId: defrag_plans_racks_retrieve
+      description: Needs the viewer role.
+      summary: List the racks that it touches, before and after
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlanRackList'
+          description: ''
+  /api/v1/defrag-plans/record/:
+    get:
+      operationId: defrag_plans_record_retrieve
+      description: Needs the viewer role.
+      summary: See how well plans have kept their promises
+      tags:
+      - defrag-plans
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TrackRecord'
+          description: ''
+  /api/v1/fleet/:
+    get:
+      operationId: fleet_retrieve
+      description: Needs the viewer role.
+      summary: Get the fleet's usable ratio and fragmentation
+      parameters:
+      - in: query
+        name: slice
+        schema:
+          type: integer
+          maximum: 100000
+          minimum: 1
+        description: In nodes. By default, the fleet's own.
+      tags:
+      - fleet
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Fleet'
+          description: ''
+  /api/v1/fleet/advice/:
+    get:
+      operationId: fleet_advice_retrieve
+      description: Needs the viewer role.
+      summary: Compare slice sizes
+      parameters:
+      - in: query
+        name: racks
+        schema:
+          type: integer
+        description: Ask about a fleet of this many racks.
+      - in: query
+        name: unavailability
+        schema:
+          type: number
+          format: double
+        description: The share of nodes down, from 0 to 1.
+      tags:
+      - fleet
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Advice'
+          description: ''
+  /api/v1/fleet/import/:
+    post:
+      operationId: fleet_import_create
+      description: Needs the admin role. The file is the body, under any content type.
+        It describes the whole fleet, and is applied whole or not at all. Nodes that
+        it leaves out are retired, and come back with their health, holds and history
+        if a later file names them. It gets 409 if it would drop, re-rack or resize
+        a node that a job is using, or if the backend is not `local`.
+      summary: Import a fleet file
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
+      - in: query
+        name: gpus_per_node
+        schema:
+          type: integer
+        description: By default the file's, else the fleet's, else 4.
+      tags:
+      - fleet
+      requestBody:
+        content:
+          text/plain:
+            schema:
+              type: string
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Changes'
+          description: ''
+  /api/v1/fleet/potential/:
+    get:
+      operationId: fleet_potential_retrieve
+      description: Needs the viewer role.
+      summary: Count the slices that would fit after defragmentation
+      parameters:
+      - in: query
+        name: slice
+        schema:
+          type: integer
+          maximum: 100000
+          minimum: 1
+        description: In nodes. By default, the fleet's own.
+      tags:
+      - fleet
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Potential'
+          description: ''
+  /api/v1/health/alertmanager/:
+    post:
+      operationId: health_alertmanager_create
+      description: Needs the reporter role.
+      summary: Take alerts from Alertmanager
+      tags:
+      - health
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AlertsRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AlertTally'
+          description: ''
+  /api/v1/health/brake/:
+    get:
+      operationId: health_brake_retrieve
+      description: Needs the viewer role.
+      summary: See whether health may act by itself
+      tags:
+      - health
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Brake'
+          description: ''
+  /api/v1/health/brake/reset/:
+    post:
+      operationId: health_brake_reset_create
+      description: Needs the admin role.
+      summary: Reset the brake
+      tags:
+      - health
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Brake'
+          description: ''
+  /api/v1/health/events/:
+    post:
+      operationId: health_events_create
+      description: Needs the reporter role.
+      summary: Report health events, or a kernel log
+      parameters:
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+        description: The body is this node's kernel log.
+      tags:
+      - health
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EventsRequest'
+          text/plain:
+            schema:
+              type: string
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tally'
+          description: ''
+  /api/v1/health/signals/:
+    get:
+      operationId: health_signals_list
+      description: Needs the viewer role.
+      summary: List signals, and what came of each
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - in: query
+        name: incident
+        schema:
+          type: integer
+          minimum: 1
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - at
+          - -at
+          default: -id
+      - in: query
+        name: outcome
+        schema:
+          enum:
+          - waiting
+          - acted
+          - noted
+          - cleared
+          - late
+          - unknown_node
+          type: string
+          x-spec-enum-id: e94403a04d9f43e2
+          minLength: 1
+      tags:
+      - health
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedSignalList'
+          description: ''
+  /api/v1/health/xids/:
+    get:
+      operationId: health_xids_list
+      description: Needs the viewer role.
+      summary: List the Xid rules
+      tags:
+      - health
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/XidList'
+          description: ''
+  /api/v1/health/xids/{xid}/:
+    get:
+      operationId: health_xids_retrieve
+      description: Needs the viewer role.
+      summary: Get an Xid's rule
+      parameters:
+      - in: path
+        name: xid
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - health
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Xid'
+          description: ''
+    put:
+      operationId: health_xids_update
+      description: Needs the admin role.
+      summary: Set an Xid's rule
+      parameters:
+      - in: path
+        name: xid
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - health
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/XidRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Xid'
+          description: ''
+  /api/v1/holds/:
+    get:
+      operationId: holds_list
+      description: Needs the viewer role.
+      summary: List holds and maintenance windows
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - starts_at
+          - -starts_at
+          - ends_at
+          - -ends_at
+          default: -id
+      - in: query
+        name: owner
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: rack
+        schema:
+          type: string
+          minLength: 1
+        description: On it, or on its nodes.
+      - in: query
+        name: standing
+        schema:
+          type: boolean
+          default: true
+        description: False for those released or over.
+      tags:
+      - holds
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedHoldList'
+          description: ''
+  /api/v1/holds/{id}/:
+    get:
+      operationId: holds_retrieve
+      description: Needs the viewer role.
+      summary: Get a hold
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - holds
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Hold'
+          description: ''
+  /api/v1/holds/{id}/release/:
+    post:
+      operationId: holds_release_create
+      description: Needs the operator role.
+      summary: Release a hold
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - holds
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Hold'
+          description: ''
+  /api/v1/incidents/:
+    get:
+      operationId: incidents_list
+      description: Needs the viewer role.
+      summary: List incidents
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      - in: query
+        name: open
+        schema:
+          type: boolean
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - opened_at
+          - -opened_at
+          - ended_at
+          - -ended_at
+          default: -id
+      - in: query
+        name: rack
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      tags:
+      - incidents
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedIncidentList'
+          description: ''
+  /api/v1/incidents/{id}/:
+    get:
+      operationId: incidents_retrieve
+      description: Needs the viewer role.
+      summary: Get an incident
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - incidents
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Incident'
+          description: ''
+  /api/v1/jobs/:
+    get:
+      operationId: jobs_list
+      description: Needs the viewer role.
+      summary: List jobs
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: find
+        in: query
+        description: An id, or part of a name or of an owner's name.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: mine
+        in: query
+        description: Submitted by the caller.
+        schema:
+          type: boolean
+      - name: movable
+        in: query
+        description: It may be stopped and placed again.
+        schema:
+          type: boolean
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - submitted_at
+          - -submitted_at
+          - finished_at
+          - -finished_at
+          - priority
+          - -priority
+          - gpus
+          - -gpus
+          - name
+          - -name
+          default: -id
+      - name: owner
+        in: query
+        description: A user's name.
+        schema:
+          type: string
+      - name: preemptible
+        in: query
+        description: It gives way to other jobs.
+        schema:
+          type: boolean
+      - name: rack
+        in: query
+        description: The name of a rack where it has nodes now.
+        schema:
+          type: string
+      - name: state
+        in: query
+        description: Or any that is unfinished.
+        schema:
+          type: string
+          enum:
+          - unfinished
+          - queued
+          - starting
+          - running
+          - stopping
+          - succeeded
+          - failed
+          - cancelled
+      - name: team
+        in: query
+        description: A team's name.
+        schema:
+          type: string
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedJobList'
+          description: ''
+    post:
+      operationId: jobs_create
+      description: Needs the submitter role. A dry run answers 200, with where the
+        job would start or why it would wait.
+      summary: Submit a job
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: The same request with the same key gives the same job. Another
+          request gets 409.
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Outlook'
+          description: ''
+        '201':
+          headers:
+            Idempotent-Replayed:
+              schema:
+                type: boolean
+              description: An earlier request made the job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+  /api/v1/jobs/{job_id}/checkpoint/:
+    post:
+      operationId: jobs_checkpoint_create
+      summary: Say that the job has saved a checkpoint
+      parameters:
+      - in: path
+        name: job_id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - jobs
+      security:
+      - jobToken: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '204':
+          description: No response body
+  /api/v1/jobs/{job_id}/heartbeat/:
+    post:
+      operationId: jobs_heartbeat_create
+      summary: Say that the job is making progress
+      parameters:
+      - in: path
+        name: job_id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - jobs
+      security:
+      - jobToken: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '204':
+          description: No response body
+  /api/v1/jobs/{id}/:
+    get:
+      operationId: jobs_retrieve
+      description: Needs the viewer role.
+      summary: Get a job
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+    patch:
+      operationId: jobs_partial_update
+      description: Needs the submitter role. For its team and operators.
+      summary: Change a job's priority, or whether it is movable
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedJobChangeRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+  /api/v1/jobs/{id}/cancel/:
+    post:
+      operationId: jobs_cancel_create
+      description: Needs the submitter role. For its team and operators. Asking twice
+        is harmless.
+      summary: Cancel a job
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+  /api/v1/jobs/{id}/failure/:
+    get:
+      operationId: jobs_failure_retrieve
+      description: Needs the viewer role. For its team and operators. By default in
+        the latest attempt, or else the one before.
+      summary: Find the rank that failed first
+      parameters:
+      - in: query
+        name: attempt
+        schema:
+          type: integer
+          minimum: 1
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FirstFailure'
+          description: ''
+  /api/v1/jobs/{id}/history/:
+    get:
+      operationId: jobs_history_list
+      description: Needs the viewer role.
+      summary: List what happened to it
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEventList'
+          description: ''
+  /api/v1/jobs/{id}/logs/:
+    get:
+      operationId: jobs_logs_retrieve
+      description: Needs the viewer role. For its team and operators. To follow it,
+        ask again from `next_offset`.
+      summary: Read part of a rank's log
+      parameters:
+      - in: query
+        name: attempt
+        schema:
+          type: integer
+          minimum: 1
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: -9007199254740992
+          default: 0
+        description: In bytes; from the end if negative.
+      - in: query
+        name: rank
+        schema:
+          type: integer
+          minimum: 0
+          default: 0
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Log'
+          description: ''
+  /api/v1/jobs/{id}/logs/download/:
+    get:
+      operationId: jobs_logs_download_retrieve
+      description: Needs the viewer role. For its team and operators. If the rank
+        was replaced, each launch follows the one before.
+      summary: Download a rank's whole log
+      parameters:
+      - in: query
+        name: attempt
+        schema:
+          type: integer
+          minimum: 1
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      - in: query
+        name: rank
+        schema:
+          type: integer
+          minimum: 0
+          default: 0
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: ''
+  /api/v1/jobs/{id}/resubmit/:
+    post:
+      operationId: jobs_resubmit_create
+      description: Needs the submitter role. For its team and operators. The body
+        has what to change. A new size resets `slice_nodes`.
+      summary: Submit a copy of a job
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        description: The same request with the same key gives the same job. Another
+          request gets 409.
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Outlook'
+          description: ''
+        '201':
+          headers:
+            Idempotent-Replayed:
+              schema:
+                type: boolean
+              description: An earlier request made the job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+          description: ''
+  /api/v1/jobs/{id}/timeline/:
+    get:
+      operationId: jobs_timeline_retrieve
+      description: Needs the viewer role.
+      summary: See where its time went, and the work that it lost
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - jobs
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Timeline'
+          description: ''
+  /api/v1/loops/:
+    get:
+      operationId: loops_retrieve
+      description: Needs the operator role.
+      summary: List the background loops, and when each last ran
+      tags:
+      - loops
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LoopList'
+          description: ''
+  /api/v1/me/:
+    get:
+      operationId: me_retrieve
+      description: Needs the viewer role.
+      summary: Who the caller is
+      tags:
+      - me
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: ''
+  /api/v1/nodes/:
+    get:
+      operationId: nodes_list
+      description: Needs the viewer role.
+      summary: List nodes
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - in: query
+        name: health
+        schema:
+          enum:
+          - healthy
+          - suspect
+          - unknown
+          - failed
+          type: string
+          x-spec-enum-id: b3cb12c84b01a950
+          minLength: 1
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - in: query
+        name: needs_repair
+        schema:
+          type: boolean
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - name
+          - -name
+          default: id
+      - in: query
+        name: rack
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedNodeList'
+          description: ''
+  /api/v1/nodes/{name}/:
+    get:
+      operationId: nodes_retrieve
+      description: Needs the viewer role.
+      summary: Get a node
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Node'
+          description: ''
+  /api/v1/nodes/{name}/drain/:
+    post:
+      operationId: nodes_drain_create
+      description: Needs the operator role. A dry run answers 200, with the jobs that
+        would be affected.
+      summary: Clear it for maintenance
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DrainRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AffectedJobs'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Drain'
+          description: ''
+  /api/v1/nodes/{name}/fail/:
+    post:
+      operationId: nodes_fail_create
+      description: Needs the operator role.
+      summary: Mark it failed
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Node'
+          description: ''
+  /api/v1/nodes/{name}/gpus/:
+    get:
+      operationId: nodes_gpus_retrieve
+      description: Needs the viewer role.
+      summary: List its GPUs, with the class and owner of each
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      - in: query
+        name: slice
+        schema:
+          type: integer
+          maximum: 100000
+          minimum: 1
+        description: In nodes. By default, the fleet's own.
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GpuList'
+          description: ''
+  /api/v1/nodes/{name}/history/:
+    get:
+      operationId: nodes_history_list
+      description: Needs the viewer role.
+      summary: List what happened to it
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEventList'
+          description: ''
+  /api/v1/nodes/{name}/hold/:
+    post:
+      operationId: nodes_hold_create
+      description: Needs the operator role.
+      summary: Keep new work off it
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/HoldRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Hold'
+          description: ''
+  /api/v1/nodes/{name}/launches/:
+    get:
+      operationId: nodes_launches_list
+      description: Needs the viewer role.
+      summary: List the ranks that have run on it
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedLaunchList'
+          description: ''
+  /api/v1/nodes/{name}/release/:
+    post:
+      operationId: nodes_release_create
+      description: Needs the operator role.
+      summary: Release a hold on it
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReleaseRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Node'
+          description: ''
+  /api/v1/nodes/{name}/repair/:
+    post:
+      operationId: nodes_repair_create
+      description: Needs the operator role.
+      summary: Mark it repaired
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Node'
+          description: ''
+  /api/v1/policy/:
+    get:
+      operationId: policy_retrieve
+      description: Needs the viewer role.
+      summary: Get the scheduling settings
+      tags:
+      - policy
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+          description: ''
+    patch:
+      operationId: policy_partial_update
+      description: Needs the admin role.
+      summary: Change settings, or pause and resume
+      tags:
+      - policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedPolicyRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+          description: ''
+  /api/v1/profiles/:
+    get:
+      operationId: profiles_list
+      description: Needs the operator role.
+      summary: List profiles
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - name
+          - -name
+          default: id
+      tags:
+      - profiles
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedProfileList'
+          description: ''
+    post:
+      operationId: profiles_create
+      description: Needs the admin role.
+      summary: Add a profile
+      tags:
+      - profiles
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProfileRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: ''
+  /api/v1/profiles/{name}/:
+    get:
+      operationId: profiles_retrieve
+      description: Needs the operator role.
+      summary: Get a profile
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - profiles
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: ''
+    put:
+      operationId: profiles_update
+      description: Needs the admin role.
+      summary: Replace a profile
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - profiles
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProfileRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: ''
+    patch:
+      operationId: profiles_partial_update
+      description: Needs the admin role.
+      summary: Change a profile
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - profiles
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedProfileRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Profile'
+          description: ''
+  /api/v1/racks/:
+    get:
+      operationId: racks_list
+      description: Needs the viewer role.
+      summary: List racks, with their figures
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - in: query
+        name: find
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        description: Part of its name, or of a node's, job's or team's in it.
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - in: query
+        name: only
+        schema:
+          enum:
+          - fragmented
+          - open
+          - failed
+          - held
+          type: string
+          x-spec-enum-id: c40d45cbd5797fba
+          minLength: 1
+        description: An open one has room for a slice.
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          - name
+          - -name
+          - usable_ratio
+          - -usable_ratio
+          - fragmentation
+          - -fragmentation
+          - idle_nodes
+          - -idle_nodes
+          - slices
+          - -slices
+          default: id
+      - in: query
+        name: slice
+        schema:
+          type: integer
+          maximum: 100000
+          minimum: 1
+        description: In nodes. By default, the fleet's own.
+      tags:
+      - racks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRackList'
+          description: ''
+  /api/v1/racks/{name}/:
+    get:
+      operationId: racks_retrieve
+      description: Needs the viewer role.
+      summary: Get a rack
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      - in: query
+        name: slice
+        schema:
+          type: integer
+          maximum: 100000
+          minimum: 1
+        description: In nodes. By default, the fleet's own.
+      tags:
+      - racks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rack'
+          description: ''
+  /api/v1/racks/{name}/drain/:
+    post:
+      operationId: racks_drain_create
+      description: Needs the operator role. A dry run answers 200, with the jobs that
+        would be affected.
+      summary: Clear it for maintenance
+      parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DrainRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AffectedJobs'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Drain'
+          description: ''
+  /api/v1/racks/{name}/fail/:
+    post:
+      operationId: racks_fail_create
+      description: Needs the operator role.
+      summary: Mark it failed
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rack'
+          description: ''
+  /api/v1/racks/{name}/history/:
+    get:
+      operationId: racks_history_list
+      description: Needs the viewer role.
+      summary: List what happened to it and its nodes
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - racks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedEventList'
+          description: ''
+  /api/v1/racks/{name}/hold/:
+    post:
+      operationId: racks_hold_create
+      description: Needs the operator role.
+      summary: Keep new work off it
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/HoldRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Hold'
+          description: ''
+  /api/v1/racks/{name}/release/:
+    post:
+      operationId: racks_release_create
+      description: Needs the operator role.
+      summary: Release a hold on it
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReleaseRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rack'
+          description: ''
+  /api/v1/racks/{name}/repair/:
+    post:
+      operationId: racks_repair_create
+      description: Needs the operator role.
+      summary: Mark it repaired
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReasonRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rack'
+          description: ''
+  /api/v1/racks/{name}/spares/:
+    get:
+      operationId: racks_spares_retrieve
+      description: Needs the viewer role.
+      summary: Get its spares, idle and lent
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Spares'
+          description: ''
+  /api/v1/reports/:
+    get:
+      operationId: reports_retrieve
+      description: Needs the viewer role. 409 until some history has been recorded.
+      summary: Get a period's GPU-hours and waits
+      parameters:
+      - in: query
+        name: period
+        schema:
+          enum:
+          - day
+          - week
+          - month
+          - year
+          - all
+          type: string
+          x-spec-enum-id: 0a2e0de49f4cd1f3
+          default: week
+          minLength: 1
+      tags:
+      - reports
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Report'
+          description: ''
+  /api/v1/reports/tables/{table}/:
+    get:
+      operationId: reports_tables_retrieve
+      description: Needs the viewer role.
+      summary: Download one of a report's tables
+      parameters:
+      - in: query
+        name: period
+        schema:
+          enum:
+          - day
+          - week
+          - month
+          - year
+          - all
+          type: string
+          x-spec-enum-id: 0a2e0de49f4cd1f3
+          default: week
+          minLength: 1
+      - in: path
+        name: table
+        schema:
+          type: string
+          enum:
+          - fleet
+          - racks
+          - racks-over-time
+          - teams
+          - waits
+        required: true
+      tags:
+      - reports
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            text/csv:
+              schema:
+                type: string
+          description: ''
+  /api/v1/reports/trend/:
+    get:
+      operationId: reports_trend_retrieve
+      description: Needs the viewer role.
+      summary: Get the last day's figures, of the fleet or a rack
+      parameters:
+      - in: query
+        name: rack
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
+      tags:
+      - reports
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PointList'
+          description: ''
+  /api/v1/teams/:
+    get:
+      operationId: teams_list
+      description: Needs the viewer role.
+      summary: List teams
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: id
+      tags:
+      - teams
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedTeamList'
+          description: ''
+    post:
+      operationId: teams_create
+      description: Needs the admin role.
+      summary: Add a team
+      tags:
+      - teams
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TeamRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Team'
+          description: ''
+  /api/v1/teams/{name}/:
+    get:
+      operationId: teams_retrieve
+      description: Needs the viewer role.
+      summary: Get a team
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - teams
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Team'
+          description: ''
+    patch:
+      operationId: teams_partial_update
+      description: Needs the admin role.
+      summary: Change a team's limits
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - teams
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedTeamChangeRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Team'
+          description: ''
+  /api/v1/tokens/:
+    get:
+      operationId: tokens_list
+      description: Needs the viewer role.
+      summary: List tokens
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - tokens
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedTokenList'
+          description: ''
+    post:
+      operationId: tokens_create
+      description: Needs the viewer role.
+      summary: Make a token
+      tags:
+      - tokens
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TokenRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewToken'
+          description: ''
+  /api/v1/tokens/{id}/:
+    get:
+      operationId: tokens_retrieve
+      description: Needs the viewer role.
+      summary: Get a token
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - tokens
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Token'
+          description: ''
+    delete:
+      operationId: tokens_destroy
+      description: Needs the viewer role.
+      summary: Revoke a token
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - tokens
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '204':
+          description: No response body
+  /api/v1/users/:
+    get:
+      operationId: users_list
+      description: Needs the admin role.
+      summary: List users
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: id
+      tags:
+      - users
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedUserList'
+          description: ''
+    post:
+      operationId: users_create
+      description: Needs the admin role.
+      summary: Add a user
+      tags:
+      - users
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UserRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: ''
+  /api/v1/users/{username}/:
+    get:
+      operationId: users_retrieve
+      description: Needs the admin role.
+      summary: Get a user
+      parameters:
+      - in: path
+        name: username
+        schema:
+          type: string
+          pattern: ^[-\w.@+]+$
+        required: true
+      tags:
+      - users
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: ''
+    patch:
+      operationId: users_partial_update
+      description: Needs the admin role.
+      summary: Change a user
+      parameters:
+      - in: path
+        name: username
+        schema:
+          type: string
+          pattern: ^[-\w.@+]+$
+        required: true
+      tags:
+      - users
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedUserChangeRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: ''
+  /api/v1/webhooks/:
+    get:
+      operationId: webhooks_list
+      description: Needs the admin role.
+      summary: List webhooks
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 1000
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: id
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedWebhookList'
+          description: ''
+    post:
+      operationId: webhooks_create
+      description: Needs the admin role.
+      summary: Add a webhook
+      tags:
+      - webhooks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WebhookRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+          description: ''
+  /api/v1/webhooks/{name}/:
+    get:
+      operationId: webhooks_retrieve
+      description: Needs the admin role.
+      summary: Get a webhook
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+          description: ''
+    patch:
+      operationId: webhooks_partial_update
+      description: Needs the admin role.
+      summary: Change a webhook, and retry it at once
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedWebhookRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+          description: ''
+    delete:
+      operationId: webhooks_destroy
+      description: Needs the admin role.
+      summary: Delete a webhook
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '204':
+          description: No response body
+components:
+  schemas:
+    Advice:
+      type: object
+      properties:
+        racks:
+          type: integer
+        unavailability:
+          type: number
+          format: double
+        verdict:
+          type: string
+        sizes:
+          type: array
+          items:
+            $ref: '#/components/schemas/SliceSize'
+        basis:
+          enum:
+          - given
+          - measured
+          - assumed
+          type: string
+          x-spec-enum-id: e510e1c22a7e50fa
+          description: Where `unavailability` comes from.
+        measured_days:
+          type: number
+          format: double
+          nullable: true
+          readOnly: true
+          description: Null unless the basis is measured.
+        history:
+          $ref: '#/components/schemas/Measured'
+        installed_gpus:
+          type: integer
+        break_even:
+          type: number
+          format: double
+          nullable: true
+          description: Below it, whole racks win.
+        unavailabilities:
+          type: array
+          items:
+            type: number
+            format: double
+        curves:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: number
+              format: double
+          description: By slice size, the usable GPUs at each of `unavailabilities`.
+      required:
+      - basis
+      - break_even
+      - curves
+      - history
+      - installed_gpus
+      - measured_days
+      - racks
+      - sizes
+      - unavailabilities
+      - unavailability
+      - verdict
+    AffectedJobs:
+      type: object
+      properties:
+        movable:
+          type: array
+          items:
+            type: integer
+        unmovable:
+          type: array
+          items:
+            type: integer
+      required:
+      - movable
+      - unmovable
+    AffectedTeam:
+      type: object
+      properties:
+        name:
+          type: string
+          description: A team, or the owner of jobs that have none.
+        jobs:
+          type: integer
+        gpus:
+          type: integer
+        cost_gpu_hours:
+          type: number
+          format: double
+      required:
+      - cost_gpu_hours
+      - gpus
+      - jobs
+      - name
+    AffectedTeamList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/AffectedTeam'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    AlertTally:
+      type: object
+      properties:
+        new:
+          type: integer
+        repeated:
+          type: integer
+        resolved:
+          type: integer
+        late:
+          type: integer
+        unknown_node:
+          type: integer
+        unreadable:
+          type: integer
+      required:
+      - late
+      - new
+      - repeated
+      - resolved
+      - unknown_node
+      - unreadable
+    AlertsRequest:
+      type: object
+      description: As Alertmanager's webhook sends it. Other fields are ignored.
+      properties:
+        alerts:
+          type: array
+          items: {}
+      required:
+      - alerts
+    Attempt:
+      type: object
+      properties:
+        number:
+          type: integer
+          minimum: 0
+        started_at:
+          type: string
+          format: date-time
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+        cause:
+          enum:
+          - cancel
+          - time_limit
+          - error
+          - stall
+          - fault
+          - maintenance
+          - preemption
+          - move
+          - ''
+          type: string
+          x-spec-enum-id: 1b0a8f57de9b0b30
+          description: Why we stopped it.
+        why:
+          type: string
+        checkpoint_at:
+          type: string
+          format: date-time
+          nullable: true
+        heartbeat_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - cause
+      - checkpoint_at
+      - ended_at
+      - heartbeat_at
+      - number
+      - started_at
+      - why
+    Brake:
+      type: object
+      properties:
+        engaged:
+          type: boolean
+        engaged_at:
+          type: string
+          format: date-time
+          nullable: true
+        reason:
+          type: string
+        alarming:
+          type: array
+          items:
+            type: string
+          description: The nodes that health may yet take out.
+      required:
+      - alarming
+      - engaged
+      - engaged_at
+      - reason
+    Cell:
+      type: object
+      properties:
+        use:
+          enum:
+          - mover
+          - room
+          - working
+          - idle
+          - held
+          - failed
+          - unknown
+          type: string
+          x-spec-enum-id: 1d6c0bf18e8311e2
+        moves:
+          type: array
+          items:
+            type: integer
+          description: The moves whose jobs are on the node. The first is 1.
+      required:
+      - moves
+      - use
+    Changes:
+      type: object
+      properties:
+        dry_run:
+          type: boolean
+        racks:
+          type: integer
+        nodes:
+          type: integer
+        gpus:
+          type: integer
+        racks_added:
+          type: array
+          items:
+            type: string
+        racks_removed:
+          type: array
+          items:
+            type: string
+        nodes_added:
+          type: array
+          items:
+            type: string
+        nodes_removed:
+          type: array
+          items:
+            type: string
+        nodes_changed:
+          type: array
+          items:
+            type: string
+          description: Moved to another rack, or given another number of GPUs.
+        notes:
+          type: array
+          items:
+            type: string
+          description: How the file was read, such as which rows were left out.
+      required:
+      - dry_run
+      - gpus
+      - nodes
+      - nodes_added
+      - nodes_changed
+      - nodes_removed
+      - notes
+      - racks
+      - racks_added
+      - racks_removed
+    Cluster:
+      type: object
+      properties:
+        backend:
+          type: string
+        observes_only:
+          type: boolean
+        seen_at:
+          type: string
+          format: date-time
+          nullable: true
+        is_stale:
+          type: boolean
+        problem:
+          type: string
+          description: Why the latest look at the cluster failed, if it did.
+        warnings:
+          type: array
+          items:
+            type: string
+      required:
+      - backend
+      - is_stale
+      - observes_only
+      - problem
+      - seen_at
+      - warnings
+    Downtime:
+      type: object
+      properties:
+        job:
+          type: integer
+        outcome:
+          enum:
+          - down
+          - resumed
+          - not_stopped
+          - failed
+          - cancelled
+          - succeeded
+          type: string
+          x-spec-enum-id: c9d29bb0f5b8e9c3
+        recovery:
+          type: string
+          description: The steps that recovery chose for it.
+        down_since:
+          type: string
+          format: date-time
+          nullable: true
+        down_until:
+          type: string
+          format: date-time
+          nullable: true
+        down_s:
+          type: number
+          format: double
+          nullable: true
+          description: So far, if it is still down.
+      required:
+      - down_s
+      - down_since
+      - down_until
+      - job
+      - outcome
+      - recovery
+    Drain:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        node:
+          type: string
+          nullable: true
+        rack:
+          type: string
+          nullable: true
+          description: Null for a node's hold.
+        owner:
+          type: string
+          maxLength: 200
+        reason:
+          type: string
+        starts_at:
+          type: string
+          format: date-time
+        ends_at:
+          type: string
+          format: date-time
+          nullable: true
+        drains:
+          type: boolean
+          description: Movable jobs leave before it starts.
+        evicts:
+          type: boolean
+          description: So do unmovable ones.
+        released_at:
+          type: string
+          format: date-time
+          nullable: true
+        movable:
+          type: array
+          items:
+            type: integer
+        unmovable:
+          type: array
+          items:
+            type: integer
+      required:
+      - drains
+      - ends_at
+      - evicts
+      - id
+      - movable
+      - node
+      - owner
+      - rack
+      - reason
+      - released_at
+      - starts_at
+      - unmovable
+    DrainRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+        starts_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: Makes it drain by then.
+        ends_at:
+          type: string
+          format: date-time
+          nullable: true
+        confirm:
+          type: array
+          items:
+            type: integer
+          description: Every unmovable job, to stop those too.
+          maxItems: 10000
+      additionalProperties: false
+    Error:
+      type: object
+      properties:
+        detail:
+          type: string
+          description: One line for people.
+        errors:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          description: The problems, by field.
+      required:
+      - detail
+      - errors
+    Event:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        at:
+          type: string
+          format: date-time
+        actor:
+          type: string
+          description: A user, or a loop.
+          maxLength: 200
+        action:
+          type: string
+          maxLength: 40
+        kind:
+          type: string
+          description: 'What the subject is: a job, node, rack, plan and so on.'
+          maxLength: 20
+        subject:
+          type: string
+          description: Its id or name.
+          maxLength: 200
+        why:
+          type: string
+      required:
+      - action
+      - actor
+      - at
+      - id
+      - kind
+      - subject
+      - why
+    EventRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        node:
+          type: string
+          minLength: 1
+          maxLength: 300
+        xid:
+          type: integer
+          maximum: 9999
+          minimum: 0
+          nullable: true
+        kind:
+          enum:
+          - fabric
+          - fatal
+          - note
+          - null
+          type: string
+          x-spec-enum-id: f32e6e0683777ef0
+          nullable: true
+        detail:
+          type: string
+          default: ''
+          maxLength: 1000
+        time:
+          type: string
+          format: date-time
+          nullable: true
+        id:
+          type: string
+          default: ''
+          maxLength: 200
+        resolved:
+          type: boolean
+          default: false
+      required:
+      - node
+      additionalProperties: false
+    EventsRequest:
+      oneOf:
+      - $ref: '#/components/schemas/EventRequest'
+      - type: array
+        items:
+          $ref: '#/components/schemas/EventRequest'
+    Failure:
+      type: object
+      properties:
+        launch:
+          $ref: '#/components/schemas/Launch'
+        message:
+          type: string
+        tied_ranks:
+          type: array
+          items:
+            type: integer
+          description: Seen to fail at the same moment, so one of these may have been
+            first.
+        later_ranks:
+          type: array
+          items:
+            type: integer
+      required:
+      - later_ranks
+      - launch
+      - message
+      - tied_ranks
+    Figures:
+      type: object
+      properties:
+        usable_ratio:
+          type: number
+          format: double
+          description: Working and placeable GPUs, as a share of all.
+        fragmentation:
+          type: number
+          format: double
+          description: Stranded and split GPUs, as a share of all.
+        gpus:
+          $ref: '#/components/schemas/GpuCounts'
+        idle_nodes:
+          type: integer
+        slices:
+          type: integer
+          description: How many more fit now.
+      required:
+      - fragmentation
+      - gpus
+      - idle_nodes
+      - slices
+      - usable_ratio
+    FirstFailure:
+      type: object
+      properties:
+        failure:
+          allOf:
+          - $ref: '#/components/schemas/Failure'
+          nullable: true
+          description: Null if no rank failed.
+        last_lines:
+          type: string
+          nullable: true
+          description: Null also if its log cannot be read now.
+      required:
+      - failure
+      - last_lines
+    Fleet:
+      type: object
+      properties:
+        usable_ratio:
+          type: number
+          format: double
+          description: Working and placeable GPUs, as a share of all.
+        fragmentation:
+          type: number
+          format: double
+          description: Stranded and split GPUs, as a share of all.
+        gpus:
+          $ref: '#/components/schemas/GpuCounts'
+        idle_nodes:
+          type: integer
+        slices:
+          type: integer
+          description: How many more fit now.
+        slice_nodes:
+          type: integer
+        racks:
+          type: integer
+        nodes:
+          type: integer
+      required:
+      - fragmentation
+      - gpus
+      - idle_nodes
+      - nodes
+      - racks
+      - slice_nodes
+      - slices
+      - usable_ratio
+    Gpu:
+      type: object
+      properties:
+        index:
+          type: integer
+        state:
+          enum:
+          - failed
+          - unknown
+          - split
+          - working
+          - held
+          - placeable
+          - spare
+          - stranded
+          type: string
+          x-spec-enum-id: 8b11093807f60714
+        job:
+          type: integer
+          nullable: true
+          description: Its owner, if that is one of our jobs.
+        next_job:
+          type: integer
+          nullable: true
+      required:
+      - index
+      - job
+      - next_job
+      - state
+    GpuCounts:
+      type: object
+      properties:
+        failed:
+          type: integer
+        unknown:
+          type: integer
+        split:
+          type: integer
+        working:
+          type: integer
+        held:
+          type: integer
+        placeable:
+          type: integer
+        spare:
+          type: integer
+        stranded:
+          type: integer
+      required:
+      - failed
+      - held
+      - placeable
+      - spare
+      - split
+      - stranded
+      - unknown
+      - working
+    GpuHours:
+      type: object
+      properties:
+        failed:
+          type: number
+          format: double
+        unknown:
+          type: number
+          format: double
+        split:
+          type: number
+          format: double
+        working:
+          type: number
+          format: double
+        held:
+          type: number
+          format: double
+        placeable:
+          type: number
+          format: double
+        spare:
+          type: number
+          format: double
+        stranded:
+          type: number
+          format: double
+      required:
+      - failed
+      - held
+      - placeable
+      - spare
+      - split
+      - stranded
+      - unknown
+      - working
+    GpuList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Gpu'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    Hold:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        node:
+          type: string
+          nullable: true
+        rack:
+          type: string
+          nullable: true
+          description: Null for a node's hold.
+        owner:
+          type: string
+          maxLength: 200
+        reason:
+          type: string
+        starts_at:
+          type: string
+          format: date-time
+        ends_at:
+          type: string
+          format: date-time
+          nullable: true
+        drains:
+          type: boolean
+          description: Movable jobs leave before it starts.
+        evicts:
+          type: boolean
+          description: So do unmovable ones.
+        released_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - drains
+      - ends_at
+      - evicts
+      - id
+      - node
+      - owner
+      - rack
+      - reason
+      - released_at
+      - starts_at
+    HoldRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+        starts_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: Makes it drain by then.
+        ends_at:
+          type: string
+          format: date-time
+          nullable: true
+      additionalProperties: false
+    Incident:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        rack:
+          type: string
+        node:
+          type: string
+          nullable: true
+        cause:
+          type: string
+        action:
+          type: string
+          description: What was done.
+        jobs:
+          type: array
+          items:
+            type: integer
+          description: Those that were on it.
+        opened_by:
+          type: string
+          maxLength: 200
+        opened_at:
+          type: string
+          format: date-time
+        ended_by:
+          type: string
+          maxLength: 200
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+        evidence:
+          type: array
+          items:
+            $ref: '#/components/schemas/Signal'
+        downtime:
+          type: array
+          items:
+            $ref: '#/components/schemas/Downtime'
+      required:
+      - action
+      - cause
+      - downtime
+      - ended_at
+      - ended_by
+      - evidence
+      - id
+      - jobs
+      - node
+      - opened_at
+      - opened_by
+      - rack
+    Job:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        name:
+          type: string
+          maxLength: 200
+        owner:
+          type: string
+          nullable: true
+        team:
+          type: string
+          nullable: true
+        state:
+          enum:
+          - queued
+          - starting
+          - running
+          - stopping
+          - succeeded
+          - failed
+          - cancelled
+          type: string
+          x-spec-enum-id: 7d9632ddc7802478
+        reason:
+          type: string
+          readOnly: true
+          description: Why it waits, or why it ended.
+        attempt:
+          type: integer
+          minimum: 0
+        nodes:
+          type: integer
+          minimum: 0
+        slice_nodes:
+          type: integer
+          minimum: 0
+        gpus:
+          type: integer
+          minimum: 0
+        time_limit_s:
+          type: integer
+          minimum: 0
+          nullable: true
+        priority:
+          type: integer
+        movable:
+          type: boolean
+        preemptible:
+          type: boolean
+        grace_s:
+          type: integer
+          minimum: 0
+        retries:
+          type: integer
+          minimum: 0
+        recovery:
+          enum:
+          - restart
+          - replace
+          - none
+          type: string
+          x-spec-enum-id: a74b4ba6c852754f
+        retries_used:
+          type: integer
+          minimum: 0
+        moves:
+          type: integer
+          minimum: 0
+        cancel_requested:
+          type: boolean
+        submitted_at:
+          type: string
+          format: date-time
+        finished_at:
+          type: string
+          format: date-time
+          nullable: true
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attempt'
+        profile:
+          type: string
+          nullable: true
+        setup:
+          type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        run:
+          type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        workdir:
+          type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        image:
+          type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        secrets:
+          type: array
+          items:
+            type: string
+          nullable: true
+          description: Null for all but its team and operators.
+        placement:
+          type: array
+          items:
+            $ref: '#/components/schemas/Place'
+          readOnly: true
+        queue_position:
+          type: integer
+          nullable: true
+          readOnly: true
+          description: From 1, while it is queued.
+        estimated_start:
+          type: string
+          format: date-time
+          nullable: true
+          readOnly: true
+          description: Going by time limits.
+      required:
+      - attempt
+      - attempts
+      - cancel_requested
+      - env
+      - estimated_start
+      - finished_at
+      - gpus
+      - grace_s
+      - id
+      - image
+      - movable
+      - moves
+      - name
+      - nodes
+      - owner
+      - placement
+      - preemptible
+      - priority
+      - profile
+      - queue_position
+      - reason
+      - recovery
+      - retries
+      - retries_used
+      - run
+      - secrets
+      - setup
+      - slice_nodes
+      - state
+      - submitted_at
+      - team
+      - time_limit_s
+      - workdir
+    JobRequest:
+      type: object
+      description: 'Only a size is required: `nodes` or `gpus`. Null means the default.'
+      properties:
+        nodes:
+          type: integer
+          minimum: 1
+          maximum: 100000
+          nullable: true
+        gpus:
+          type: integer
+          minimum: 1
+          maximum: 800000
+          nullable: true
+          description: Part of one node, or a multiple of a node's GPUs.
+        slice_nodes:
+          type: integer
+          minimum: 1
+          maximum: 100000
+          nullable: true
+          description: Consecutive ranks that must share a rack.
+        name:
+          type: string
+          maxLength: 200
+          nullable: true
+        team:
+          type: string
+          maxLength: 100
+          nullable: true
+        setup:
+          type: string
+          maxLength: 50000
+          nullable: true
+        run:
+          type: string
+          maxLength: 50000
+          nullable: true
+          description: Without it, the job just holds its nodes.
+        env:
+          type: object
+          additionalProperties:
+            type: string
+          nullable: true
+        workdir:
+          type: string
+          maxLength: 1000
+          nullable: true
+        image:
+          type: string
+          maxLength: 500
+          nullable: true
+        profile:
+          type: string
+          maxLength: 50
+          nullable: true
+        secrets:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          nullable: true
+          description: By name.
+          maxItems: 100
+        time_limit_s:
+          type: integer
+          minimum: 1
+          maximum: 315360000
+          nullable: true
+          description: Over all attempts.
+        priority:
+          type: integer
+          minimum: -1000000
+          maximum: 1000000
+          nullable: true
+        movable:
+          type: boolean
+          nullable: true
+          description: It resumes from its checkpoint.
+        preemptible:
+          type: boolean
+          nullable: true
+          description: It gives way to other jobs.
+        grace_s:
+          type: integer
+          minimum: 0
+          maximum: 86400
+          nullable: true
+        retries:
+          type: integer
+          minimum: 0
+          maximum: 1000
+          nullable: true
+        recovery:
+          type: string
+          enum:
+          - restart
+          - replace
+          - none
+          - null
+          nullable: true
+      additionalProperties: false
+    Launch:
+      type: object
+      properties:
+        job:
+          type: integer
+        attempt:
+          type: integer
+        rank:
+          type: integer
+          minimum: 0
+        node:
+          type: string
+        state:
+          enum:
+          - pending
+          - running
+          - stopping
+          - gone
+          type: string
+          x-spec-enum-id: fec408fa96211b8c
+        cause:
+          enum:
+          - cancel
+          - time_limit
+          - error
+          - stall
+          - fault
+          - maintenance
+          - preemption
+          - move
+          - ''
+          type: string
+          x-spec-enum-id: 1b0a8f57de9b0b30
+          description: Why we stopped it.
+        exit_code:
+          type: integer
+          nullable: true
+        gone_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - attempt
+      - cause
+      - exit_code
+      - gone_at
+      - job
+      - node
+      - rank
+      - state
+    Loan:
+      type: object
+      properties:
+        node:
+          type: string
+        jobs:
+          type: array
+          items:
+            type: integer
+          readOnly: true
+        grace_s:
+          type: integer
+          description: The longest that a recall would wait.
+      required:
+      - grace_s
+      - jobs
+      - node
+    Log:
+      type: object
+      properties:
+        text:
+          type: string
+        next_offset:
+          type: integer
+      required:
+      - next_offset
+      - text
+    Loop:
+      type: object
+      properties:
+        name:
+          type: string
+        every_s:
+          type: number
+          format: double
+        ran_at:
+          type: string
+          format: date-time
+          nullable: true
+        is_running:
+          type: boolean
+        is_quiet:
+          type: boolean
+          description: It has missed its turns.
+      required:
+      - every_s
+      - is_quiet
+      - is_running
+      - name
+      - ran_at
+    LoopList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Loop'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    Measured:
+      type: object
+      properties:
+        unavailability:
+          type: number
+          format: double
+          nullable: true
+          description: Null with too little history.
+        days:
+          type: number
+          format: double
+        outages:
+          type: integer
+        is_rough:
+          type: boolean
+          description: It rests on few outages.
+      required:
+      - days
+      - is_rough
+      - outages
+      - unavailability
+    Move:
+      type: object
+      properties:
+        job:
+          type: integer
+          nullable: true
+        other_job:
+          type: string
+          description: In place of `job`, the name of someone else's.
+        from_racks:
+          type: array
+          items:
+            type: string
+          description: The racks of the ranks that change nodes.
+          readOnly: true
+        to_racks:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        cost_gpu_hours:
+          type: number
+          format: double
+          readOnly: true
+        step:
+          enum:
+          - waiting
+          - under_way
+          - done
+          - skipped
+          type: string
+          x-spec-enum-id: 6615ac064374b3dd
+      required:
+      - cost_gpu_hours
+      - from_racks
+      - job
+      - other_job
+      - step
+      - to_racks
+    NewToken:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        user:
+          type: string
+        name:
+          type: string
+          description: What it is for.
+          maxLength: 100
+        hint:
+          type: string
+          readOnly: true
+          description: Its first characters.
+        state:
+          enum:
+          - active
+          - expired
+          - revoked
+          type: string
+          x-spec-enum-id: 74653d8455011918
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: Empty for never.
+        revoked_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+        last_used_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+          description: To within a minute.
+        token:
+          type: string
+          readOnly: true
+          description: The secret. It is never shown again.
+      required:
+      - created_at
+      - expires_at
+      - hint
+      - id
+      - last_used_at
+      - name
+      - revoked_at
+      - state
+      - token
+      - user
+    Node:
+      type: object
+      properties:
+        name:
+          type: string
+          maxLength: 200
+        rack:
+          type: string
+        gpu_count:
+          type: integer
+          minimum: 0
+          title: GPUs
+        health:
+          enum:
+          - healthy
+          - suspect
+          - unknown
+          - failed
+          type: string
+          x-spec-enum-id: b3cb12c84b01a950
+        health_reason:
+          type: string
+        condition:
+          enum:
+          - ready
+          - not_ready
+          - down
+          - off_fabric
+          - gone
+          type: string
+          x-spec-enum-id: af98fa92e13053c4
+        blocked_by:
+          type: string
+          description: What keeps our work off it, on the cluster's side.
+        needs_repair:
+          type: boolean
+          description: A signal or an operator took it out.
+        flagged:
+          type: boolean
+          readOnly: true
+          description: It fails again and again.
+        holds:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hold'
+        jobs:
+          type: array
+          items:
+            type: integer
+          readOnly: true
+      required:
+      - blocked_by
+      - condition
+      - flagged
+      - gpu_count
+      - health
+      - health_reason
+      - holds
+      - jobs
+      - name
+      - needs_repair
+      - rack
+    OtherJob:
+      type: object
+      properties:
+        name:
+          type: string
+        owner:
+          type: string
+        nodes:
+          type: integer
+        gpus:
+          type: integer
+        is_running:
+          type: boolean
+        racks:
+          type: array
+          items:
+            type: string
+        is_split:
+          type: boolean
+        is_blocked_by_racks:
+          type: boolean
+          description: Enough nodes are idle, but not within racks.
+        reason:
+          type: string
+      required:
+      - gpus
+      - is_blocked_by_racks
+      - is_running
+      - is_split
+      - name
+      - nodes
+      - owner
+      - racks
+      - reason
+    OtherJobList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/OtherJob'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    Outlook:
+      type: object
+      description: What submitting the job now would lead to.
+      properties:
+        starts_now:
+          type: boolean
+        placement:
+          type: array
+          items:
+            $ref: '#/components/schemas/Place'
+        reason:
+          type: string
+        queue_position:
+          type: integer
+          nullable: true
+        estimated_start:
+          type: string
+          format: date-time
+          nullable: true
+        largest_job_now:
+          allOf:
+          - $ref: '#/components/schemas/Shape'
+          nullable: true
+        warning:
+          type: string
+          description: Empty unless its slice size leaves a rack short of spares.
+      required:
+      - estimated_start
+      - largest_job_now
+      - placement
+      - queue_position
+      - reason
+      - starts_now
+      - warning
+    PaginatedEventList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Event'
+    PaginatedHoldList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hold'
+    PaginatedIncidentList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Incident'
+    PaginatedJobList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Job'
+    PaginatedLaunchList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Launch'
+    PaginatedNodeList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Node'
+    PaginatedPlanList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Plan'
+    PaginatedProfileList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Profile'
+    PaginatedRackList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rack'
+    PaginatedSignalList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Signal'
+    PaginatedTeamList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Team'
+    PaginatedTokenList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Token'
+    PaginatedUserList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/User'
+    PaginatedWebhookList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Webhook'
+    PatchedJobChangeRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        priority:
+          type: integer
+        movable:
+          type: boolean
+      additionalProperties: false
+    PatchedPolicyRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        paused:
+          type: boolean
+          description: Start, restart and move nothing automatically. Running jobs
+            go on.
+        defrag_mode:
+          enum:
+          - 'off'
+          - suggest
+          - automatic
+          type: string
+          x-spec-enum-id: fe3308fb53695bfc
+        spare_nodes:
+          type: integer
+          minimum: 0
+          description: Nodes that a rack keeps for a large slice.
+        large_slice_nodes:
+          type: integer
+          minimum: 1
+          description: The smallest slice that has spares.
+        short_grace_s:
+          type: integer
+          minimum: 0
+          description: For preempted jobs, and for the survivors of a fault.
+        stuck_after_s:
+          type: integer
+          minimum: 1
+          description: How long past its grace we wait for a rank.
+        moves_at_once:
+          type: integer
+          minimum: 1
+          description: Jobs that plans may be stopping at one time.
+        moves_per_job:
+          type: integer
+          minimum: 0
+          description: Moves in one job's life.
+        move_cooldown_s:
+          type: integer
+          minimum: 0
+          description: Time between two moves of one job.
+        restart_s:
+          type: integer
+          minimum: 0
+          description: What a restart is taken to cost.
+        assumed_checkpoint_s:
+          type: integer
+          minimum: 0
+          description: The age of a checkpoint never reported.
+        backfill_depth:
+          type: integer
+          minimum: 1
+          description: Refusals after which a pass stops looking.
+        stall_after_s:
+          type: integer
+          minimum: 1
+          description: Silence after which heartbeats mean a stall.
+        stall_restarts:
+          type: integer
+          minimum: 0
+          description: Restarts of a stalled job before it fails.
+        not_ready_s:
+          type: integer
+          minimum: 0
+          description: How long a node may be not ready, or its fabric unhealthy.
+        gather_s:
+          type: integer
+          minimum: 0
+          description: The quiet after which a rack's NVLink errors are read together.
+        brake_nodes:
+          type: integer
+          minimum: 1
+          description: Alarming nodes that never engage the brake.
+        brake_percent:
+          type: integer
+          minimum: 0
+          description: The same as a share of the fleet. The larger holds.
+        brake_window_s:
+          type: integer
+          minimum: 0
+          description: How long a node that was taken out counts as alarming.
+        flag_failures:
+          type: integer
+          minimum: 1
+          description: Failures that get a node flagged.
+        flag_days:
+          type: integer
+          minimum: 1
+          description: How long a failure counts toward that.
+      additionalProperties: false
+    PatchedProfileRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          minLength: 1
+          description: A job that names no profile gets the one called default.
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        teams:
+          type: array
+          items:
+            type: string
+            minLength: 1
+        options:
+          type: object
+          additionalProperties: {}
+          description: The backend's page in the docs lists them.
+        secrets:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: The names of those that jobs may ask for.
+      additionalProperties: false
+    PatchedTeamChangeRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        quota_gpus:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The most GPUs that its jobs may hold at once. Null for no limit.
+        priority_limit:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The highest priority that submitters may give its jobs. Null
+            for no limit.
+      additionalProperties: false
+    PatchedUserChangeRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        role:
+          enum:
+          - reporter
+          - viewer
+          - submitter
+          - operator
+          - admin
+          type: string
+          x-spec-enum-id: e928cd18d4534fe9
+          description: A new user is a viewer.
+        teams:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 100
+          maxItems: 500
+        is_active:
+          type: boolean
+          description: False ends their sessions and tokens.
+      additionalProperties: false
+    PatchedWebhookRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        url:
+          type: string
+          minLength: 1
+          pattern: ^https?://[^\W_][\w.:-]*([/?][!-~]*)?$
+          maxLength: 2000
+        events:
+          type: array
+          items:
+            enum:
+            - job.submitted
+            - job.started
+            - job.stopping
+            - job.recovered
+            - job.requeued
+            - job.succeeded
+            - job.failed
+            - job.cancelled
+            - incident.opened
+            - incident.ended
+            type: string
+            x-spec-enum-id: 0c9337ea90383ca7
+          maxItems: 10
+        is_active:
+          type: boolean
+          title: Active
+          description: It never hears of what it missed.
+      additionalProperties: false
+    Place:
+      type: object
+      properties:
+        rank:
+          type: integer
+        node:
+          type: string
+        rack:
+          type: string
+      required:
+      - node
+      - rack
+      - rank
+    Plan:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        state:
+          enum:
+          - proposed
+          - running
+          - done
+          - aborted
+          type: string
+          x-spec-enum-id: d25a333a1d8af143
+        reason:
+          type: string
+          description: Why it was aborted, or why it has no moves.
+        slice_nodes:
+          type: integer
+          minimum: 0
+        rack:
+          type: string
+          nullable: true
+        for_job:
+          type: integer
+          nullable: true
+        is_advice:
+          type: boolean
+          description: It moves other people's jobs, so we cannot run it.
+        moves:
+          type: array
+          items:
+            $ref: '#/components/schemas/Move'
+        gain_slices:
+          type: integer
+          description: As promised. Plans from earlier releases did not store it.
+          readOnly: true
+        cost_gpu_hours:
+          type: number
+          format: double
+          readOnly: true
+        before:
+          allOf:
+          - $ref: '#/components/schemas/Figures'
+          nullable: true
+        after:
+          allOf:
+          - $ref: '#/components/schemas/Figures'
+          nullable: true
+          description: As promised.
+        created_by:
+          type: string
+          maxLength: 200
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type: string
+          format: date-time
+          nullable: true
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+        automatic:
+          type: boolean
+          description: The scheduler made it and started it.
+        gain_nodes:
+          type: integer
+          readOnly: true
+        real_slices:
+          type: integer
+          nullable: true
+          description: How many more did, when it ended.
+        real_nodes:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The nodes of its room that were free when it ended.
+        fell_short:
+          type: boolean
+          readOnly: true
+        spent_gpu_hours:
+          type: number
+          format: double
+          readOnly: true
+      required:
+      - after
+      - automatic
+      - before
+      - cost_gpu_hours
+      - created_at
+      - created_by
+      - ended_at
+      - fell_short
+      - for_job
+      - gain_nodes
+      - gain_slices
+      - id
+      - is_advice
+      - moves
+      - rack
+      - real_nodes
+      - real_slices
+      - reason
+      - slice_nodes
+      - spent_gpu_hours
+      - started_at
+      - state
+    PlanRack:
+      type: object
+      description: Each view of the rack has an entry for each of `nodes`.
+      properties:
+        name:
+          type: string
+        nodes:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        before:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cell'
+        after:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cell'
+          description: As promised.
+        real:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cell'
+          nullable: true
+          description: When the plan ended.
+      required:
+      - after
+      - before
+      - name
+      - nodes
+      - real
+    PlanRackList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/PlanRack'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    PlanRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        slice_nodes:
+          type: integer
+          nullable: true
+        slices:
+          type: integer
+          nullable: true
+          description: To open. By default, all that can be.
+        rack:
+          type: string
+          nullable: true
+          minLength: 1
+          description: Empty this rack.
+      additionalProperties: false
+    Point:
+      type: object
+      description: Its figures are null where most of the GPU-time is unknown.
+      properties:
+        at:
+          type: string
+          format: date-time
+        usable_ratio:
+          type: number
+          format: double
+          nullable: true
+        fragmentation:
+          type: number
+          format: double
+          nullable: true
+      required:
+      - at
+      - fragmentation
+      - usable_ratio
+    PointList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Point'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    Policy:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        paused:
+          type: boolean
+          description: Start, restart and move nothing automatically. Running jobs
+            go on.
+        defrag_mode:
+          enum:
+          - 'off'
+          - suggest
+          - automatic
+          type: string
+          x-spec-enum-id: fe3308fb53695bfc
+        spare_nodes:
+          type: integer
+          minimum: 0
+          description: Nodes that a rack keeps for a large slice.
+        large_slice_nodes:
+          type: integer
+          minimum: 1
+          description: The smallest slice that has spares.
+        short_grace_s:
+          type: integer
+          minimum: 0
+          description: For preempted jobs, and for the survivors of a fault.
+        stuck_after_s:
+          type: integer
+          minimum: 1
+          description: How long past its grace we wait for a rank.
+        moves_at_once:
+          type: integer
+          minimum: 1
+          description: Jobs that plans may be stopping at one time.
+        moves_per_job:
+          type: integer
+          minimum: 0
+          description: Moves in one job's life.
+        move_cooldown_s:
+          type: integer
+          minimum: 0
+          description: Time between two moves of one job.
+        restart_s:
+          type: integer
+          minimum: 0
+          description: What a restart is taken to cost.
+        assumed_checkpoint_s:
+          type: integer
+          minimum: 0
+          description: The age of a checkpoint never reported.
+        backfill_depth:
+          type: integer
+          minimum: 1
+          description: Refusals after which a pass stops looking.
+        stall_after_s:
+          type: integer
+          minimum: 1
+          description: Silence after which heartbeats mean a stall.
+        stall_restarts:
+          type: integer
+          minimum: 0
+          description: Restarts of a stalled job before it fails.
+        not_ready_s:
+          type: integer
+          minimum: 0
+          description: How long a node may be not ready, or its fabric unhealthy.
+        gather_s:
+          type: integer
+          minimum: 0
+          description: The quiet after which a rack's NVLink errors are read together.
+        brake_nodes:
+          type: integer
+          minimum: 1
+          description: Alarming nodes that never engage the brake.
+        brake_percent:
+          type: integer
+          minimum: 0
+          description: The same as a share of the fleet. The larger holds.
+        brake_window_s:
+          type: integer
+          minimum: 0
+          description: How long a node that was taken out counts as alarming.
+        flag_failures:
+          type: integer
+          minimum: 1
+          description: Failures that get a node flagged.
+        flag_days:
+          type: integer
+          minimum: 1
+          description: How long a failure counts toward that.
+        changed_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+      required:
+      - assumed_checkpoint_s
+      - backfill_depth
+      - brake_nodes
+      - brake_percent
+      - brake_window_s
+      - changed_at
+      - defrag_mode
+      - flag_days
+      - flag_failures
+      - gather_s
+      - large_slice_nodes
+      - move_cooldown_s
+      - moves_at_once
+      - moves_per_job
+      - not_ready_s
+      - paused
+      - restart_s
+      - short_grace_s
+      - spare_nodes
+      - stall_after_s
+      - stall_restarts
+      - stuck_after_s
+    Potential:
+      type: object
+      properties:
+        slices:
+          type: integer
+          description: That would fit, were the best plan run.
+        moves:
+          type: integer
+      required:
+      - moves
+      - slices
+    Profile:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          description: A job that names no profile gets the one called default.
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        teams:
+          type: array
+          items:
+            type: string
+        options:
+          type: object
+          additionalProperties: {}
+          description: The backend's page in the docs lists them.
+        secrets:
+          type: array
+          items:
+            type: string
+          description: The names of those that jobs may ask for.
+      required:
+      - name
+    ProfileRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          minLength: 1
+          description: A job that names no profile gets the one called default.
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        teams:
+          type: array
+          items:
+            type: string
+            minLength: 1
+        options:
+          type: object
+          additionalProperties: {}
+          description: The backend's page in the docs lists them.
+        secrets:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: The names of those that jobs may ask for.
+      required:
+      - name
+      additionalProperties: false
+    Rack:
+      type: object
+      properties:
+        usable_ratio:
+          type: number
+          format: double
+          description: Working and placeable GPUs, as a share of all.
+        fragmentation:
+          type: number
+          format: double
+          description: Stranded and split GPUs, as a share of all.
+        gpus:
+          $ref: '#/components/schemas/GpuCounts'
+        idle_nodes:
+          type: integer
+        slices:
+          type: integer
+          description: How many more fit now.
+        name:
+          type: string
+        health:
+          enum:
+          - healthy
+          - suspect
+          - unknown
+          - failed
+          type: string
+          x-spec-enum-id: b3cb12c84b01a950
+        health_reason:
+          type: string
+        nodes:
+          type: integer
+        holds:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hold'
+      required:
+      - fragmentation
+      - gpus
+      - health
+      - health_reason
+      - holds
+      - idle_nodes
+      - name
+      - nodes
+      - slices
+      - usable_ratio
+    RackUsage:
+      type: object
+      properties:
+        rack:
+          type: string
+        usage:
+          $ref: '#/components/schemas/Usage'
+      required:
+      - rack
+      - usage
+    ReasonRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+      additionalProperties: false
+    ReleaseRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+        id:
+          type: integer
+          minimum: 1
+          nullable: true
+          description: By default, your own.
+      additionalProperties: false
+    Report:
+      type: object
+      properties:
+        period:
+          type: string
+        since:
+          type: string
+          format: date-time
+        until:
+          type: string
+          format: date-time
+        slice_sizes:
+          type: array
+          items:
+            type: integer
+          description: More than one only if the fleet's default changed.
+        fleet:
+          $ref: '#/components/schemas/Usage'
+        over_time:
+          type: array
+          items:
+            $ref: '#/components/schemas/UsageStep'
+          readOnly: true
+        racks:
+          type: array
+          items:
+            $ref: '#/components/schemas/RackUsage'
+          description: The most fragmented first.
+        teams:
+          type: array
+          items:
+            $ref: '#/components/schemas/TeamUsage'
+        waits:
+          type: array
+          items:
+            $ref: '#/components/schemas/Waits'
+      required:
+      - fleet
+      - over_time
+      - period
+      - racks
+      - since
+      - slice_sizes
+      - teams
+      - until
+      - waits
+    Run:
+      type: object
+      properties:
+        attempt:
+          type: integer
+        waited_s:
+          type: number
+          format: double
+        ran_s:
+          type: number
+          format: double
+        restart_s:
+          type: number
+          format: double
+        lost_s:
+          type: number
+          format: double
+          description: The work since its last checkpoint.
+        is_assumed:
+          type: boolean
+          description: It reported no checkpoint.
+        lost_gpu_hours:
+          type: number
+          format: double
+      required:
+      - attempt
+      - is_assumed
+      - lost_gpu_hours
+      - lost_s
+      - ran_s
+      - restart_s
+      - waited_s
+    Shape:
+      type: object
+      properties:
+        nodes:
+          type: integer
+        slice_nodes:
+          type: integer
+        gpus:
+          type: integer
+        shares_node:
+          type: boolean
+      required:
+      - gpus
+      - nodes
+      - shares_node
+      - slice_nodes
+    Signal:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        node:
+          type: string
+          nullable: true
+        source:
+          enum:
+          - alertmanager
+          - event
+          - backend
+          - operator
+          type: string
+          x-spec-enum-id: d07ca882439b2a68
+        host:
+          type: string
+          description: The name as it was sent.
+          maxLength: 300
+        kind:
+          type: string
+          maxLength: 100
+        xid:
+          type: integer
+          minimum: 0
+          nullable: true
+        detail:
+          type: string
+        alarm:
+          enum:
+          - record
+          - take_out
+          - link_fault
+          - link_error
+          - link_echo
+          - fabric
+          - not_ready
+          type: string
+          x-spec-enum-id: 45c842d05abd3b89
+        in_window:
+          type: boolean
+          description: It came during maintenance.
+        outcome:
+          enum:
+          - waiting
+          - acted
+          - noted
+          - cleared
+          - late
+          - unknown_node
+          type: string
+          x-spec-enum-id: 31c10d5064e7d04f
+        at:
+          type: string
+          format: date-time
+        received_at:
+          type: string
+          format: date-time
+        resolved_at:
+          type: string
+          format: date-time
+          nullable: true
+        incident:
+          type: integer
+          nullable: true
+      required:
+      - alarm
+      - at
+      - detail
+      - host
+      - id
+      - in_window
+      - incident
+      - kind
+      - node
+      - outcome
+      - received_at
+      - resolved_at
+      - source
+      - xid
+    SliceSize:
+      type: object
+      properties:
+        slice_nodes:
+          type: integer
+        usable_nodes:
+          type: integer
+        usable_gpus:
+          type: integer
+        share:
+          type: number
+          format: double
+          description: Of the installed nodes.
+      required:
+      - share
+      - slice_nodes
+      - usable_gpus
+      - usable_nodes
+    Span:
+      type: object
+      properties:
+        spent:
+          enum:
+          - waiting
+          - restarting
+          - running
+          - lost
+          type: string
+          x-spec-enum-id: 7b609f79d596ead8
+        seconds:
+          type: number
+          format: double
+        attempt:
+          type: integer
+          nullable: true
+      required:
+      - attempt
+      - seconds
+      - spent
+    Spares:
+      type: object
+      properties:
+        wanted:
+          type: integer
+          description: 0 unless the rack runs a large slice.
+        idle:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        lent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Loan'
+        missing:
+          type: integer
+      required:
+      - idle
+      - lent
+      - missing
+      - wanted
+    Tally:
+      type: object
+      properties:
+        new:
+          type: integer
+        repeated:
+          type: integer
+        resolved:
+          type: integer
+        late:
+          type: integer
+        unknown_node:
+          type: integer
+      required:
+      - late
+      - new
+      - repeated
+      - resolved
+      - unknown_node
+    Team:
+      type: object
+      properties:
+        name:
+          type: string
+          maxLength: 100
+        quota_gpus:
+          type: integer
+          minimum: 0
+          nullable: true
+          title: Quota in GPUs
+          description: The most that its jobs may hold at once, preemptible ones aside.
+            Empty for no limit.
+        priority_limit:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The highest priority that submitters may give its jobs. Empty
+            for no limit.
+      required:
+      - name
+      - priority_limit
+      - quota_gpus
+    TeamRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        quota_gpus:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The most GPUs that its jobs may hold at once. Null for no limit.
+        priority_limit:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: The highest priority that submitters may give its jobs. Null
+            for no limit.
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+      required:
+      - name
+      additionalProperties: false
+    TeamUsage:
+      type: object
+      properties:
+        team:
+          type: string
+        usage:
+          $ref: '#/components/schemas/Usage'
+        share:
+          type: number
+          format: double
+          description: Of all that the teams had.
+      required:
+      - share
+      - team
+      - usage
+    Timeline:
+      type: object
+      properties:
+        runs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Run'
+        spans:
+          type: array
+          items:
+            $ref: '#/components/schemas/Span'
+          description: In order, with no gap and no overlap.
+        totals_s:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          description: By how it was spent.
+      required:
+      - runs
+      - spans
+      - totals_s
+    Token:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        user:
+          type: string
+        name:
+          type: string
+          description: What it is for.
+          maxLength: 100
+        hint:
+          type: string
+          readOnly: true
+          description: Its first characters.
+        state:
+          enum:
+          - active
+          - expired
+          - revoked
+          type: string
+          x-spec-enum-id: 74653d8455011918
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: Empty for never.
+        revoked_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+        last_used_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+          description: To within a minute.
+      required:
+      - created_at
+      - expires_at
+      - hint
+      - id
+      - last_used_at
+      - name
+      - revoked_at
+      - state
+      - user
+    TokenRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          default: ''
+          description: What it is for.
+          maxLength: 100
+        expires_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: No later than the caller's own token.
+        user:
+          type: string
+          minLength: 1
+          description: Admins may name someone else.
+          maxLength: 150
+      additionalProperties: false
+    TrackRecord:
+      type: object
+      description: Of the plans that ran, and ended in the last `days`.
+      properties:
+        days:
+          type: integer
+        plans:
+          type: integer
+        automatic:
+          type: integer
+        aborted:
+          type: integer
+        promised_slices:
+          type: integer
+        real_slices:
+          type: integer
+        moves:
+          type: integer
+        spent_gpu_hours:
+          type: number
+          format: double
+      required:
+      - aborted
+      - automatic
+      - days
+      - moves
+      - plans
+      - promised_slices
+      - real_slices
+      - spent_gpu_hours
+    Usage:
+      type: object
+      properties:
+        gpu_hours:
+          $ref: '#/components/schemas/GpuHours'
+        restart_gpu_hours:
+          type: number
+          format: double
+          description: Part of working.
+        lost_gpu_hours:
+          type: number
+          format: double
+          description: Part of working.
+        usable_ratio:
+          type: number
+          format: double
+        fragmentation:
+          type: number
+          format: double
+      required:
+      - fragmentation
+      - gpu_hours
+      - lost_gpu_hours
+      - restart_gpu_hours
+      - usable_ratio
+    UsageStep:
+      type: object
+      properties:
+        start:
+          type: string
+          format: date-time
+        usage:
+          $ref: '#/components/schemas/Usage'
+      required:
+      - start
+      - usage
+    User:
+      type: object
+      properties:
+        username:
+          type: string
+          description: Required. 150 characters or fewer. Letters, digits and @/./+/-/_
+            only.
+          pattern: ^[\w.@+-]+$
+          maxLength: 150
+        role:
+          enum:
+          - reporter
+          - viewer
+          - submitter
+          - operator
+          - admin
+          type: string
+          x-spec-enum-id: e928cd18d4534fe9
+        teams:
+          type: array
+          items:
+            type: string
+          readOnly: true
+        is_active:
+          type: boolean
+          title: Active
+          description: Designates whether this user should be treated as active. Unselect
+            this instead of deleting accounts.
+        last_login:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - is_active
+      - last_login
+      - role
+      - teams
+      - username
+    UserRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        role:
+          enum:
+          - reporter
+          - viewer
+          - submitter
+          - operator
+          - admin
+          type: string
+          x-spec-enum-id: e928cd18d4534fe9
+          description: A new user is a viewer.
+        teams:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 100
+          maxItems: 500
+        is_active:
+          type: boolean
+          description: False ends their sessions and tokens.
+        username:
+          type: string
+          minLength: 1
+          maxLength: 150
+      required:
+      - username
+      additionalProperties: false
+    Waits:
+      type: object
+      properties:
+        size:
+          type: string
+        jobs:
+          type: integer
+        median_s:
+          type: integer
+        p95_s:
+          type: integer
+        longest_s:
+          type: integer
+      required:
+      - jobs
+      - longest_s
+      - median_s
+      - p95_s
+      - size
+    Webhook:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        url:
+          type: string
+          pattern: ^https?://[^\W_][\w.:-]*([/?][!-~]*)?$
+          maxLength: 2000
+        events:
+          type: array
+          items:
+            enum:
+            - job.submitted
+            - job.started
+            - job.stopping
+            - job.recovered
+            - job.requeued
+            - job.succeeded
+            - job.failed
+            - job.cancelled
+            - incident.opened
+            - incident.ended
+            type: string
+            x-spec-enum-id: 0c9337ea90383ca7
+          maxItems: 10
+        is_active:
+          type: boolean
+          title: Active
+          description: It never hears of what it missed.
+        problem:
+          type: string
+          readOnly: true
+          description: Why the latest try failed, if it did.
+        retry_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+      required:
+      - is_active
+      - name
+      - problem
+      - retry_at
+      - url
+    WebhookRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        url:
+          type: string
+          minLength: 1
+          pattern: ^https?://[^\W_][\w.:-]*([/?][!-~]*)?$
+          maxLength: 2000
+        events:
+          type: array
+          items:
+            enum:
+            - job.submitted
+            - job.started
+            - job.stopping
+            - job.recovered
+            - job.requeued
+            - job.succeeded
+            - job.failed
+            - job.cancelled
+            - incident.opened
+            - incident.ended
+            type: string
+            x-spec-enum-id: 0c9337ea90383ca7
+          maxItems: 10
+        is_active:
+          type: boolean
+          title: Active
+          description: It never hears of what it missed.
+      required:
+      - name
+      - url
+      additionalProperties: false
+    Xid:
+      type: object
+      properties:
+        xid:
+          type: integer
+          maximum: 9999
+          minimum: 0
+        action:
+          enum:
+          - record
+          - take_out
+          - link_fault
+          - link_error
+          - link_echo
+          type: string
+          x-spec-enum-id: dda9d29bde8eeffa
+        note:
+          type: string
+          maxLength: 200
+      required:
+      - action
+      - note
+      - xid
+    XidList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Xid'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    XidRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        action:
+          enum:
+          - record
+          - take_out
+          - link_fault
+          - link_error
+          - link_echo
+          type: string
+          x-spec-enum-id: 587a1bc8a974541b
+        note:
+          type: string
+          default: ''
+          maxLength: 200
+      required:
+      - action
+      additionalProperties: false
+  securitySchemes:
+    jobToken:
+      type: http
+      scheme: bearer
+      description: '`RACKCONSOLE_JOB_TOKEN`, from a rank''s environment.'
+    token:
+      type: http
+      scheme: bearer
+      description: '`rackconsole token USER` makes one.'
