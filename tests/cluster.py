@@ -76,12 +76,14 @@ class Cluster:
 
     def settle(self):
         """Run the loops until none is due."""
+        # What sync would wake the decider for, if a test's transaction ever committed.
+        news = Launch.objects.exclude(gone_at=None, misplaced="").values_list("id", "gone_at", "misplaced")
         for _ in range(50):
             triage.run(Policy.current().for_health())
             deciding.run(LoopName.SCHEDULE)
-            before = list(Launch.objects.values_list("id", "state"))
+            before = list(news.all())
             sync.run()
-            if before == list(Launch.objects.values_list("id", "state")) and not wakeups.due(deciding.STEPS):
+            if before == list(news.all()) and not wakeups.due(deciding.STEPS):
                 return
         raise AssertionError("the loops never came to rest")
 

@@ -167,3 +167,7 @@ def _configure(lab, cloud, settings):
     for program in "sbatch", "scancel", "scontrol", "sinfo", "squeue":
         (lab.state / "bin" / program).symlink_to(lab.state / "client")
     (lab.state / "bash").symlink_to(lab.state / "client")  # Kept off the PATH.
+
+
+if __name__ == "__main__":  # Installs Slurm ahead of the tests.
+    _installed_tree()

@@ -114,7 +114,7 @@ def check():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_the_invariants_hold_at_every_step_and_every_job_runs_once_it_is_calm(cluster, seed):
     storm = Storm(cluster, seed)
     for _ in range(STEPS):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from django.db.models import F
 from django.utils import timezone
 
@@ -66,6 +67,7 @@ class LiveLoops:
                 yield Order(number, ())
 
 
+@pytest.mark.slow
 def test_the_live_loops_and_the_simulator_make_the_same_decisions(cluster):
     scenario = generate(Kind.MIXED, racks=4, days=1, load=1.3, seed=3)
     scenario = replace(

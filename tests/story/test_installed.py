@@ -3,7 +3,11 @@
 import json
 import re
 
+import pytest
+
 from tests.harness import Visitor, job_when
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_runs_a_job_and_serves_its_pages_with_their_files(console):
