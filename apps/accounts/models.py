@@ -2,8 +2,12 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils import timezone
+
+LARGEST_INTEGER = 2**31 - 1
+"""PostgreSQL's. SQLite would store more, and its data could then not be moved."""
 
 
 class Role(models.TextChoices):
@@ -32,11 +36,13 @@ class Team(models.Model):
         "quota in GPUs",
         null=True,
         blank=True,
+        validators=[MaxValueValidator(LARGEST_INTEGER)],
         help_text="The most that its jobs may hold at once, preemptible ones aside. Empty for no limit.",
     )
     priority_limit = models.PositiveIntegerField(
         null=True,
         blank=True,
+        validators=[MaxValueValidator(LARGEST_INTEGER)],
         help_text="The highest priority that submitters may give its jobs. Empty for no limit.",
     )
     # Fair share: the use of its finished attempts, decayed to `used_at`.

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 
 from apps.accounts import services, tokens
 from apps.accounts.access import require, user_of
-from apps.accounts.models import Role, Team, Token, TokenState, User
+from apps.accounts.models import LARGEST_INTEGER, Role, Team, Token, TokenState, User
 from apps.api.inputs import Input
 from apps.api.paging import EquipmentPages
 from apps.errors import Invalid
@@ -22,7 +22,7 @@ from apps.errors import Invalid
 
 def _limit(help_text: str) -> serializers.IntegerField:
     return serializers.IntegerField(
-        required=False, allow_null=True, min_value=0, max_value=2**31 - 1, help_text=help_text
+        required=False, allow_null=True, min_value=0, max_value=LARGEST_INTEGER, help_text=help_text
     )
 
 

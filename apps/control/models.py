@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from datetime import timedelta
 
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from apps.accounts.models import LARGEST_INTEGER
 from apps.engine import policy
 from apps.engine.model import Step
 from apps.engine.others import OtherJob
@@ -24,7 +25,9 @@ HEALTH = Rules()
 
 def _setting(default: int, meaning: str, *, least: int = 0) -> models.PositiveIntegerField[int, int]:
     return models.PositiveIntegerField(
-        default=default, help_text=meaning, validators=[MinValueValidator(least)]
+        default=default,
+        help_text=meaning,
+        validators=[MinValueValidator(least), MaxValueValidator(LARGEST_INTEGER)],
     )
 
 

@@ -87,7 +87,9 @@ def test_one_switch_pauses_all_automatic_action_but_not_cancels(api, cluster, te
     assert (new.state, hurt.attempt) == ("running", 2)
 
 
-@pytest.mark.parametrize("change", [{"moves_at_once": 0}, {"defrag_mode": "eager"}, {"pause": True}])
+@pytest.mark.parametrize(
+    "change", [{"moves_at_once": 0}, {"restart_s": 2**31}, {"defrag_mode": "eager"}, {"pause": True}]
+)
 def test_a_bad_policy_is_refused_by_field(api, change):
     assert list(api.patch("policy/", change).data["errors"]) == list(change)
 

@@ -65,3 +65,9 @@ def test_the_policy_is_changed_through_its_service(boss):
     boss.post(reverse("admin:control_policy_change", args=[1]), settings | {"spare_nodes": 3})
     changes = [event.why for event in history("policy", Policy())]
     assert changes == ["spare_nodes from 1 to 3", "spare_nodes from 2 to 1"]
+
+
+@pytest.mark.parametrize("limit", ["quota_gpus", "priority_limit"])
+def test_a_limit_that_postgres_could_not_hold_is_refused(boss, limit):
+    response = boss.post(reverse("admin:accounts_team_add"), {"name": "vision", limit: 2**31})
+    assert "less than or equal to 2147483647" in response.text

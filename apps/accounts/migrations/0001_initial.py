@@ -1,5 +1,6 @@
 import django.contrib.auth.models
 import django.contrib.auth.validators
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -30,6 +31,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="The most that its jobs may hold at once, preemptible ones aside. Empty for no limit.",
                         null=True,
+                        validators=[django.core.validators.MaxValueValidator(2147483647)],
                         verbose_name="quota in GPUs",
                     ),
                 ),

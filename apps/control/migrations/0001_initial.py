@@ -134,7 +134,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=2,
                         help_text="Nodes that a rack keeps for a large slice.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -142,7 +145,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=8,
                         help_text="The smallest slice that has spares.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -150,7 +156,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=30,
                         help_text="For preempted jobs, and for the survivors of a fault.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -158,7 +167,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=60,
                         help_text="How long past its grace we wait for a rank.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -166,7 +178,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=16,
                         help_text="Jobs that plans may be stopping at one time.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -174,7 +189,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=3,
                         help_text="Moves in one job's life.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -182,7 +200,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=600,
                         help_text="Time between two moves of one job.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -190,7 +211,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=300,
                         help_text="What a restart is taken to cost.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -198,7 +222,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=3600,
                         help_text="The age of a checkpoint never reported.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -206,7 +233,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=200,
                         help_text="Refusals after which a pass stops looking.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -214,7 +244,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=900,
                         help_text="Silence after which heartbeats mean a stall.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -222,7 +255,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=2,
                         help_text="Restarts of a stalled job before it fails.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -230,7 +266,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=120,
                         help_text="How long a node may be not ready, or its fabric unhealthy.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -238,7 +277,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=5,
                         help_text="The quiet after which a rack's NVLink errors are read together.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -246,7 +288,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=5,
                         help_text="Alarming nodes that never engage the brake.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -254,7 +299,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=2,
                         help_text="The same as a share of the fleet. The larger holds.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -262,7 +310,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=300,
                         help_text="How long a node that was taken out counts as alarming.",
-                        validators=[django.core.validators.MinValueValidator(0)],
+                        validators=[
+                            django.core.validators.MinValueValidator(0),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -270,7 +321,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=3,
                         help_text="Failures that get a node flagged.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 (
@@ -278,7 +332,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=7,
                         help_text="How long a failure counts toward that.",
-                        validators=[django.core.validators.MinValueValidator(1)],
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(2147483647),
+                        ],
                     ),
                 ),
                 ("changed_at", models.DateTimeField(auto_now=True, null=True)),
