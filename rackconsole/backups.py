@@ -1,5 +1,6 @@
 """A backup is a folder with a copy of the SQLite database and the secret key. Either database can load it."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -45,18 +46,27 @@ def restore(folder: Path) -> None:
         raise Refused(f"{folder} is not a backup: it has no {DATABASE}")
     if connection.introspection.table_names():
         raise Refused(f"the database {connection.settings_dict['NAME']} is not empty")
-    key = (folder / SECRET_KEY).read_text() if (folder / SECRET_KEY).exists() else ""
     with closing(sqlite3.connect(f"{(folder / DATABASE).absolute().as_uri()}?mode=ro", uri=True)) as source:
         source.execute("BEGIN")
         if source.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise Refused("the backup is damaged")
         migrations = _migrations_of(source)
+        # The rows come last, in one transaction, so a restore that is cut short can be repeated.
+        _restore_key(folder)
         if connection.vendor == "sqlite":
             source.backup(connection.connection)
         else:
             _load_into_postgres(source, migrations)
-    if key:  # Running ranks' tokens and people's sessions are signed with it.
-        data_folder.create_private(settings.DATA_DIR / SECRET_KEY).write_text(key)
+
+
+def _restore_key(folder: Path) -> None:
+    """Running ranks' tokens and people's sessions are signed with it."""
+    if (folder / SECRET_KEY).exists():
+        key = (folder / SECRET_KEY).read_text()
+        with data_folder.create_private(settings.DATA_DIR / SECRET_KEY).open("w") as file:
+            file.write(key)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _migrations_of(source: sqlite3.Connection) -> list[Migration]:
