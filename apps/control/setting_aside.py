@@ -7,16 +7,11 @@ import logging
 from collections.abc import Collection
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from apps.accounts.access import Actor, require
-from apps.accounts.models import Role
 from apps.audit.models import Event
 from apps.audit.services import record
-from apps.engine.model import Cause
-from apps.errors import Conflict
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
 from apps.loops.lease import Holder
 from apps.loops.wakeups import LoopName, wake
@@ -40,7 +35,7 @@ def set_aside(job_id: int, error: Exception, holder: Holder, actor: str) -> bool
             return False
         why = f"set aside, as it made the {actor} fail ({type(error).__name__})"
         if Launch.objects.filter(attempt__job=job_id, state=LaunchState.RUNNING).exists():
-            why += "; its ranks were left running, and their nodes take no work until they end"
+            why += "; its ranks were left running, and keep their nodes until they end or it is cancelled"
         withdraw([job_id], why)
         record(actor, ACTION, "job", job_id, why)
         wake(LoopName.SCHEDULE, LoopName.SYNC)
@@ -58,15 +53,3 @@ def withdraw(job_ids: Collection[int], why: str) -> None:
     launches = Launch.objects.filter(attempt__job__in=job_ids, released=False)
     launches.filter(state=LaunchState.PENDING).update(state=LaunchState.STOPPING, grace_s=GRACE_S)
     launches.update(released=True)
-
-
-@transaction.atomic
-def stop_ranks(job_id: int, actor: Actor) -> int:
-    """Stop those that were left running, and count them."""
-    require(actor, Role.OPERATOR)
-    left = Launch.objects.filter(attempt__job=job_id, released=True, state=LaunchState.RUNNING)
-    if not (stopped := left.update(state=LaunchState.STOPPING, cause=Cause.CANCEL, grace_s=GRACE_S)):
-        raise Conflict(f"job {job_id} has no ranks that were left running")
-    record(actor, "stopping", "job", job_id, "its ranks had been left running")
-    wake(LoopName.SYNC)
-    return stopped

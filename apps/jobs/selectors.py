@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from apps.accounts.access import Actor
 from apps.accounts.models import Role, User
 from apps.errors import Forbidden
-from apps.jobs.models import Claim, Job, JobState, Launch
+from apps.jobs.models import Claim, Job, JobState, Launch, LaunchState
 from apps.jobs.spec import JobSpec
 
 SEEN_TOGETHER = timedelta(seconds=0.25)
@@ -64,6 +64,11 @@ def launches_of(job: Job, rank: int, attempt: int | None = None) -> QuerySet[Lau
     """In the latest attempt by default, oldest first. A rank that was replaced has several."""
     launches = Launch.objects.filter(attempt__job=job, attempt__number=attempt or job.attempt, rank=rank)
     return launches.select_related("attempt", "node")
+
+
+def left_running(job: Job) -> QuerySet[Launch]:
+    """The ranks of a job that was set aside, which no loop will stop."""
+    return Launch.objects.filter(attempt__job=job, released=True, state=LaunchState.RUNNING)
 
 
 def first_failure(job: Job, attempt: int) -> Failure | None:

@@ -10,12 +10,13 @@ from apps.accounts.access import Actor, allows, require
 from apps.accounts.models import Role, Team, User
 from apps.audit.services import record
 from apps.backends.base import JobRequest
+from apps.engine.model import Cause
 from apps.engine.sizing import shape_of
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import hardware
 from apps.jobs import backend
-from apps.jobs.models import Job, JobState, Profile
-from apps.jobs.selectors import may_manage, spec_of
+from apps.jobs.models import Job, JobState, LaunchState, Profile
+from apps.jobs.selectors import left_running, may_manage, spec_of
 from apps.jobs.spec import JobSpec, check_range
 from apps.loops.wakeups import LoopName, wake
 
@@ -77,6 +78,11 @@ def cancel(job: Job, actor: Actor, reason: str = "") -> None:
         ):
             record(actor, "cancelled", "job", job.id, why)
         wake(LoopName.RECOVER, LoopName.SCHEDULE)
+    elif left_running(job).exists():  # It was set aside, so it has ended already, and keeps its outcome.
+        Job.objects.filter(id=job.id).update(cancel_requested=True)
+        left_running(job).update(state=LaunchState.STOPPING, cause=Cause.CANCEL, grace_s=job.grace_s)
+        record(actor, "cancel_requested", "job", job.id, reason)
+        wake(LoopName.SYNC)
     job.refresh_from_db()
     if not job.cancel_requested:
         raise Conflict(f"job {job.id} has already {job.state}")

@@ -1,5 +1,4 @@
 import pytest
-from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
 from apps.audit.models import Event
@@ -13,7 +12,9 @@ from apps.jobs.models import Job
 from apps.jobs.spec import JobSpec
 from apps.loops.wakeups import LoopName
 from tests import invariants
+from tests.api.conftest import Api
 from tests.cluster import ACTOR, LiveJob
+from tests.console.conftest import Visitor, words
 
 
 def queue(cluster, nodes=1, **corrupt):
@@ -71,13 +72,20 @@ def test_a_running_culprit_keeps_its_ranks_and_nodes_until_they_end(cluster, run
     assert waiting.state == "running"
 
 
-def test_an_operator_can_stop_the_ranks_that_were_left_running(cluster, running_culprit):
-    waiting = cluster.submit(2)
-    assert call_command("stop_ranks", running_culprit.id) == "Stopping 2 ranks."
+def test_cancelling_stops_the_ranks_that_were_left_running(cluster, running_culprit):
+    waiting, api = cluster.submit(2), Api("ada", "operator")
+    for _ in range(2):
+        assert api.post(f"jobs/{running_culprit.id}/cancel/").data["state"] == "failed"
+        cluster.settle()
+    assert (cluster.backend.graces, waiting.state) == ({running_culprit.id: 120}, "running")
+
+
+def test_the_console_offers_to_cancel_while_ranks_are_left_running(cluster, running_culprit):
+    operator, page = Visitor("operator"), f"/jobs/{running_culprit.id}/"
+    assert "Cancel job" in operator.read(page)
+    assert "Cancel job" not in words(operator.send(f"{page}cancel/"))
     cluster.settle()
-    assert waiting.state == "running"
-    with pytest.raises(CommandError, match="no ranks that were left running"):
-        call_command("stop_ranks", waiting.id)
+    assert not running_culprit.launches.filter(gone_at=None)
 
 
 def test_a_finished_job_that_kept_its_claims_keeps_its_outcome(cluster):

@@ -18,7 +18,7 @@ from apps.control.waiting import explain
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.jobs import services
 from apps.jobs.models import Job, Launch, LaunchState
-from apps.jobs.selectors import may_manage, may_read_details, telling_failure
+from apps.jobs.selectors import left_running, may_manage, may_read_details, telling_failure
 from apps.retention.logs import why_gone
 
 HISTORY_SHOWN = 50
@@ -29,14 +29,16 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     user = user_of(request)
     job = get_object_or_404(Job.objects.select_related("owner", "team", "profile"), id=job_id)
     may_read, time = may_read_details(job, user), timeline(job)
+    manages, is_open = may_manage(job, user), not (job.finished_at or job.cancel_requested)
     context = {
         "job": job,
         "timeline": time,
         "runs": time.runs[::-1][:HISTORY_SHOWN],
         "events": history("job", job.id)[:HISTORY_SHOWN],
         "may_read": may_read,
-        "may_resubmit": may_manage(job, user),
-        "may_change": may_manage(job, user) and not (job.finished_at or job.cancel_requested),
+        "may_resubmit": manages,
+        "may_change": manages and is_open,
+        "may_cancel": manages and (is_open or left_running(job).exists()),
     }
     if not job.finished_at:
         state = load().state

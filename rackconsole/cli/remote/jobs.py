@@ -102,6 +102,8 @@ def cancel(job_ids: tuple[int, ...], reason: str, as_json: bool) -> None:
 
     def act(job_id: int) -> tuple[Job, str]:
         job = client.cancel(job_id, reason)
+        if job["state"] == "failed":
+            return job, f"Job {job_id} had failed. Any ranks that it left running are being stopped."
         return job, f"Job {job_id} {'was' if job['state'] == 'cancelled' else 'is being'} cancelled."
 
     act_on_each(job_ids, act, as_json)
