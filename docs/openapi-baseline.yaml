@@ -2907,7 +2907,7 @@ paths:
     get:
       operationId: jobs_logs_retrieve
       description: Needs the viewer role. For its team and operators. To follow it,
-        ask again from `next_offset`.
+        ask again with its `launch`, from `next_offset`.
       summary: Read part of a rank's log
       parameters:
       - in: query
@@ -2921,6 +2921,12 @@ paths:
           type: integer
           minimum: 0
         required: true
+      - in: query
+        name: launch
+        schema:
+          type: integer
+          minimum: 1
+        description: A replaced rank has several in an attempt. By default the last.
       - in: query
         name: offset
         schema:
@@ -8107,9 +8113,13 @@ components:
       properties:
         text:
           type: string
+        launch:
+          type: integer
+          description: It moves on when a replaced launch has no more to read.
         next_offset:
           type: integer
       required:
+      - launch
       - next_offset
       - text
     Loop:

@@ -113,6 +113,7 @@ class OutlookSerializer(Output):
 
 class LogSerializer(Output):
     text = serializers.CharField()
+    launch = serializers.IntegerField(help_text="It moves on when a replaced launch has no more to read.")
     next_offset = serializers.IntegerField()
 
 

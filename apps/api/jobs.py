@@ -113,6 +113,9 @@ class RankQuery(AttemptQuery):
 
 
 class LogQuery(RankQuery):
+    launch = serializers.IntegerField(
+        default=None, min_value=1, help_text="A replaced rank has several in an attempt. By default the last."
+    )
     offset = serializers.IntegerField(
         default=0, min_value=-(2**53), max_value=2**53, help_text="In bytes; from the end if negative."
     )
@@ -170,7 +173,7 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
     @operation("Read part of a rank's log", outputs.LogSerializer, query=LogQuery)
     @action(detail=True)
     def logs(self, request: Request, pk: str) -> Response:
-        """For its team and operators. To follow it, ask again from `next_offset`."""
+        """For its team and operators. To follow it, ask again with its `launch`, from `next_offset`."""
         query = LogQuery.read(request.query_params)
         return Response(asdict(logs.read_log(self._job_with_logs(query["rank"]), **query)))
 

@@ -1,6 +1,7 @@
 """A rank's output, from the backend."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 from apps.backends.base import BackendUnavailable, LaunchRef, LogChunk
@@ -15,10 +16,43 @@ LAST_LINES = 12
 LAST_LINES_BYTES = 4096
 
 
-def read_log(job: Job, rank: int, *, attempt: int | None = None, offset: int = 0) -> LogChunk:
-    """Of the latest attempt by default. A negative offset counts from the end."""
-    launch = launches_of(job, rank, attempt).last()
-    return _read(launch, offset, LOG_CHUNK_BYTES) if launch else LogChunk("", 0)
+@dataclass(frozen=True, slots=True)
+class Piece:
+    text: str
+    launch: int
+    """Which of the rank's launches in the attempt it is from, counted from 1."""
+    next_offset: int
+
+
+def read_log(
+    job: Job, rank: int, *, attempt: int | None = None, launch: int | None = None, offset: int = 0
+) -> Piece:
+    """Of the latest attempt and launch by default. Where a replaced launch ends, the next one begins."""
+    launches = list(launches_of(job, rank, attempt))
+    first = launch or len(launches) or 1
+    for number, each in enumerate(launches[first - 1 :], first):
+        is_latest = number == len(launches)
+        try:
+            chunk = _read(each, offset, LOG_CHUNK_BYTES)
+        except Conflict:
+            if is_latest or each.gone_at:
+                raise
+            chunk = LogChunk("", 0)  # It is stuck, and its node may never answer.
+        if chunk.text or is_latest:
+            return Piece(chunk.text, number, chunk.next_offset)
+        offset = 0
+    return Piece("", first, 0)
+
+
+def tail(job: Job, rank: int, attempt: int | None, most_bytes: int) -> tuple[str, bool]:
+    """The end of the whole log, and whether there is more. A stuck launch's node is not waited for."""
+    text = ""
+    for age, launch in enumerate(launches_of(job, rank, attempt).reverse()):
+        if most_bytes <= 0 or (age and not launch.gone_at):
+            return text, True
+        chunk = _read(launch, -most_bytes, most_bytes)
+        text, most_bytes = chunk.text + text, most_bytes - chunk.next_offset
+    return text, most_bytes < 0
 
 
 def last_lines(launch: Launch) -> str:

@@ -54,8 +54,15 @@ class Client(Connection):
     def cancel(self, job_id: int, reason: str = "") -> Job:
         return cast(Job, self._about("job", job_id, "POST", "cancel/", {"reason": reason}))
 
-    def logs(self, job_id: int, rank: int = 0, offset: int = 0, attempt: int | None = None) -> Logs:
-        query = _query(rank=rank, offset=offset, attempt=attempt)
+    def logs(
+        self,
+        job_id: int,
+        rank: int = 0,
+        offset: int = 0,
+        attempt: int | None = None,
+        launch: int | None = None,
+    ) -> Logs:
+        query = _query(rank=rank, offset=offset, attempt=attempt, launch=launch)
         return cast(Logs, self._about("job", job_id, "GET", f"logs/{query}"))
 
     def wait(
@@ -94,20 +101,16 @@ class Client(Connection):
         if attempt and attempt > max(job["attempt"], 1):
             raise ClientError(f"Job {job_id} has had no attempt {attempt}.", HTTPStatus.NOT_FOUND)
         attempt = attempt or max(job["attempt"], 1)
-        offset, node, backoff = 0, "", pauses(POLL_S)
+        launch, offset, backoff = 1, 0, pauses(POLL_S)
         while True:
-            seat = _node_of(job, rank) if job["attempt"] == attempt else ""
-            # A replaced rank has a new log, which the API gives from when the rank is launched.
-            is_replaced = bool(node and seat and seat != node)
-            offset = 0 if is_replaced else offset
-            if not (is_replaced and job["state"] == "starting"):
-                node = seat or node
-                # The job was read first, so if it says that the attempt is over, this reaches the log's end.
-                while (chunk := call(partial(self.logs, job_id, rank, offset, attempt)))["text"]:
-                    yield Output(attempt=attempt, text=chunk["text"])
-                    offset, backoff = chunk["next_offset"], pauses(POLL_S)
-            if follow and attempt < job["attempt"]:
-                attempt, offset, node = attempt + 1, 0, ""
+            # The job was read first, so if it says that the attempt is over, this reaches the log's end.
+            chunk = call(partial(self.logs, job_id, rank, offset, attempt, launch))
+            launch, offset = chunk["launch"], chunk["next_offset"]
+            if chunk["text"]:
+                yield Output(attempt=attempt, text=chunk["text"])
+                backoff = pauses(POLL_S)
+            elif follow and attempt < job["attempt"]:
+                attempt, launch, offset = attempt + 1, 1, 0
             elif not follow or job["state"] in FINISHED:
                 return
             else:
@@ -188,10 +191,6 @@ def _outlasting(ask: Callable[[], Answer], on_outage: OnOutage | None, deadline:
                 on_outage(error)
                 is_reported = True
             time.sleep(min(max(error.retry_after_s, next(backoff)), left_s))
-
-
-def _node_of(job: Job, rank: int) -> str:
-    return next((seat["node"] for seat in job["placement"] if seat["rank"] == rank), "")
 
 
 def _query(**given: object) -> str:

@@ -63,6 +63,7 @@ class Outlook(TypedDict):
 
 class Logs(TypedDict):
     text: str
+    launch: int
     next_offset: int
 
 

@@ -60,9 +60,8 @@ def ok(**body):
     return 200, {}, json.dumps(body)
 
 
-def job(state, attempt=1, node=None):
-    placement = [{"rank": 0, "node": node, "rack": "A"}] if node else []
-    return ok(id=7, state=state, reason="", attempt=attempt, placement=placement)
+def job(state):
+    return ok(id=7, state=state, reason="", attempt=1, placement=[])
 
 
 def test_a_redirect_is_not_followed(server):
@@ -204,18 +203,6 @@ def test_waiting_gives_up_on_a_long_outage_and_on_a_revoked_token(server, slept,
     with pytest.raises(ClientError):
         Client(server.url, "secret").wait(7)
     assert sum(slept) == pytest.approx(waited_s, abs=1)
-
-
-def test_a_replaced_rank_is_followed_from_the_start_of_its_new_log(server, slept):
-    server.first = [
-        *(job("running", node="a1"), ok(text="old", next_offset=3), ok(text="", next_offset=3)),
-        job("starting", node="a2"),
-        *(job("running", node="a2"), ok(text="new", next_offset=3), ok(text="", next_offset=3)),
-        *(job("succeeded"), ok(text="", next_offset=3)),
-    ]
-
-    assert [piece["text"] for piece in Client(server.url, "secret").output(7, follow=True)] == ["old", "new"]
-    assert sum("offset=0" in path for path, _ in server.asked) == 2
 
 
 def test_a_remote_command_loads_neither_django_nor_yaml_nor_the_engine():

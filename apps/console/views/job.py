@@ -64,12 +64,12 @@ def _log_asked_for(request: HttpRequest, job: Job) -> tuple[int, int | None]:
 def _log(job: Job, rank: int, attempt: int | None) -> dict[str, object]:
     asked: dict[str, object] = {"rank": rank, "attempt": attempt}
     try:
-        chunk = logs.read_log(job, rank, attempt=attempt, offset=-LOG_TAIL_BYTES)
+        text, is_cut = logs.tail(job, rank, attempt, LOG_TAIL_BYTES)
     except Conflict as problem:
         return asked | {"problem": problem}
-    if not chunk.text and (job.run or job.setup) and (why := why_gone(job)):
+    if not text and (job.run or job.setup) and (why := why_gone(job)):
         return asked | {"problem": why}
-    return asked | {"text": chunk.text, "is_cut": chunk.next_offset > LOG_TAIL_BYTES}
+    return asked | {"text": text, "is_cut": is_cut}
 
 
 def _failure(job: Job, attempt: int | None) -> dict[str, object]:
