@@ -954,6 +954,65 @@ paths:
               schema:
                 $ref: '#/components/schemas/Advice'
           description: ''
+  /api/v1/fleet/attention/:
+    get:
+      operationId: fleet_attention_retrieve
+      description: 'Needs the viewer role. As on the fleet page: the first few of
+        each sort, then an item that counts the rest.'
+      summary: List what needs attention, the gravest first
+      tags:
+      - fleet
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AttentionList'
+          description: ''
   /api/v1/fleet/import/:
     post:
       operationId: fleet_import_create
@@ -7121,6 +7180,65 @@ components:
       - number
       - started_at
       - why
+    Attention:
+      type: object
+      properties:
+        title:
+          type: string
+        cause:
+          type: string
+        since:
+          type: string
+          format: date-time
+          nullable: true
+        tone:
+          enum:
+          - failed
+          - stranded
+          - split
+          - working
+          - held
+          - unknown
+          type: string
+          x-spec-enum-id: 06598ae9cfb5d9aa
+          description: The class of GPU whose mark the console gives it.
+        kind:
+          enum:
+          - loop
+          - cluster
+          - brake
+          - policy
+          - rack
+          - node
+          - job
+          - other_job
+          - plan
+          type: string
+          x-spec-enum-id: 0f6a7b5777603feb
+          description: What it is about.
+        subject:
+          type: string
+          description: Its name or id. Empty unless it is about one of several.
+      required:
+      - cause
+      - kind
+      - since
+      - subject
+      - title
+      - tone
+    AttentionList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attention'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
     Brake:
       type: object
       properties:

@@ -1,6 +1,7 @@
 """fleet/."""
 
 from dataclasses import asdict
+from typing import get_args
 
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
@@ -12,12 +13,14 @@ from apps.accounts.access import user_of
 from apps.accounts.models import Role
 from apps.api.inputs import DryRunQuery, Query
 from apps.api.operations import operation
-from apps.api.outputs import FiguresSerializer, Output, one_of, texts
-from apps.control import planning
+from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts, whole_list
+from apps.control import attention, planning
 from apps.control.importing import import_fleet
+from apps.control.loading import load
 from apps.control.overview import figures_data, overview
 from apps.control.potential import potential
 from apps.formats.fleet import MAX_FILE_BYTES
+from apps.jobs.models import Job
 
 
 class SliceQuery(Query):
@@ -41,6 +44,15 @@ class FleetSerializer(FiguresSerializer):
     slice_nodes = serializers.IntegerField()
     racks = serializers.IntegerField()
     nodes = serializers.IntegerField()
+
+
+class AttentionSerializer(Output):
+    title = serializers.CharField()
+    cause = serializers.CharField()
+    since = serializers.DateTimeField(allow_null=True)
+    tone = one_of(get_args(attention.Tone), help_text="The class of GPU whose mark the console gives it.")
+    kind = one_of(get_args(attention.Kind), help_text="What it is about.")
+    subject = serializers.CharField(help_text="Its name or id. Empty unless it is about one of several.")
 
 
 class PotentialSerializer(Output):
@@ -107,6 +119,17 @@ class FleetView(APIView):
             "nodes": sum(len(rack.nodes) for rack in fleet.state.racks),
         }
         return Response({"slice_nodes": fleet.slice_nodes, **sizes, **figures_data(fleet.figures)})
+
+
+class AttentionView(APIView):
+    read_role = Role.VIEWER
+    write_role = Role.ADMIN
+
+    @operation("List what needs attention, the gravest first", whole_list(AttentionSerializer))
+    def get(self, request: Request) -> Response:
+        """As on the fleet page: the first few of each sort, then an item that counts the rest."""
+        state = load(queue_front=attention.MOST_OF_A_KIND).state
+        return one_page(AttentionSerializer, attention.needs_attention(state, Job.objects.queued().count()))
 
 
 class PotentialView(APIView):

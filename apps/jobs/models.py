@@ -61,6 +61,9 @@ class JobQuerySet(models.QuerySet["Job"]):
     def unfinished(self) -> JobQuerySet:
         return self.filter(finished_at=None)
 
+    def queued(self) -> JobQuerySet:
+        return self.unfinished().filter(state=JobState.QUEUED)
+
 
 class Job(models.Model):
     # What the owner asked for.

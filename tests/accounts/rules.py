@@ -28,7 +28,7 @@ TABLE = [
     (VIEWERS, OPERATORS, "api:rack-history api:rack-spares api:node-gpus api:node-history api:node-launches"),
     (VIEWERS, OPERATORS, "api:hold-list api:hold-detail api:hold-release"),
     (VIEWERS, OPERATORS, "api:plan-affected api:plan-racks api:plan-record"),
-    (VIEWERS, ADMINS, "api:potential api:report api:trend api:report-table"),
+    (VIEWERS, ADMINS, "api:attention api:potential api:report api:trend api:report-table"),
     (OPERATORS, ADMINS, "api:loops api:audit-list"),
     (VIEWERS, REPORTERS, "api:alertmanager api:events"),
     (VIEWERS, SUBMITTERS, "api:job-list api:job-history api:job-timeline"),

@@ -32,6 +32,15 @@ def test_a_job_tells_of_its_first_failure_lost_work_and_history(api, cluster):
     assert {viewer.get(each).status_code for each in private} == {403}
 
 
+def test_what_needs_attention_is_listed_with_its_subject(api, cluster):
+    cluster.fail("a1")
+    job = cluster.submit(54, slice_nodes=18)
+    *_, failed, waiting = api.get("fleet/attention/").data["results"]
+    assert (failed["title"], failed["kind"], failed["subject"]) == ("Node a1 has failed", "node", "a1")
+    assert (waiting["kind"], waiting["subject"]) == ("job", str(job.id))
+    assert waiting["cause"].startswith("it needs 3 slices of 18 nodes")
+
+
 def test_a_rack_names_its_spares_and_a_node_its_gpus_and_ranks(api, cluster):
     cluster.submit(16, on="A")
     borrower = cluster.submit(gpus=2, on="A", preemptible=True).id

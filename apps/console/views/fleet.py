@@ -3,16 +3,17 @@ from django.shortcuts import render
 
 from apps.accounts.access import user_of
 from apps.console import rack_map, rack_table
-from apps.console.attention import MOST_OF_A_KIND, needs_attention
 from apps.console.charts.racks import racks_chart
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
 from apps.console.headline import headline, slice_sizes
+from apps.console.next_steps import next_step
 from apps.control import rack_filter
+from apps.control.attention import MOST_OF_A_KIND, needs_attention
 from apps.control.loading import load
 from apps.control.overview import overview
 from apps.control.potential import potential
-from apps.jobs.models import Job, JobState
+from apps.jobs.models import Job
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
@@ -23,7 +24,8 @@ def fleet(request: HttpRequest) -> HttpResponse:
     tier = rack_map.Tier.of(sum(not rack.is_placeholder for rack in view.state.racks))
     rows = rack_map.tiles(view.racks, tier, picked.rack_ids)
     tiles = [tile for tile in rows if tile.is_rack]
-    ours_waiting = Job.objects.unfinished().filter(state=JobState.QUEUED).count()
+    ours_waiting = Job.objects.queued().count()
+    attention = needs_attention(view.state, ours_waiting)
     context = {
         "figures": view.figures,
         "headline": headline(view, ours_waiting + sum(bool(job.label) for job in view.state.queue)),
@@ -36,7 +38,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "chart": racks_chart(tiles) if tiles else None,
         "trend": trend_chart(),
         "table": rack_table.table(rows, request.GET.get("sort") or "rack"),
-        "attention": needs_attention(view.state, user_of(request), ours_waiting),
+        "attention": [(item, next_step(item, user_of(request))) for item in attention],
     }
     return render(request, "console/fleet.html", context)
 

@@ -1,4 +1,4 @@
-"""What needs an operator's attention, the gravest first: each with its cause, age and next action."""
+"""What needs an operator's attention, the gravest first: each with its cause, age and subject."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,11 +7,8 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from django.db.models import Count, Q
-from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts.models import Role, User
-from apps.console.others import other_job_url
 from apps.control import cluster
 from apps.control.cluster import ClusterStatus, OtherJobReport
 from apps.control.models import Plan, PlanState, Policy
@@ -32,34 +29,41 @@ MOST_OF_A_KIND = 4
 
 Tone = Literal["failed", "stranded", "split", "working", "held", "unknown"]
 """The state whose mark an item carries."""
+Kind = Literal["loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan"]
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
     tone: Tone
+    kind: Kind
     title: str
     cause: str = ""
     since: datetime | None = None
-    action: str = ""
-    url: str = ""
+    id: int | None = None
+    name: str = ""
+    """An item that counts the rest of its kind has neither an id nor a name."""
+
+    @property
+    def subject(self) -> str:
+        return self.name or str(self.id or "")
 
 
-def needs_attention(state: State, user: User, waiting_jobs: int) -> list[Item]:
+def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
     """The state needs only the front of the queue. `waiting_jobs` counts all of ours."""
     others = cluster.other_jobs(state)
     return [
         *_quiet_loops(),
         *_cluster_news(cluster.status()),
-        *_brake(user),
-        *_pause(state, user),
+        *_brake(),
+        *_pause(state),
         *_unhealthy_equipment(),
         *_first_few(list(_stuck_nodes()), "stuck"),
         *_first_few(list(_flagged_nodes()), "failing again and again"),
-        *_first_few(list(_split_jobs(others)), "split across racks", other_job_url(), "See the jobs"),
-        *_first_few(list(_blocked_jobs(others)), "blocked by racks", other_job_url(), "See the jobs"),
+        *_first_few(list(_split_jobs(others)), "split across racks"),
+        *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
         *_running_plans(),
         *_waiting_jobs(state, waiting_jobs),
-        *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work", "#racks"),
+        *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work"),
     ]
 
 
@@ -69,32 +73,29 @@ def _quiet_loops() -> Iterator[Item]:
     quiet = {name: at for name in LoopName if (at := ran_at.get(name)) is None or at < recently}
     if quiet:
         loops = f"the {listing(list(quiet))} {'loop is' if len(quiet) == 1 else 'loops are'} not running"
-        cause = f"{loops}, so this page may be out of date. Check the Celery workers and beat"
-        yield Item(
-            "unknown", "The scheduler is quiet", cause, max(filter(None, quiet.values()), default=None)
-        )
+        cause = f"{loops}, so figures may be out of date. Check the Celery workers and beat"
+        since = max(filter(None, quiet.values()), default=None)
+        yield Item("unknown", "loop", "The scheduler is quiet", cause, since)
 
 
 def _cluster_news(status: ClusterStatus) -> Iterator[Item]:
     if status.is_stale:
         cause = "its nodes count as unknown, and nothing is decided or failed until it answers"
-        yield Item("unknown", "The cluster is quiet", cause, status.seen_at)
+        yield Item("unknown", "cluster", "The cluster is quiet", cause, status.seen_at)
     for warning in status.warnings:
-        yield Item("stranded", "Check the cluster's setup", warning)
+        yield Item("stranded", "cluster", "Check the cluster's setup", warning)
 
 
-def _brake(user: User) -> Iterator[Item]:
+def _brake() -> Iterator[Item]:
     if (brake := Brake.current()).engaged:
-        url = reverse("console:brake") if user.has_role(Role.ADMIN) else ""
         cause = f"{brake.reason} ({alarming().count():,} now), so none is taken out until an admin resets it"
-        yield Item("failed", "The health brake is on", cause, brake.engaged_at, "Reset the brake", url)
+        yield Item("failed", "brake", "The health brake is on", cause, brake.engaged_at)
 
 
-def _pause(state: State, user: User) -> Iterator[Item]:
+def _pause(state: State) -> Iterator[Item]:
     if state.policy.paused:
-        url = reverse("console:admin") if user.has_role(Role.ADMIN) else ""
         cause = "nothing is started, restarted or moved until an admin resumes it"
-        yield Item("held", "Scheduling is paused", cause, None, "Resume it", url)
+        yield Item("held", "policy", "Scheduling is paused", cause)
 
 
 def _unhealthy_equipment() -> Iterator[Item]:
@@ -105,16 +106,15 @@ def _unhealthy_equipment() -> Iterator[Item]:
         has_failed = part.health == Health.FAILED
         yield Item(
             "failed" if has_failed else "unknown",
+            "rack" if isinstance(part, Rack) else "node",
             f"{part.kind.capitalize()} {part} {'has' if has_failed else 'is'} {part.health}",
             part.health_reason or "no reason was given",
             part.health_since,
-            f"Open the {part.kind}",
-            reverse(f"console:{part.kind}", args=[part.id]),
+            id=part.id,
+            name=part.name,
         )
     if (more := racks.count() + nodes.count() - MOST_OF_A_KIND) > 0:
-        yield Item(
-            "failed", f"{more:,} more out of service", action="See the racks", url="?sort=-failed#racks"
-        )
+        yield Item("failed", "rack", f"{more:,} more out of service")
 
 
 def _stuck_nodes() -> Iterator[Item]:
@@ -122,11 +122,12 @@ def _stuck_nodes() -> Iterator[Item]:
     for launch in stuck.select_related("node", "attempt"):
         yield Item(
             "held",
+            "node",
             f"Node {launch.node} is stuck",
             f"rank {launch.rank} of job {launch.attempt.job_id} has not stopped, so the node takes no work",
             launch.stop_sent_at,
-            "Open the node",
-            reverse("console:node", args=[launch.node_id]),
+            id=launch.node_id,
+            name=launch.node.name,
         )
 
 
@@ -135,22 +136,21 @@ def _flagged_nodes() -> Iterator[Item]:
     failures = flagged(rules)
     for node in Node.objects.filter(id__in=failures):
         cause = f"it failed {count(failures[node.id], 'time')} in {count(rules.flag_days, 'day')}"
-        url = reverse("console:node", args=[node.id])
-        yield Item("stranded", f"Node {node} keeps failing", cause, None, "Open the node", url)
+        yield Item("stranded", "node", f"Node {node} keeps failing", cause, id=node.id, name=node.name)
 
 
 def _split_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
     for job in others:
         if job.is_split:
             cause = f"NVLink does not join the {count(len(job.racks), 'rack')} that it runs in"
-            yield Item("split", f"{job.name} is split", cause, None, "See the job", other_job_url(job.name))
+            yield Item("split", "other_job", f"{job.name} is split", cause, name=job.name)
 
 
 def _blocked_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
     for job in others:
         if job.is_blocked_by_racks:
             title, cause = f"{job.name} is blocked by racks", f"it needs {job.nodes:,} nodes; {job.reason}"
-            yield Item("stranded", title, cause, None, "See the job", other_job_url(job.name))
+            yield Item("stranded", "other_job", title, cause, name=job.name)
 
 
 def _blocked_nodes(state: State) -> Iterator[Item]:
@@ -162,8 +162,7 @@ def _blocked_nodes(state: State) -> Iterator[Item]:
                 by_reason[node.blocked_by].append(node)
     for reason, (first, *rest) in by_reason.items():
         title = f"{first.name} and {len(rest):,} more take" if rest else f"Node {first.name} takes"
-        url = reverse("console:rack", args=[first.rack.id])
-        yield Item("held", f"{title} no new work", reason, None, "Open the rack", url)
+        yield Item("held", "rack", f"{title} no new work", reason, id=first.rack.id, name=first.rack.name)
 
 
 def _running_plans() -> Iterator[Item]:
@@ -172,14 +171,8 @@ def _running_plans() -> Iterator[Item]:
     )
     for plan in running:
         purpose = f", to make room for job {plan.for_job_id}" if plan.for_job_id else ""
-        yield Item(
-            "working",
-            f"Plan {plan.id} is running",
-            f"{plan.done} of {count(plan.total, 'move')} done{purpose}",
-            plan.started_at,
-            "Watch it",
-            reverse("console:plan", args=[plan.id]),
-        )
+        cause = f"{plan.done} of {count(plan.total, 'move')} done{purpose}"
+        yield Item("working", "plan", f"Plan {plan.id} is running", cause, plan.started_at, id=plan.id)
 
 
 def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
@@ -187,18 +180,15 @@ def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
     front = [job for job in state.queue if not job.label][:MOST_OF_A_KIND]
     jobs, first = Job.objects.in_bulk([job.id for job in front]), first_waiting(state)
     for waiting in front:
-        job, url = jobs[waiting.id], reverse("console:job", args=[waiting.id])
+        job = jobs[waiting.id]
         title = f"{job.name or f'Job {job.id}'} is waiting"
-        yield Item(
-            "stranded", title, why_waiting(state, waiting, first), job.submitted_at, "Open the job", url
-        )
+        yield Item("stranded", "job", title, why_waiting(state, waiting, first), job.submitted_at, id=job.id)
     if (more := waiting_jobs - len(jobs)) > 0:
-        url = reverse("console:jobs", query={"state": "queued"})
-        yield Item("stranded", f"{more:,} more waiting", action="See the queue", url=url)
+        yield Item("stranded", "job", f"{more:,} more waiting")
 
 
-def _first_few(items: list[Item], what: str, url: str = "", action: str = "See the racks") -> list[Item]:
+def _first_few(items: list[Item], what: str) -> list[Item]:
     shown, rest = items[:MOST_OF_A_KIND], items[MOST_OF_A_KIND:]
     if len(rest) <= 1:
         return items
-    return [*shown, Item(rest[0].tone, f"{len(rest):,} more {what}", action=action, url=url)]
+    return [*shown, Item(rest[0].tone, rest[0].kind, f"{len(rest):,} more {what}")]

@@ -1,0 +1,33 @@
+"""Where each item that needs attention leads."""
+
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from apps.accounts.models import Role, User
+from apps.console.others import other_job_url
+from apps.control.attention import Item
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+
+
+def next_step(item: Item, user: User) -> Link | None:
+    match item.kind:
+        case "brake" if user.has_role(Role.ADMIN):
+            return Link("Reset the brake", reverse("console:brake"))
+        case "policy" if user.has_role(Role.ADMIN):
+            return Link("Resume it", reverse("console:admin"))
+        case "plan":
+            return Link("Watch it", reverse("console:plan", args=[item.id]))
+        case "rack" | "node" | "job" if item.id is not None:
+            return Link(f"Open the {item.kind}", reverse(f"console:{item.kind}", args=[item.id]))
+        case "rack":
+            return Link("See the racks", "?sort=-failed#racks" if item.tone == "failed" else "#racks")
+        case "job":
+            return Link("See the queue", reverse("console:jobs", query={"state": "queued"}))
+        case "other_job":
+            return Link("See the job" if item.name else "See the jobs", other_job_url(item.name))
+    return None
