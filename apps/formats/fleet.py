@@ -1,7 +1,7 @@
 """The one way in for a fleet file. The format is told from the text, never from a file name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from apps.formats import kubernetes
@@ -17,6 +17,7 @@ from apps.words import count, listing
 
 MAX_FILE_BYTES = 128 * 2**20
 MAX_VALUES = 5_000_000
+MAX_OBJECTS = 2 * MAX_NODES
 _FIRST_LINE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _KIND_KEY = re.compile(r'"kind"\s*+:|^[ \t-]*+(?:kind|apiVersion) *+:', re.MULTILINE)
@@ -54,13 +55,15 @@ def is_kubernetes(text: str) -> bool:
     return bool(_KIND_KEY.search(sample(text)))
 
 
-def kubernetes_objects(text: str) -> list[dict[str, Any]]:
+def kubernetes_objects(text: str) -> Iterator[dict[str, Any]]:
     """Other kinds are skipped later, so a mistyped Node or Pod would go missing unnoticed."""
-    objects = kubernetes.read_objects(text)
-    for kind in sorted({found["kind"] for found in objects} - {"Node", "Pod"}):
-        if not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod"):
+    for number, found in enumerate(kubernetes.read_objects(text), start=1):
+        kind = found["kind"]
+        if kind not in ("Node", "Pod") and (not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod")):
             raise FormatError(f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
-    return objects
+        if number > MAX_OBJECTS:
+            raise FormatError(f"the file has more than {MAX_OBJECTS:,} Kubernetes objects")
+        yield found
 
 
 def _inventory(nodes: Sequence[NodeView]) -> Inventory:

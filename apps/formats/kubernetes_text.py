@@ -5,20 +5,58 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from apps.formats.inventory import FormatError
 from apps.formats.text import error_at
-from apps.formats.yaml_text import read_documents
+from apps.formats.yaml_text import Reader, reading
 
 _SPACE = re.compile(r"\s*")
+_JSON_START = re.compile(r"\s*+[{\[]")
 
 
-def read_objects(text: str) -> list[dict[str, Any]]:
+def read_objects(text: str) -> Iterator[dict[str, Any]]:
     """From JSON or YAML, of one document or several. Lists are opened. Raises `FormatError`."""
-    documents = _json_documents(text) if text.lstrip().startswith(("{", "[")) else read_documents(text)
     try:
-        return [found for document in documents if document is not None for found in _objects(document)]
+        for document in _json_documents(text) if _JSON_START.match(text) else _yaml_documents(text):
+            if document is not None:
+                yield from _objects(document)
     except RecursionError:
         raise FormatError("the file is nested too deeply") from None
+
+
+def _yaml_documents(text: str) -> Iterator[object]:
+    """YAML is slow to parse, so each item of a list comes as soon as it is read, to be judged and dropped."""
+    with reading(text) as reader:
+        for start in reader.documents():
+            for piece in _pieces(reader, start):
+                yield piece
+                if piece is not None:
+                    reader.let_go()
+
+
+def _pieces(reader: Reader, start: object) -> Iterator[object]:
+    if isinstance(start, yaml.SequenceStartEvent):
+        reader.admit(start)
+        yield from ([reader.value(item)] for item in reader.members())
+    elif isinstance(start, yaml.MappingStartEvent):
+        reader.admit(start)
+        document: dict[str, Any] = {}
+        for key, inner in reader.entries(document):
+            kind = str(document.get("kind", "List"))  # kubectl prints it after the items.
+            if key != "items" or not kind.endswith("List") or not isinstance(inner, yaml.SequenceStartEvent):
+                document[key] = reader.value(inner)
+                continue
+            reader.admit(inner)
+            waiting = document[key] = []  # For the list's kind, having none of their own.
+            for item in map(reader.value, reader.members()):
+                if waiting or ("kind" not in document and isinstance(item, dict) and not item.get("kind")):
+                    waiting.append(item)
+                else:
+                    yield {"kind": kind, "items": [item]}
+        yield document
+    else:
+        yield reader.value(start)
 
 
 def _json_documents(text: str) -> Iterator[object]:

@@ -15,6 +15,7 @@ _MARKS = (
 )
 _EXCERPT_CHARACTERS = 60
 _FENCED = re.compile(r"\s*+```\w*+(\n.*\n)```\s*+", re.DOTALL)
+_NOT_SPACE = re.compile(r"\S")
 _SAMPLE_CHARACTERS = 2**18
 JSON_VALUE_MARKS = ",[{"
 
@@ -42,10 +43,10 @@ def text_of(data: bytes, max_bytes: int) -> str:
 
 def sample(text: str) -> str:
     """The start and the end: enough to tell the format, and quick to search however large the file."""
-    text = text.strip()
-    if len(text) <= 2 * _SAMPLE_CHARACTERS:
-        return text
-    return f"{text[:_SAMPLE_CHARACTERS]}\n{text[-_SAMPLE_CHARACTERS:]}"
+    start = first.start() if (first := _NOT_SPACE.search(text)) else 0
+    if len(text) - start <= 2 * _SAMPLE_CHARACTERS:
+        return text.strip()
+    return f"{text[start : start + _SAMPLE_CHARACTERS]}\n{text[-_SAMPLE_CHARACTERS:]}"
 
 
 def limit_values(text: str, marks: Iterable[str], most: int) -> None:

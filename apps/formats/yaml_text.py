@@ -5,6 +5,7 @@ stack on deep nesting, keep only the last of two equal keys, and read a rack lab
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -14,6 +15,8 @@ from apps.formats.text import error_at, excerpt, limit_values
 
 MAX_DEPTH = 100
 MAX_VALUES = 5_000_000
+MAX_HELD_VALUES = 250_000
+"""In memory at once. Kubernetes stores no object that comes near it."""
 _VALUE_MARKS = ("\n", ",", "[", "{", "- ", "? ", "\x85", "\u2028", "\u2029")
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
@@ -33,42 +36,83 @@ class YamlMapping(dict[str, Any]):
 
 def read_documents(text: str, *, lists_things: bool = True) -> list[object]:
     """Every document, an empty one as None. Keys, numbers and dates come as text. Raises `FormatError`."""
-    hint = "; is a `-` or a `---` missing above it?" if lists_things else ""
+    with reading(text, lists_things=lists_things) as reader:
+        return [reader.value(start) for start in reader.documents()]
+
+
+class Reader:
+    """Walks a file, for a caller that takes a long list an item at a time. A value is known by its start."""
+
+    def __init__(self, text: str, hint: str) -> None:
+        self._events: Iterator[Any] = yaml.parse(_Stream(text), _Parser)
+        self._hint = hint
+        self._held = 0
+
+    def let_go(self) -> None:
+        """The caller is done with the values that it has had."""
+        self._held = 0
+
+    def documents(self) -> Iterator[Any]:
+        return (event for event in self._events if isinstance(event, yaml.NodeEvent))
+
+    def members(self) -> Iterator[Any]:
+        """Of the list that has just started."""
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def entries(self, so_far: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Of the mapping that has just started, which the caller fills."""
+        for key in self.members():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise error_at(_line(key.start_mark), "a key must be plain text")
+            if key.value in so_far:
+                raise error_at(_line(key.start_mark), f"{excerpt(key.value)} is given twice{self._hint}")
+            yield key.value, next(self._events)
+
+    def value(self, start: Any, depth: int = 1) -> object:
+        self.admit(start)
+        if isinstance(start, yaml.ScalarEvent):
+            return start.value if start.style or start.tag else _WORDS.get(start.value, start.value)
+        if depth > MAX_DEPTH:
+            raise error_at(_line(start.start_mark), "the file is nested too deeply")
+        if isinstance(start, yaml.SequenceStartEvent):
+            return [self.value(item, depth + 1) for item in self.members()]
+        mapping = YamlMapping()
+        mapping.line = _line(start.start_mark)
+        for key, inner in self.entries(mapping):
+            mapping[key] = self.value(inner, depth + 1)
+        return mapping
+
+    def admit(self, start: Any) -> None:
+        self._held += 1
+        if self._held > MAX_HELD_VALUES:
+            raise error_at(_line(start.start_mark), f"one object has more than {MAX_HELD_VALUES:,} values")
+        if isinstance(start, yaml.AliasEvent):
+            raise error_at(_line(start.start_mark), "YAML aliases are not supported")
+        if start.tag not in _PLAIN_TAGS:
+            raise error_at(_line(start.start_mark), f"the YAML tag {excerpt(start.tag)} is not supported")
+
+
+@contextmanager
+def reading(text: str, *, lists_things: bool = True) -> Iterator[Reader]:
     limit_values(text, _VALUE_MARKS, MAX_VALUES)
-    events = yaml.parse(text, _Parser)
     try:
-        return [_value(event, events, 1, hint) for event in events if isinstance(event, yaml.NodeEvent)]
+        yield Reader(text, "; is a `-` or a `---` missing above it?" if lists_things else "")
     except yaml.MarkedYAMLError as error:
         raise error_at(_line(error.problem_mark), f"this is not valid YAML ({error.problem})") from None
     except (yaml.YAMLError, UnicodeError):
         raise FormatError("this is not valid YAML") from None
 
 
-def _value(event: Any, events: Iterator[Any], depth: int, hint: str) -> object:
-    if isinstance(event, yaml.AliasEvent):
-        raise error_at(_line(event.start_mark), "YAML aliases are not supported")
-    if event.tag not in _PLAIN_TAGS:
-        raise error_at(_line(event.start_mark), f"the YAML tag {excerpt(event.tag)} is not supported")
-    if isinstance(event, yaml.ScalarEvent):
-        return event.value if event.style or event.tag else _WORDS.get(event.value, event.value)
-    if depth > MAX_DEPTH:
-        raise error_at(_line(event.start_mark), "the file is nested too deeply")
-    if isinstance(event, yaml.SequenceStartEvent):
-        return [_value(item, events, depth + 1, hint) for item in _members(events)]
-    mapping = YamlMapping()
-    mapping.line = _line(event.start_mark)
-    for key in _members(events):
-        if not isinstance(key, yaml.ScalarEvent):
-            raise error_at(_line(key.start_mark), "a key must be plain text")
-        if key.value in mapping:
-            raise error_at(_line(key.start_mark), f"{excerpt(key.value)} is given twice{hint}")
-        mapping[key.value] = _value(next(events), events, depth + 1, hint)
-    return mapping
+class _Stream:
+    """Given the text itself, the parser would copy all of it."""
 
+    def __init__(self, text: str) -> None:
+        self._text, self._position = text, 0
 
-def _members(events: Iterator[Any]) -> Iterator[Any]:
-    while not isinstance(event := next(events), yaml.CollectionEndEvent):
-        yield event
+    def read(self, size: int = 2**16, /) -> str:
+        self._position += size
+        return self._text[self._position - size : self._position]
 
 
 def _line(mark: Any) -> int:

@@ -5,6 +5,7 @@ import yaml
 
 from apps.engine.others import OtherJob
 from apps.formats.cluster import Condition, NodeView
+from apps.formats.fleet import read_fleet
 from apps.formats.inventory import FormatError
 from apps.formats.kubernetes import read_objects, view_of
 from apps.formats.kubernetes_objects import quantity, read_pod
@@ -163,6 +164,7 @@ def test_quantities(text, number):
         lambda objects: json.dumps({"kind": "List", "items": objects}),
         lambda objects: "\n".join(map(json.dumps, objects)),
         lambda objects: yaml.safe_dump({"kind": "List", "items": objects}),
+        yaml.safe_dump,
         yaml.safe_dump_all,
     ],
 )
@@ -195,6 +197,35 @@ def test_a_bad_file_gets_one_line(text, problem):
     with pytest.raises(FormatError, match=problem) as raised:
         view_of(read_objects(text))
     assert "\n" not in str(raised.value)
+
+
+def test_items_may_take_their_kind_from_after_them():
+    text = f"items:\n- metadata: {{name: a1, labels: {{{CLIQUE}: A}}}}\nkind: NodeList"
+    assert domains(*read_objects(text)) == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated", "problem"),
+    [
+        ("apiVersion: v1\nitems:\n", "- junk\n", "no `kind`"),
+        ("apiVersion: v1\nitems:\n", "- kind: Node\n", "object 1 is not a valid Node"),
+        ("apiVersion: v1\nitems:\n", "- a: b\n", "more than 50 values"),
+        ("kind: Node\nmetadata:\n", "- junk\n", "more than 50 values"),
+        ("kind: List\n", "---\n", "more than 50 values"),
+        ("- topology: a\n  block:\n", "  - junk\n", "more than 50 values"),
+    ],
+)
+def test_junk_is_refused_before_the_rest_of_it_is_parsed(monkeypatch, start, repeated, problem):
+    monkeypatch.setattr("apps.formats.yaml_text.MAX_HELD_VALUES", 50)
+    with pytest.raises(FormatError, match=problem):
+        read_fleet(f"{start}{repeated * 100}@ is not YAML".encode())
+
+
+def test_a_long_list_is_held_one_node_at_a_time(monkeypatch):
+    monkeypatch.setattr("apps.formats.yaml_text.MAX_HELD_VALUES", 50)
+    nodes = json.loads(json.dumps([node(f"a{number}") for number in range(18)]))
+    [rack] = read_fleet(yaml.safe_dump({"items": nodes, "kind": "List"}).encode()).racks
+    assert len(rack.nodes) == 18
 
 
 def test_a_console_s_pods_count_as_busy_for_everyone_but_that_console():
