@@ -122,7 +122,13 @@ class Report:
     @cached_property
     def over_time(self) -> dict[datetime, Usage]:
         rows = self._steps(FleetSample.objects.all(), self.period.step_s).values_list("step_s")
+        rows = rows.filter(start_s__lt=self.until_s)  # A sample may have begun another step meanwhile.
         return {_moment(step_s): Usage(sums) for step_s, *sums in rows.annotate(**SUMS).order_by("step_s")}
+
+    def hours_of_step(self, start: datetime) -> float:
+        """Less than a whole step where history begins, and in the step that is under way."""
+        start_s = start.timestamp()
+        return (min(start_s + self.period.step_s, self.until_s) - max(start_s, self.began_s)) / HOUR_S
 
     @cached_property
     def racks(self) -> list[RackUsage]:

@@ -49,6 +49,14 @@ def test_every_period_gives_the_same_figures_for_a_short_history(half_hour):
             assert [float(row[f"{it}_gpu_hours"]) for it in ("installed", "working", "spare")] == [36, 32, 4]
 
 
+def test_a_step_that_is_partly_over_stands_as_tall_as_a_whole_one(cluster, admin):
+    cluster.racks(18)
+    cluster.clock.shift(27 * 60)
+    sample(cluster, 36)
+    bars = admin.get("/reports/", {"period": "day"}).context["classes_chart"]["data"]
+    assert {bar["name"]: list(bar["y"]) for bar in bars} == {"Placeable": [64] * 3, "Spare": [8] * 3}
+
+
 def test_a_silent_sampler_is_announced_and_its_time_is_never_shown_as_healthy(cluster, half_hour, admin):
     cluster.clock.shift(7200)
     assert "Nothing has been sampled for 2 h" in admin.read("/reports/")

@@ -22,7 +22,7 @@ def _marker(fill: str, shape: str = "", ink: str = "var(--card)") -> dict[str, A
 UNKNOWN = _marker("var(--card)", "x", "var(--idle-edge)")
 MARKERS = {
     GpuClass.WORKING: _marker("var(--working)"),
-    GpuClass.PLACEABLE: _marker("var(--edge)"),
+    GpuClass.PLACEABLE: _marker("var(--placeable)"),
     GpuClass.SPARE: _marker("var(--idle)", ".", "var(--idle-edge)"),
     GpuClass.STRANDED: _marker("var(--stranded)"),
     GpuClass.SPLIT: _marker("var(--stranded)", "|"),
@@ -44,18 +44,21 @@ SHADES = {
 
 
 def classes_chart(report: Report) -> Figure:
-    steps = report.over_time.values()
+    """In GPUs. In GPU-hours, the step that is under way would look like a drop."""
+    steps = [(usage, report.hours_of_step(start)) for start, usage in report.over_time.items()]
     bars = [
-        _bars(report, name.capitalize(), MARKERS[name], [usage.hours[name] for usage in steps])
+        _bars(
+            report, name.capitalize(), MARKERS[name], [it.hours[name] / hours for it, hours in steps], "GPUs"
+        )
         for name in MEANINGS
     ]
     return _stacked(report, bars)
 
 
 def losses_chart(report: Report) -> Figure:
-    steps = report.over_time.values()
-    restarts = _bars(report, "Restarts", _marker("var(--working)"), [usage.restart for usage in steps])
-    lost = _bars(report, "Lost work", _marker("var(--failed)"), [usage.lost for usage in steps])
+    steps, unit = report.over_time.values(), "GPU-hours"
+    restarts = _bars(report, "Restarts", _marker("var(--working)"), [usage.restart for usage in steps], unit)
+    lost = _bars(report, "Lost work", _marker("var(--failed)"), [usage.lost for usage in steps], unit)
     return _stacked(report, [restarts, lost])
 
 
@@ -99,14 +102,14 @@ def heat_map(grid: RackGrid) -> Figure:
     return drawn
 
 
-def _bars(report: Report, name: str, marker: dict[str, Any], hours: list[float]) -> go.Bar:
+def _bars(report: Report, name: str, marker: dict[str, Any], amounts: list[float], unit: str) -> go.Bar:
     return go.Bar(
         name=name,
         x=[_middle(start, report.period.step_s) for start in report.over_time],
-        y=[round(amount, 2) for amount in hours],
+        y=[round(amount, 2) for amount in amounts],
         width=report.period.step_s * 880,
         marker=marker,
-        hovertemplate="%{y:,.1f} GPU-hours",
+        hovertemplate=f"%{{y:,.1f}} {unit}",
     )
 
 
