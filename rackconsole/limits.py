@@ -1,4 +1,4 @@
-"""How large a request's body may be. It is checked before anything reads the body."""
+"""How often pages may be asked for, and how large a body may be, which is checked before it is read."""
 
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
@@ -6,8 +6,11 @@ from typing import BinaryIO, cast
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
+from rest_framework.views import APIView
 
 from apps.accounts.models import Role, User
+from apps.accounts.signing_in import known_browser
+from apps.accounts.throttling import Buckets, address_of, too_many
 from apps.formats.fleet import MAX_FILE_BYTES
 
 MIB = 2**20
@@ -19,6 +22,20 @@ BODY_BYTES_BY_PATH = {
     "/import/": MAX_FILE_BYTES + MIB,
 }
 LARGEST_BODY_BYTES = max(BODY_BYTES_BY_PATH.values())
+
+pages = Buckets(per_s=10, burst=300)
+"""A tab in view asks for less than one page in two seconds."""
+
+
+class PageLimitMiddleware(MiddlewareMixin):
+    """Counts by browser where it can, since many people may share an account or an address."""
+
+    def process_view(self, request: HttpRequest, view: object, *_: object) -> HttpResponse | None:
+        if issubclass(getattr(view, "cls", object), APIView):  # These count for themselves, by token.
+            return None
+        session = request.session.session_key if request.user.is_authenticated else None
+        wait_s = pages.admit(session or known_browser(request) or address_of(request))
+        return too_many(request, "requests", wait_s) if wait_s else None
 
 
 class BodyLimitMiddleware(MiddlewareMixin):

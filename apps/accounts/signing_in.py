@@ -1,23 +1,23 @@
 """Signing in with a password, to the console and to Django's admin alike.
 
-Wrong passwords are counted in the database by name, never by address, which a proxy makes the same for all.
-A browser that has signed in before has a count of its own, so a stranger's guesses cannot lock its user out.
+Wrong passwords are counted by name in the database, and by address in memory. A browser that has signed in
+before has a count of its own in place of both, so a stranger's guesses cannot lock its user out.
 """
 
 import secrets
-from datetime import datetime, timedelta
-from math import ceil
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import render
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from apps.accounts.models import FailedSignIn, Role, User
+from apps.accounts.throttling import Buckets, address_of, too_many
 from apps.audit.services import record
 
 MOST_TRIES = 10
@@ -25,10 +25,12 @@ LOCKED_FOR = timedelta(minutes=15)
 BROWSER_COOKIE = "rackconsole_browser"
 BROWSER_KNOWN_FOR = timedelta(days=365)
 
+guesses = Buckets(per_s=0.1, burst=50)
+
 
 class LockedOut(Exception):
-    def __init__(self, until: datetime) -> None:
-        self.wait_s = ceil((until - timezone.now()).total_seconds())
+    def __init__(self, what: str, wait_s: float) -> None:
+        self.what, self.wait_s = what, wait_s
 
 
 class PasswordBackend(ModelBackend):
@@ -37,9 +39,14 @@ class PasswordBackend(ModelBackend):
     ) -> User | None:
         name = (username or "")[:150]
         claimed = User.objects.filter(username=name).first()
-        failures = _count_try(name, _browser(request, claimed) if request and claimed else "")
+        browser = _browser(request, claimed) if request and claimed else ""
+        source = browser or (address_of(request) if request else "")
+        if wait_s := guesses.admit(source):
+            raise LockedOut("wrong passwords from this address", wait_s)
+        failures = _count_try(name, browser)
         if user := super().authenticate(request, username, password):
             failures.delete()
+            guesses.forgive(source)
         elif claimed and failures.tries == MOST_TRIES:
             record("sign-in", "locked_out", "user", name, f"{MOST_TRIES} wrong passwords")
         return user
@@ -53,9 +60,8 @@ class SignInMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, LockedOut):
             return None
-        response = render(request, "429.html", {"minutes": ceil(error.wait_s / 60)}, status=429)
-        response["Retry-After"] = error.wait_s
-        return response
+        advice = "A browser where you have signed in before is not held up by other people's guesses."
+        return too_many(request, error.what, error.wait_s, advice)
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         route = request.resolver_match
@@ -66,11 +72,10 @@ class SignInMiddleware(MiddlewareMixin):
 
 
 def remember_browser(response: HttpResponse, user: User) -> None:
-    """The mark holds only for this user and this password."""
+    mark = secrets.token_hex(16)
     response.set_signed_cookie(
         BROWSER_COOKIE,
-        secrets.token_hex(16),
-        salt=user.get_session_auth_hash(),
+        f"{mark}.{_seal(mark, user)}",
         max_age=BROWSER_KNOWN_FOR,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
@@ -78,9 +83,19 @@ def remember_browser(response: HttpResponse, user: User) -> None:
     )
 
 
+def known_browser(request: HttpRequest) -> str:
+    """Its mark and seal, if anyone has signed in with it."""
+    return request.get_signed_cookie(BROWSER_COOKIE, "", max_age=BROWSER_KNOWN_FOR) or ""
+
+
 def _browser(request: HttpRequest, user: User) -> str:
-    salt = user.get_session_auth_hash()
-    return request.get_signed_cookie(BROWSER_COOKIE, "", salt=salt, max_age=BROWSER_KNOWN_FOR) or ""
+    mark, _, seal = known_browser(request).partition(".")
+    return mark if constant_time_compare(seal, _seal(mark, user)) else ""
+
+
+def _seal(mark: str, user: User) -> str:
+    """It holds only for this user and this password."""
+    return salted_hmac(user.get_session_auth_hash(), mark, algorithm="sha256").hexdigest()
 
 
 def _count_try(username: str, browser: str) -> FailedSignIn:
@@ -92,7 +107,7 @@ def _count_try(username: str, browser: str) -> FailedSignIn:
             username=username, browser=browser, defaults={"until": now + LOCKED_FOR}
         )
         if failures.tries >= MOST_TRIES:
-            raise LockedOut(failures.until)
+            raise LockedOut("wrong passwords for this name", (failures.until - now).total_seconds())
         failures.tries, failures.until = failures.tries + 1, now + LOCKED_FOR
         failures.save()
     return failures

@@ -76,6 +76,8 @@ def run(listener: socket.socket, details: dict[str, str]) -> None:
         url_scheme=scheme,
         asyncore_use_poll=True,
         max_request_body_size=limits.LARGEST_BODY_BYTES + 1,
+        # Otherwise it drops the proxy's headers, which Django trusts with HTTPS.
+        clear_untrusted_proxy_headers=scheme != "https",
     )
     with suppress(KeyboardInterrupt), workers.running(on_crash):
         lines = [f"  {label + ':':<10}{value}" for label, value in details.items()]

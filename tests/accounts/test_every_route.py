@@ -13,6 +13,7 @@ from apps.accounts import tokens
 from apps.accounts.models import Team, User
 from apps.accounts.services import issue_token
 from apps.accounts.signing_in import PasswordBackend
+from apps.accounts.throttling import Buckets
 from apps.control import plans
 from apps.jobs.models import Attempt, Profile
 from apps.jobs.progress import token_for
@@ -105,7 +106,10 @@ def test_every_route_has_a_rule_and_every_rule_a_route():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("in_djangos_admin", [False, True], ids=["ours", "admin"])
-def test_each_route_lets_in_exactly_those_whom_its_rule_names(client, path_of, credentials, in_djangos_admin):
+def test_each_route_lets_in_exactly_those_whom_its_rule_names(
+    client, path_of, credentials, in_djangos_admin, monkeypatch
+):
+    monkeypatch.setattr("rackconsole.limits.pages", Buckets(per_s=1, burst=10**6))
     wrong = []
     for route in (route for route in ROUTES if (route.rule == "admin:*") == in_djangos_admin):
         path, (readers, writers) = path_of(route), RULES[route.rule]

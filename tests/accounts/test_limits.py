@@ -9,27 +9,30 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from django.urls import resolve
 from rest_framework.views import APIView
 
+from apps.accounts import throttling
 from apps.api import throttles
 from apps.fleet.models import Node
 from rackconsole.limits import BODY_BYTES, BODY_BYTES_BY_PATH, MIB
 from tests.api.conftest import Api
-from tests.console.conftest import Visitor
+from tests.console.conftest import PASSWORD, Visitor, words
 from tests.harness import Console
 
 
 @pytest.fixture
 def clock(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(throttles, "monotonic", lambda: now[0])
+    monkeypatch.setattr(throttling, "monotonic", lambda: now[0])
     return now
 
 
 @pytest.fixture
 def room_for_three(clock, monkeypatch):
-    monkeypatch.setattr(throttles, "buckets", throttles.Buckets(per_s=0.5, burst=3, most_callers=10))
+    monkeypatch.setattr(throttles, "buckets", throttling.Buckets(per_s=0.5, burst=3, most_callers=10))
+    monkeypatch.setattr("rackconsole.limits.pages", throttling.Buckets(per_s=0.5, burst=3))
     monkeypatch.setattr(APIView, "throttle_classes", [throttles.FloodThrottle])
 
 
@@ -47,8 +50,25 @@ def test_a_flood_of_wrong_tokens_does_not_block_a_good_one(api, client, room_for
     assert api.get("me/").status_code == 200
 
 
+def test_a_flood_of_pages_holds_up_no_other_browser_of_the_same_user(admin, room_for_three):
+    elsewhere = Client()
+    elsewhere.force_login(admin.user)
+    assert [admin.get("/account/").status_code for _ in range(4)] == [200, 200, 200, 429]
+    assert "Too many requests Try again in 2 seconds." in words(admin.get("/admin/"))
+    assert elsewhere.get("/account/").status_code == 200
+
+
+def test_a_stranger_s_flood_holds_up_no_session_known_browser_or_token(api, admin, client, room_for_three):
+    known = Client()
+    known.post("/login/", {"username": admin.user.username, "password": PASSWORD})
+    known.post("/logout/")
+    assert [client.get("/login/").status_code for _ in range(3)] == [200, 200, 429]
+    answers = known.get("/login/"), admin.get("/account/"), api.get("/metrics")
+    assert [answer.status_code for answer in answers] == [200, 200, 200]
+
+
 def test_200_requests_a_second_pass_for_good_and_callers_take_bounded_memory(clock):
-    buckets = throttles.Buckets(throttles.REQUESTS_PER_S, throttles.BURST, most_callers=100)
+    buckets = throttling.Buckets(throttles.REQUESTS_PER_S, throttles.BURST, most_callers=100)
     for number in range(20_000):
         clock[0] += 1 / 200
         assert buckets.admit("submitter") == buckets.admit(number) == 0

@@ -4,14 +4,21 @@ from django.test import Client
 from apps.accounts.models import FailedSignIn, User
 from apps.accounts.services import reset_password
 from apps.accounts.signing_in import LOCKED_FOR, MOST_TRIES
+from apps.accounts.throttling import Buckets
 from apps.audit.models import Event
 from tests.console.conftest import PASSWORD, Visitor, words
 
 
 @pytest.fixture(autouse=True)
-def people(cluster):
+def people(cluster, monkeypatch):
+    monkeypatch.setattr("apps.accounts.signing_in.guesses", Buckets(per_s=1, burst=100))
     for name in "ada", "bo":
         User.objects.create_user(name, password=PASSWORD, role="admin")
+
+
+@pytest.fixture
+def three_guesses(monkeypatch):
+    monkeypatch.setattr("apps.accounts.signing_in.guesses", Buckets(per_s=0.001, burst=3))
 
 
 def sign_in(name, password=PASSWORD, *, browser=None, at="/login/"):
@@ -51,6 +58,27 @@ def test_a_stranger_cannot_lock_someone_out_of_their_own_browser():
     assert sign_in("ada", browser=hers).status_code == 302
     guess("ada", browser=hers)
     assert sign_in("ada", browser=hers).status_code == 429
+
+
+def test_guesses_at_many_names_hold_up_only_new_browsers_at_that_address(three_guesses):
+    hers = Client()
+    assert {sign_in("ada", browser=each).status_code for each in (hers, Client(), Client(), Client())} == {
+        302
+    }
+    assert [sign_in(name, "wrong").status_code for name in "wxyz"] == [200, 200, 200, 429]
+    assert "Too many wrong passwords from this address" in words(sign_in("bo", browser=hers))
+    assert sign_in("ada", browser=hers).status_code == 302
+    assert sign_in("bo", browser=Client(REMOTE_ADDR="192.0.2.1")).status_code == 302
+
+
+def test_the_address_that_a_proxy_adds_counts_but_none_that_a_caller_claims(three_guesses, settings):
+    def guess_from(forwarded):
+        return sign_in(forwarded, "wrong", browser=Client(headers={"X-Forwarded-For": forwarded})).status_code
+
+    assert [guess_from(f"192.0.2.{n}") for n in range(4)] == [200, 200, 200, 429]
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    assert [guess_from(f"192.0.2.{n}, 192.0.2.8") for n in range(4)] == [200, 200, 200, 429]
+    assert guess_from("192.0.2.8, 192.0.2.9") == 200
 
 
 def test_an_admin_or_the_command_line_unlocks_a_name(admin):

@@ -1,6 +1,7 @@
 import pytest
 from django.db import OperationalError, connection
 
+from apps.accounts.throttling import Buckets
 from apps.api import throttles
 from apps.jobs.models import Job
 
@@ -44,7 +45,7 @@ def test_a_misspelt_parameter_is_refused_before_anything_is_done(api):
 
 
 def test_a_flood_is_told_when_to_come_back(api, monkeypatch):
-    monkeypatch.setattr(throttles, "buckets", throttles.Buckets(per_s=0.01, burst=1, most_callers=1))
+    monkeypatch.setattr(throttles, "buckets", Buckets(per_s=0.01, burst=1, most_callers=1))
     _, response = api.get("cluster/"), api.get("cluster/")
     assert (response.status_code, set(response.data)) == (429, {"detail", "errors"})
     assert int(response["Retry-After"]) > 0
