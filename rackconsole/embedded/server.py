@@ -81,13 +81,8 @@ def run(listener: socket.socket, details: dict[str, str]) -> None:
     )
     with suppress(KeyboardInterrupt), workers.running(on_crash):
         lines = [f"  {label + ':':<10}{value}" for label, value in details.items()]
-        print(
-            f"rackconsole is running at {settings.CONSOLE_URL}",
-            *lines,
-            "Ctrl-C stops it.",
-            sep="\n",
-            flush=True,
-        )
+        lines = [f"rackconsole is running at {settings.CONSOLE_URL}", *lines, "Ctrl-C stops it.\n"]
+        print("\n".join(lines), end="", flush=True)  # One write, or a worker's log could land inside a line.
         web.run()
     if crashed.is_set():
         raise SystemExit(1)
