@@ -100,6 +100,7 @@ def test_a_job_that_cannot_be_launched_is_set_aside_and_frees_its_nodes(cluster)
     culprit, other, waiting = queue(cluster, secrets=7), queue(cluster), queue(cluster)
     cluster.settle()
     assert culprit.reason == "set aside, as it made the sync loop fail (TypeError)"
+    cluster.settle()  # Its launch is stopped in the next pass.
     assert (other.state, waiting.state) == ("running", "running")
 
 
