@@ -1,6 +1,6 @@
 """Starts later jobs where they cannot delay the first waiting job by more than a borrower's grace."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from apps.engine import defrag
 from apps.engine.admission import (
@@ -27,15 +27,15 @@ class Backfill:
         self._shapes_with_no_fit: set[tuple[int, int]] = set()
         self._shapes_with_no_plan: set[tuple[int, int]] = set()
 
-    def run(self, jobs: Iterable[Job]) -> None:
-        self._each(
-            jobs, lambda job: self._take_idle_nodes(job, may_give_way=True) or self._open_room_once(job)
-        )
+    def run(self, jobs: Sequence[Job]) -> None:
+        guaranteed = (job for job in jobs if not job.preemptible)
+        self._each(guaranteed, lambda job: self._take_idle_nodes(job) or self._open_room_once(job))
+        # Jobs that may be stopped later get what is left by those that can run to their end.
+        self._each(jobs, self._take_reserved_nodes)
 
     def fill_gaps(self, jobs: Iterable[Job]) -> None:
         """Only the starts that stop nobody, now or later."""
-        guaranteed = (job for job in jobs if not job.preemptible)
-        self._each(guaranteed, lambda job: self._take_idle_nodes(job, may_give_way=False))
+        self._each((job for job in jobs if not job.preemptible), self._take_idle_nodes)
 
     def _each(self, jobs: Iterable[Job], start: Callable[[Job], bool]) -> None:
         state = self.state
@@ -55,21 +55,29 @@ class Backfill:
             ):
                 self._reservation = None
 
-    def _take_idle_nodes(self, job: Job, *, may_give_way: bool) -> bool:
-        state, shape = self.state, (job.gpus, job.slice_nodes)
-        if shape in self._shapes_with_no_fit or place(state, job) is None:
-            self._shapes_with_no_fit.add(shape)
+    def _take_idle_nodes(self, job: Job) -> bool:
+        if not self._fits(job):
             return False
-        allowance = NO_LIMITS if job.preemptible else self._allowance(job, ending_first=True)
+        allowance = self._allowance(job, ending_first=True)
+        with avoiding_maintenance(self.state, job):
+            return start_on_idle_nodes(self.state, job, allowance)
+
+    def _take_reserved_nodes(self, job: Job) -> bool:
+        state = self.state
+        if not (self._fits(job) and (job.preemptible or may_be_let_in(state, job))):
+            return False
         with avoiding_maintenance(state, job):
-            if start_on_idle_nodes(state, job, allowance):
-                return True
-            is_let_in = may_give_way and may_be_let_in(state, job)
-            return is_let_in and start_on_idle_nodes(state, job, NO_LIMITS, let_in=True)
+            return start_on_idle_nodes(state, job, NO_LIMITS, let_in=not job.preemptible)
+
+    def _fits(self, job: Job) -> bool:
+        shape = (job.gpus, job.slice_nodes)
+        if shape not in self._shapes_with_no_fit and place(self.state, job) is None:
+            self._shapes_with_no_fit.add(shape)
+        return shape not in self._shapes_with_no_fit
 
     def _open_room_once(self, job: Job) -> bool:
         shape = (job.gpus, job.slice_nodes)
-        if not job.preemptible and shape not in self._shapes_with_no_plan and self._open_room(job):
+        if shape not in self._shapes_with_no_plan and self._open_room(job):
             return True
         self._shapes_with_no_plan.add(shape)
         return False

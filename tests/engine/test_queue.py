@@ -39,6 +39,16 @@ def test_backfill_never_delays_the_first_waiting_job(reserved, job, starts):
     assert reserved.first.running
 
 
+def test_a_job_that_ends_in_time_comes_before_one_that_would_have_to_give_way(reserved):
+    short = reserved.submit(8, time_limit_s=HOUR // 2)
+    long = reserved.submit(8, movable=True)
+    next_short = reserved.submit(8, time_limit_s=HOUR // 2)
+    reserved.end(short)
+    reserved.wait(1)
+    assert next_short.running
+    assert long.attempt == 0
+
+
 def test_with_defragmentation_off_nobody_is_let_in_on_condition():
     world = World(18, defrag_mode=DefragMode.OFF)
     world.put("A", 10)

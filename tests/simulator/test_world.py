@@ -97,6 +97,9 @@ class Promising(Rackconsole):
                 for key, at_s in self.promised_s.items()
                 if key in self.started | {(first.id, first.attempt)}
             }
+            # An older job that is between two runs is about to be ahead of it.
+            if any(job.id < first.id and (job.cause or job.next_seats) for job in self.state.jobs.values()):
+                return
             key = (first.id, first.attempt)
             self.promised_s[key] = min(self.promised_s.get(key, inf), reserve_for(self.state, first).start_s)
 
@@ -106,7 +109,7 @@ class Promising(Rackconsole):
         return self.promised_s.keys() - queued
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_first_waiting_job_starts_when_promised_though_every_job_uses_its_whole_limit(seed):
     scenario = generate(Kind.MIXED, racks=6, days=10, load=0.5, seed=seed)
     scenario = replace(scenario, faults=(), jobs=tuple(replace(j, work_s=j.limit_s) for j in scenario.jobs))
