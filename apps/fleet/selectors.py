@@ -7,8 +7,11 @@ from django.utils import timezone
 from apps.audit.models import Event
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, Hardware, commonest, default_slice_nodes
 from apps.fleet.models import Node, Outage, Rack, Sizes
+from apps.queries import compiled
 
 MEASURED_OVER = timedelta(days=90)
+
+_stored_sizes = compiled(lambda: Sizes.objects.all())
 
 
 class Unavailability(NamedTuple):
@@ -37,8 +40,11 @@ def rack_history(rack: Rack) -> QuerySet[Event]:
 
 
 def hardware() -> Hardware:
-    stored = Sizes.objects.values("largest_rack", "slice_nodes", "gpus_per_node")
-    return next((Hardware(**sizes) for sizes in stored), None) or counted_hardware()
+    for sizes in _stored_sizes():
+        return Hardware(
+            largest_rack=sizes.largest_rack, slice_nodes=sizes.slice_nodes, gpus_per_node=sizes.gpus_per_node
+        )
+    return counted_hardware()
 
 
 def counted_hardware() -> Hardware:

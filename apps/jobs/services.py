@@ -19,6 +19,10 @@ from apps.jobs.models import Job, JobState, LaunchState, Profile
 from apps.jobs.selectors import left_running, may_manage, spec_of
 from apps.jobs.spec import JobSpec, check_range
 from apps.loops.wakeups import LoopName, wake
+from apps.queries import compiled
+
+_teams_of_user = compiled(lambda: Team.objects.filter(members=0))
+_profiles_named = compiled(lambda: Profile.objects.filter(name="?"))
 
 
 def draft(spec: JobSpec, actor: Actor) -> Job:
@@ -124,7 +128,7 @@ def _check_priority(priority: int, team: Team | None, actor: Actor) -> None:
 
 
 def _team(name: str, actor: Actor) -> Team | None:
-    own = list(Team.objects.filter(members=actor.id)) if isinstance(actor, User) else []
+    own = _teams_of_user(actor.id) if isinstance(actor, User) else []
     if not name:
         if len(own) > 1:
             raise Invalid("team", f"say which of yours: {', '.join(team.name for team in own)}")
@@ -138,7 +142,7 @@ def _team(name: str, actor: Actor) -> Team | None:
 
 
 def _profile(spec: JobSpec, team: Team | None) -> Profile | None:
-    named = Profile.objects.filter(name=spec.profile or Profile.DEFAULT).order_by()
+    named = _profiles_named(spec.profile or Profile.DEFAULT)
     profile = next((each for each in named if each.is_open_to(team)), None)
     if spec.profile and profile is None:
         raise Invalid("profile", f"no profile {spec.profile!r} is open to the job's team")

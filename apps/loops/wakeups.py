@@ -12,6 +12,9 @@ from kombu.exceptions import OperationalError
 
 from apps.loops import outages
 from apps.loops.models import OUTAGE, Loop
+from apps.queries import compiled
+
+_loops_named = compiled(lambda: Loop.objects.filter(name="?"))
 
 
 class LoopName(StrEnum):
@@ -31,8 +34,8 @@ def wake(*names: LoopName) -> None:
 
 def mark_due(name: LoopName) -> bool:
     """False if it was due already, and so has a task on its way."""
-    loop, is_new = Loop.objects.get_or_create(name=name, defaults={"due": True})
-    return is_new or (not loop.due and bool(Loop.objects.filter(name=name, due=False).update(due=True)))
+    [loop] = _loops_named(name.value) or [Loop.objects.get_or_create(name=name)[0]]
+    return not loop.due and bool(Loop.objects.filter(name=name, due=False).update(due=True))
 
 
 def due(names: Collection[LoopName]) -> set[LoopName]:
