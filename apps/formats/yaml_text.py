@@ -65,6 +65,8 @@ class Reader:
         for key in self.members():
             if not isinstance(key, yaml.ScalarEvent):
                 raise error_at(_line(key.start_mark), "a key must be plain text")
+            if key.value == "<<" and not key.style:
+                raise error_at(_line(key.start_mark), "YAML merge keys (`<<`) are not supported")
             if key.value in so_far:
                 raise error_at(_line(key.start_mark), f"{excerpt(key.value)} is given twice{self._hint}")
             yield key.value, next(self._events)

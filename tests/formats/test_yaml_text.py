@@ -52,3 +52,9 @@ def test_a_missing_dash_is_suggested_only_for_files_that_list_things():
         read_documents("a: 1\na: 2")
     with pytest.raises(FormatError, match=r"twice$"):
         read_documents("a: 1\na: 2", lists_things=False)
+
+
+def test_a_merge_key_is_refused_but_a_quoted_one_is_text():
+    with pytest.raises(FormatError, match="line 2: YAML merge keys"):
+        read_documents("spec:\n  <<: {unschedulable: true}")
+    assert read_documents("'<<': a") == [{"<<": "a"}]
