@@ -13,6 +13,7 @@ from apps.formats.slurm_topology import is_topology, read_topology
 from apps.formats.slurm_topology_yaml import is_topology_yaml, read_topology_yaml
 from apps.formats.table import NoHeader
 from apps.formats.text import JSON_VALUE_MARKS, error_at, excerpt, limit_values, sample, text_of
+from apps.formats.yaml_text import error_in
 from apps.words import count, listing
 
 MAX_FILE_BYTES = 128 * 2**20
@@ -60,7 +61,7 @@ def kubernetes_objects(text: str) -> Iterator[dict[str, Any]]:
     for number, found in enumerate(kubernetes.read_objects(text), start=1):
         kind = found["kind"]
         if kind not in ("Node", "Pod") and (not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod")):
-            raise FormatError(f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
+            raise error_in(found, f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
         if number > MAX_OBJECTS:
             raise FormatError(f"the file has more than {MAX_OBJECTS:,} Kubernetes objects")
         yield found

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from apps.engine.others import OtherJob
 from apps.formats.cluster import ClusterView, NodeView
-from apps.formats.inventory import FormatError
 from apps.formats.kubernetes_gangs import Gang
 from apps.formats.kubernetes_objects import GPU, RACK_LABELS, KubeNode, KubePod, Object, read_node, read_pod
 from apps.formats.kubernetes_text import read_objects
 from apps.formats.text import excerpt
+from apps.formats.yaml_text import error_in
 from apps.words import count, listing
 
 __all__ = ["TOLERATED_TAINTS", "read_objects", "summarise", "view_of"]
@@ -35,7 +35,7 @@ def view_of(objects: Iterable[Object], *, rack_label: str = "", pool: str = "") 
                 pods[pod.namespace, pod.name] = pod
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else excerpt(str(error))
-            raise FormatError(f"object {number} is not a valid {item['kind']}: {cause}") from None
+            raise error_in(item, f"object {number} is not a valid {item['kind']}: {cause}") from None
     return summarise(nodes.values(), pods.values(), rack_label=rack_label, pool=pool)
 
 

@@ -9,10 +9,11 @@ import yaml
 
 from apps.formats.inventory import FormatError
 from apps.formats.text import error_at
-from apps.formats.yaml_text import Reader, reading
+from apps.formats.yaml_text import Reader, error_in, mapping_at, reading
 
 _SPACE = re.compile(r"\s*")
 _JSON_START = re.compile(r"\s*+[{\[]")
+_NO_KIND = "this is not a Kubernetes object: it has no `kind`"
 
 
 def read_objects(text: str) -> Iterator[dict[str, Any]]:
@@ -38,10 +39,10 @@ def _yaml_documents(text: str) -> Iterator[object]:
 def _pieces(reader: Reader, start: object) -> Iterator[object]:
     if isinstance(start, yaml.SequenceStartEvent):
         reader.admit(start)
-        yield from ([reader.value(item)] for item in reader.members())
+        yield from ([item] for item in _items(reader))
     elif isinstance(start, yaml.MappingStartEvent):
         reader.admit(start)
-        document: dict[str, Any] = {}
+        document = mapping_at(start)
         for key, inner in reader.entries(document):
             kind = str(document.get("kind", "List"))  # kubectl prints it after the items.
             if key != "items" or not kind.endswith("List") or not isinstance(inner, yaml.SequenceStartEvent):
@@ -49,14 +50,23 @@ def _pieces(reader: Reader, start: object) -> Iterator[object]:
                 continue
             reader.admit(inner)
             waiting = document[key] = []  # For the list's kind, having none of their own.
-            for item in map(reader.value, reader.members()):
+            for item in _items(reader):
                 if waiting or ("kind" not in document and isinstance(item, dict) and not item.get("kind")):
                     waiting.append(item)
                 else:
                     yield {"kind": kind, "items": [item]}
         yield document
+    elif reader.value(start) is None:
+        yield None
     else:
-        yield reader.value(start)
+        raise error_in(mapping_at(start), _NO_KIND)
+
+
+def _items(reader: Reader) -> Iterator[object]:
+    for start in reader.members():
+        if not isinstance(item := reader.value(start), dict | list):
+            raise error_in(mapping_at(start), _NO_KIND)
+        yield item
 
 
 def _json_documents(text: str) -> Iterator[object]:
@@ -76,8 +86,10 @@ def _objects(document: object, kind: str = "") -> Iterator[dict[str, Any]]:
         for item in document:
             yield from _objects(item, kind)
     elif not isinstance(document, dict) or not (kind := str(document.get("kind") or kind)):
-        raise FormatError("this is not a Kubernetes object: it has no `kind`")
+        is_list = isinstance(document, dict) and "items" in document
+        raise error_in(document, f"{_NO_KIND}; is the file cut short?" if is_list else _NO_KIND)
     elif kind.endswith("List"):  # The items of the API's own NodeList do not repeat their kind.
         yield from _objects(document.get("items") or [], kind.removesuffix("List"))
     else:
-        yield {**document, "kind": kind}
+        document["kind"] = kind
+        yield document

@@ -34,6 +34,17 @@ class YamlMapping(dict[str, Any]):
     line: int
 
 
+def mapping_at(start: Any) -> YamlMapping:
+    mapping = YamlMapping()
+    mapping.line = _line(start.start_mark)
+    return mapping
+
+
+def error_in(value: object, cause: str) -> FormatError:
+    """With the line where the value starts, if that is known."""
+    return error_at(value.line, cause) if isinstance(value, YamlMapping) else FormatError(cause)
+
+
 def read_documents(text: str, *, lists_things: bool = True) -> list[object]:
     """Every document, an empty one as None. Keys, numbers and dates come as text. Raises `FormatError`."""
     with reading(text, lists_things=lists_things) as reader:
@@ -79,8 +90,7 @@ class Reader:
             raise error_at(_line(start.start_mark), "the file is nested too deeply")
         if isinstance(start, yaml.SequenceStartEvent):
             return [self.value(item, depth + 1) for item in self.members()]
-        mapping = YamlMapping()
-        mapping.line = _line(start.start_mark)
+        mapping = mapping_at(start)
         for key, inner in self.entries(mapping):
             mapping[key] = self.value(inner, depth + 1)
         return mapping
@@ -103,6 +113,9 @@ def reading(text: str, *, lists_things: bool = True) -> Iterator[Reader]:
     except yaml.MarkedYAMLError as error:
         raise error_at(_line(error.problem_mark), f"this is not valid YAML ({error.problem})") from None
     except (yaml.YAMLError, UnicodeError):
+        if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise error_at(line, f"it has the control character {found[0]!a}") from None
         raise FormatError("this is not valid YAML") from None
 
 

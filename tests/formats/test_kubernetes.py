@@ -232,3 +232,26 @@ def test_a_console_s_pods_count_as_busy_for_everyone_but_that_console():
     ours = pod("ours", labels={"app.kubernetes.io/managed-by": "rackconsole"})
     assert [job.gpus for job in view_of([ours]).jobs] == [4]
     assert read_pod(ours, manages=True) is None
+
+
+ITEM = f"- kind: Node\n  metadata: {{name: a1, labels: {{{CLIQUE}: A}}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        (f"$ kubectl get nodes -o yaml\nitems:\n{ITEM}kind: List", "line 1: .* no `kind`$"),
+        (f"apiVersion: v1\nitems:\n{ITEM}", "line 1: .* no `kind`; is the file cut short"),
+        (f"items:\n{ITEM}- metadata: {{}}\nkind: List", "line 4: .* no `kind`$"),
+        (f"items:\n{ITEM}-\nkind: List", "line 4: .* no `kind`$"),
+        (f"{ITEM}- junk", "line 3: .* no `kind`$"),
+        (f"{ITEM}---\nmetadata: {{}}", "line 4: .* no `kind`$"),
+        (f"{ITEM}- kind: NODE", "line 3: 'NODE' is not a kind"),
+        (f"{ITEM}---\nkind: Node", "line 4: object 2 is not a valid Node"),
+        (f"# é\n{ITEM}\x1b[0m", r"line 4: it has the control character '\\x1b'"),
+    ],
+    ids=["prompt", "cut", "item", "empty item", "text", "document", "kind", "node", "colour code"],
+)
+def test_a_refusal_of_yaml_names_the_line(text, problem):
+    with pytest.raises(FormatError, match=problem):
+        read_fleet(text.encode())
