@@ -71,8 +71,8 @@ def read_node(node: Object, rack_label: str = "") -> KubeNode:
     taints = tuple((str(taint["key"]), str(taint.get("effect"))) for taint in spec.get("taints") or ())
     wanted = (rack_label,) if rack_label else RACK_LABELS
     return KubeNode(
-        name=str(metadata["name"]),
-        rack_labels={key: str(labels[key]) for key in wanted if labels.get(key) not in (None, "")},
+        name=_text(metadata, "name"),
+        rack_labels={key: _text(labels, key) for key in wanted if labels.get(key) not in (None, "")},
         # While the device plugin is down the capacity is 0, and only the label says what is installed.
         gpus=int(quantity(capacity.get(GPU, 0)) or quantity(labels.get(f"{GPU}.count") or 0)),
         allocatable_gpus=int(quantity(allocatable.get(GPU, 0))),
@@ -127,6 +127,12 @@ def seconds(timestamp: str | None) -> float:
         return 0
     moment = datetime.fromisoformat(timestamp)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _text(holder: Object, key: str) -> str:
+    if not isinstance(value := holder[key], str):
+        raise ValueError(f"{key} must be text")
+    return value
 
 
 def _condition(status: Object, taints: tuple[tuple[str, str], ...]) -> Condition:

@@ -255,3 +255,9 @@ ITEM = f"- kind: Node\n  metadata: {{name: a1, labels: {{{CLIQUE}: A}}}}\n"
 def test_a_refusal_of_yaml_names_the_line(text, problem):
     with pytest.raises(FormatError, match=problem):
         read_fleet(text.encode())
+
+
+@pytest.mark.parametrize(("name", "rack"), [("", "A"), ("{a: b}", "A"), ("a1", "no"), ("a1", "[A, B]")])
+def test_a_name_or_rack_that_is_not_text_is_refused(name, rack):
+    with pytest.raises(FormatError, match=r"line 1: .* must be text"):
+        read_fleet(f"kind: Node\nmetadata:\n  name: {name}\n  labels:\n    {CLIQUE}: {rack}".encode())
