@@ -9,6 +9,7 @@ from apps.formats.builder import MAX_NAME_CHARACTERS, MAX_NODES
 from apps.formats.cluster import NodeView
 from apps.formats.fleet_table import read_fleet_table
 from apps.formats.inventory import FormatError, Inventory, NodeEntry, RackEntry
+from apps.formats.kubernetes_objects import RACK_LABELS
 from apps.formats.slurm_topology import is_topology, read_topology
 from apps.formats.slurm_topology_yaml import is_topology_yaml, read_topology_yaml
 from apps.formats.table import NoHeader
@@ -58,13 +59,30 @@ def is_kubernetes(text: str) -> bool:
 
 def kubernetes_objects(text: str) -> Iterator[dict[str, Any]]:
     """Other kinds are skipped later, so a mistyped Node or Pod would go missing unnoticed."""
+    racks: dict[tuple[str, str], str] = {}
     for number, found in enumerate(kubernetes.read_objects(text), start=1):
         kind = found["kind"]
         if kind not in ("Node", "Pod") and (not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod")):
             raise error_in(found, f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
         if number > MAX_OBJECTS:
             raise FormatError(f"the file has more than {MAX_OBJECTS:,} Kubernetes objects")
+        if kind == "Node":
+            _check_one_rack(found, racks)
         yield found
+
+
+def _check_one_rack(node: dict[str, Any], racks: dict[tuple[str, str], str]) -> None:
+    """`racks` has what the file has said so far, by node and label."""
+    try:
+        name, labels = node["metadata"]["name"], node["metadata"]["labels"].items()
+    except (AttributeError, KeyError, TypeError):
+        return  # It has no rack, or is refused when it is read.
+    for label, rack in labels:
+        is_rack = label in RACK_LABELS and isinstance(name, str) and isinstance(rack, str) and rack
+        if is_rack and (other := racks.setdefault((name, label), rack)) != rack:
+            raise error_in(
+                node, f"node {excerpt(name)} is in two racks, {excerpt(other)} and {excerpt(rack)}"
+            )
 
 
 def _inventory(nodes: Sequence[NodeView]) -> Inventory:

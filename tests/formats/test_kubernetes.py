@@ -261,3 +261,9 @@ def test_a_refusal_of_yaml_names_the_line(text, problem):
 def test_a_name_or_rack_that_is_not_text_is_refused(name, rack):
     with pytest.raises(FormatError, match=r"line 1: .* must be text"):
         read_fleet(f"kind: Node\nmetadata:\n  name: {name}\n  labels:\n    {CLIQUE}: {rack}".encode())
+
+
+def test_a_file_may_repeat_a_node_but_not_in_another_rack():
+    assert read_fleet((ITEM + ITEM).encode()) == read_fleet(ITEM.encode())
+    with pytest.raises(FormatError, match="line 3: node 'a1' is in two racks, 'A' and 'B'"):
+        read_fleet((ITEM + ITEM.replace(": A", ": B")).encode())
