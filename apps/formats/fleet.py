@@ -22,6 +22,7 @@ MAX_VALUES = 5_000_000
 MAX_OBJECTS = 2 * MAX_NODES
 _FIRST_LINE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
+_KINDS_READ = ("node", "pod", "list", "nodelist", "podlist")
 _KIND_KEY = re.compile(r'"kind"\s*+:|^[ \t-]*+(?:kind|apiVersion) *+:', re.MULTILINE)
 
 
@@ -58,11 +59,11 @@ def is_kubernetes(text: str) -> bool:
 
 
 def kubernetes_objects(text: str) -> Iterator[dict[str, Any]]:
-    """Other kinds are skipped later, so a mistyped Node or Pod would go missing unnoticed."""
+    """Other kinds are skipped later, so a mistyped Node, Pod or List would go missing unnoticed."""
     racks: dict[tuple[str, str], str] = {}
     for number, found in enumerate(kubernetes.read_objects(text), start=1):
         kind = found["kind"]
-        if kind not in ("Node", "Pod") and (not _KIND.fullmatch(kind) or kind.lower() in ("node", "pod")):
+        if kind not in ("Node", "Pod") and (not _KIND.fullmatch(kind) or kind.lower() in _KINDS_READ):
             raise error_in(found, f"{excerpt(kind)} is not a kind of Kubernetes object, as Node and Pod are")
         if number > MAX_OBJECTS:
             raise FormatError(f"the file has more than {MAX_OBJECTS:,} Kubernetes objects")

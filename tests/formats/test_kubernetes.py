@@ -267,3 +267,9 @@ def test_a_file_may_repeat_a_node_but_not_in_another_rack():
     assert read_fleet((ITEM + ITEM).encode()) == read_fleet(ITEM.encode())
     with pytest.raises(FormatError, match="line 3: node 'a1' is in two racks, 'A' and 'B'"):
         read_fleet((ITEM + ITEM.replace(": A", ": B")).encode())
+
+
+@pytest.mark.parametrize("kind", ["list", "Nodelist"])
+def test_a_mistyped_list_does_not_lose_its_nodes(kind):
+    with pytest.raises(FormatError, match=f"line 4: '{kind}' is not a kind"):
+        read_fleet(f"{ITEM}---\nkind: {kind}\nitems:\n{ITEM.replace('a1', 'a2')}".encode())
