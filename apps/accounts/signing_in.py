@@ -43,7 +43,11 @@ class PasswordBackend(ModelBackend):
         source = browser or (address_of(request) if request else "")
         if wait_s := guesses.admit(source):
             raise LockedOut("wrong passwords from this address", wait_s)
-        failures = _count_try(name, browser)
+        try:
+            failures = _count_try(name, browser)
+        except LockedOut:
+            guesses.forgive(source)  # No password was checked.
+            raise
         if user := super().authenticate(request, username, password):
             failures.delete()
             guesses.forgive(source)

@@ -71,6 +71,14 @@ def test_guesses_at_many_names_hold_up_only_new_browsers_at_that_address(three_g
     assert sign_in("bo", browser=Client(REMOTE_ADDR="192.0.2.1")).status_code == 302
 
 
+def test_tries_at_a_locked_name_do_not_hold_up_others_at_that_address(monkeypatch):
+    monkeypatch.setattr("apps.accounts.signing_in.guesses", Buckets(per_s=0.001, burst=MOST_TRIES + 2))
+    guess("ada")
+    for _ in range(3):
+        assert "Too many wrong passwords for this name" in words(sign_in("ada"))
+    assert sign_in("bo").status_code == 302
+
+
 def test_the_address_that_a_proxy_adds_counts_but_none_that_a_caller_claims(three_guesses, settings):
     def guess_from(forwarded):
         return sign_in(forwarded, "wrong", browser=Client(headers={"X-Forwarded-For": forwarded})).status_code
