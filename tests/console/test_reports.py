@@ -57,6 +57,10 @@ def test_a_step_that_is_partly_over_stands_as_tall_as_a_whole_one(cluster, admin
     assert {bar["name"]: list(bar["y"]) for bar in bars} == {"Placeable": [64] * 3, "Spare": [8] * 3}
 
 
+def test_a_screen_reader_is_told_the_unit_that_the_chart_of_classes_has(half_hour, admin):
+    assert 'aria-label="Average GPUs over time' in admin.get("/reports/").text
+
+
 def test_a_silent_sampler_is_announced_and_its_time_is_never_shown_as_healthy(cluster, half_hour, admin):
     cluster.clock.shift(7200)
     assert "Nothing has been sampled for 2 h" in admin.read("/reports/")
