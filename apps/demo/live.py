@@ -66,8 +66,10 @@ def _go_on_around(planned: QuerySet[Node], random: Random) -> None:
         if landing and not planned.filter(name__in=landing).exists():
             jobs.submit(spec, ACTOR)
             return
+    # A rack with only small jobs would open in time, and the waiting job would need no plan.
+    taken = others.filter(rack__in=others.filter(gpus__claims__job__nodes__gt=SMALL_NODES).values("rack"))
     small = Job.objects.filter(state=JobState.RUNNING, owner=None, nodes__lte=SMALL_NODES)
-    if random.random() < ENDINGS_PER_TICK and (done := small.filter(claims__gpu__node__in=others).distinct()):
+    if random.random() < ENDINGS_PER_TICK and (done := small.filter(claims__gpu__node__in=taken).distinct()):
         jobs.cancel(random.choice(done), ACTOR, "its results are in")
 
 

@@ -50,3 +50,17 @@ def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(c
     cluster.wait(200)
     live.tick(random)
     assert broken.incidents.latest("id").ended_by == "demo"
+
+
+@pytest.mark.slow
+def test_the_waiting_job_needs_the_plan_however_many_small_jobs_end(cluster, monkeypatch):
+    prepare(12)
+    waiting, random = Job.objects.get(state="queued"), Random(1)
+    monkeypatch.setattr(live, "ENDINGS_PER_TICK", 1)
+    for _ in range(150):
+        live.tick(random)
+        cluster.wait(6)
+
+    assert Job.objects.filter(ends_because__endswith="its results are in").count() > 10
+    waiting.refresh_from_db()
+    assert waiting.state == "queued"
