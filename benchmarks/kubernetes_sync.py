@@ -27,7 +27,7 @@ def time_syncs() -> None:
 
     django.setup()
     call_command("migrate", verbosity=0)
-    from apps.control.observing import observe_once
+    from apps.control.reconciler.observing import observe_once
 
     for name in ["first sync", *["sync with no change"] * 3]:
         with CaptureQueriesContext(connection) as queries:

@@ -34,8 +34,8 @@ def measure(racks: int) -> None:
 
     from apps.accounts.models import User
     from apps.console.charts.trend import trend_chart
-    from apps.control.importing import import_fleet
-    from apps.control.loading import load
+    from apps.control.decider.loading import load
+    from apps.control.services.importing import import_fleet
     from apps.reports import sampling, waits
     from apps.reports.ledger import Ledger
     from apps.reports.models import COLUMNS, RackSample

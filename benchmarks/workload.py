@@ -9,9 +9,9 @@ from django.db import connection
 
 from apps.accounts.models import Team, User
 from apps.accounts.services import issue_token
-from apps.control import deciding
-from apps.control.importing import import_fleet
-from apps.control.overview import overview
+from apps.control.decider import deciding
+from apps.control.services.importing import import_fleet
+from apps.insight.overview import overview
 from apps.jobs.models import Job, JobState, Launch, LaunchState
 from apps.loops.lease import holding
 from apps.loops.wakeups import LoopName

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from apps.accounts.models import Role, User
 from apps.accounts.signing_in import known_browser
 from apps.accounts.throttling import Buckets, address_of, too_many
-from apps.formats.fleet import MAX_FILE_BYTES
+from apps.clusters.fleet_file import MAX_FILE_BYTES
 
 MIB = 2**20
 BODY_BYTES = 5 * MIB // 2

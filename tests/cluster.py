@@ -5,14 +5,15 @@ from string import ascii_uppercase
 from django.utils import timezone
 
 from apps.backends.base import LaunchStatus, LogChunk, Phase
-from apps.control import deciding, sync
-from apps.control.importing import import_fleet
+from apps.control.decider import deciding
 from apps.control.models import Policy
-from apps.control.waiting import explain
+from apps.control.reconciler import sync
+from apps.control.services.importing import import_fleet
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from apps.health import triage
 from apps.health.intake import report_conditions
+from apps.insight.waiting import explain
 from apps.jobs import services as jobs
 from apps.jobs.models import Launch
 from apps.jobs.selectors import placements

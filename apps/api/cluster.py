@@ -8,7 +8,7 @@ from rest_framework.views import APIView
 from apps.accounts.models import Role
 from apps.api.operations import operation
 from apps.api.outputs import Output, one_page, texts, whole_list
-from apps.control import cluster
+from apps.insight import cluster
 from apps.loops.pulse import pulses
 
 

@@ -17,7 +17,7 @@ from apps.api.inputs import LARGEST_ID, DryRunQuery, ReasonInput
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers
 from apps.api.paging import EquipmentPages
-from apps.control import draining
+from apps.control.services import draining
 from apps.fleet import services
 from apps.fleet.models import Hold
 

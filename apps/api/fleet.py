@@ -14,12 +14,12 @@ from apps.accounts.models import Role
 from apps.api.inputs import DryRunQuery, Query
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts, whole_list
-from apps.control import attention, planning
-from apps.control.importing import import_fleet
-from apps.control.loading import load
-from apps.control.overview import figures_data, overview
-from apps.control.potential import potential
-from apps.formats.fleet import MAX_FILE_BYTES
+from apps.clusters.fleet_file import MAX_FILE_BYTES
+from apps.control.decider.loading import load
+from apps.control.services.importing import import_fleet
+from apps.insight import attention, slice_advice
+from apps.insight.overview import overview
+from apps.insight.potential import potential
 from apps.jobs.models import Job
 
 
@@ -79,7 +79,7 @@ class AdviceSerializer(Output):
     unavailability = serializers.FloatField(source="advice.unavailability")
     verdict = serializers.CharField(source="advice.verdict")
     sizes = SliceSizeSerializer(source="advice.sizes", many=True)
-    basis = one_of(planning.Basis, help_text="Where `unavailability` comes from.")
+    basis = one_of(slice_advice.Basis, help_text="Where `unavailability` comes from.")
     measured_days = serializers.SerializerMethodField(help_text="Null unless the basis is measured.")
     history = MeasuredSerializer()
     installed_gpus = serializers.IntegerField()
@@ -90,8 +90,8 @@ class AdviceSerializer(Output):
         help_text="By slice size, the usable GPUs at each of `unavailabilities`.",
     )
 
-    def get_measured_days(self, outlook: planning.Outlook) -> float | None:
-        return outlook.history.days if outlook.basis is planning.Basis.MEASURED else None
+    def get_measured_days(self, outlook: slice_advice.Outlook) -> float | None:
+        return outlook.history.days if outlook.basis is slice_advice.Basis.MEASURED else None
 
 
 class ChangesSerializer(Output):
@@ -118,7 +118,7 @@ class FleetView(APIView):
             "racks": sum(not rack.is_placeholder for rack in fleet.state.racks),
             "nodes": sum(len(rack.nodes) for rack in fleet.state.racks),
         }
-        return Response({"slice_nodes": fleet.slice_nodes, **sizes, **figures_data(fleet.figures)})
+        return Response({"slice_nodes": fleet.slice_nodes, **sizes, **fleet.figures.as_data()})
 
 
 class AttentionView(APIView):
@@ -147,7 +147,7 @@ class AdviceView(APIView):
 
     @operation("Compare slice sizes", AdviceSerializer, query=AdviceQuery)
     def get(self, request: Request) -> Response:
-        return Response(AdviceSerializer(planning.outlook(**AdviceQuery.read(request.query_params))).data)
+        return Response(AdviceSerializer(slice_advice.outlook(**AdviceQuery.read(request.query_params))).data)
 
 
 class ImportView(APIView):

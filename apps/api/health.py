@@ -16,13 +16,13 @@ from apps.accounts.models import Role
 from apps.api.inputs import ID_IN_PATH, LARGEST_ID, Input, Query, ReasonInput, name_filter
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers, one_page, texts, whole_list
-from apps.control.downtime import Fate, downtimes
 from apps.control.models import Policy
 from apps.errors import Invalid
 from apps.formats.xid import read_xids
 from apps.health import brake, intake, reports, selectors, triage, xids
 from apps.health.models import LARGEST_XID, Brake, Incident, Outcome, Signal, Source, XidAction, XidRule
 from apps.health.reports import Report
+from apps.insight.downtime import Fate, downtimes
 
 
 class KernelLogQuery(Query):

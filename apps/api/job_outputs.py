@@ -7,8 +7,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.api.outputs import Output, numbers, one_of, texts
-from apps.control.timeline import Spent
-from apps.control.waiting import Waiting
+from apps.insight.timeline import Spent
+from apps.insight.waiting import Waiting
 from apps.jobs.models import Attempt, Job, Launch
 from apps.jobs.selectors import may_read_details
 

@@ -23,11 +23,11 @@ from apps.api.job_outputs import JobSerializer
 from apps.api.operations import operation
 from apps.api.outputs import texts
 from apps.audit.services import history
-from apps.control import logs
-from apps.control.timeline import timeline
-from apps.control.waiting import dry_run, explain
 from apps.engine.model import Recovery
 from apps.errors import Conflict, Forbidden, Invalid
+from apps.insight import logs
+from apps.insight.timeline import timeline
+from apps.insight.waiting import dry_run, explain
 from apps.jobs import services
 from apps.jobs.filters import JobFilter
 from apps.jobs.idempotency import submit_once

@@ -15,10 +15,10 @@ from rest_framework.views import APIView
 
 from apps.accounts.models import Role
 from apps.control.models import Tally
-from apps.control.overview import overview
 from apps.engine.capacity import GpuClass
 from apps.engine.model import Cause
 from apps.health.models import Brake, Incident
+from apps.insight.overview import overview
 from apps.jobs.models import Job, JobState
 from apps.loops.pulse import pulses
 

@@ -19,11 +19,11 @@ from apps.api.outputs import Output, one_of, one_page, whole_list
 from apps.api.paging import Pages
 from apps.audit.services import history
 from apps.control.models import Policy
-from apps.control.overview import overview
 from apps.engine import model as engine
 from apps.engine.capacity import GpuClass
 from apps.fleet.models import Node
 from apps.health.selectors import flagged
+from apps.insight.overview import overview
 from apps.jobs.models import Claim
 
 

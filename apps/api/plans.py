@@ -14,12 +14,13 @@ from apps.accounts.models import Role
 from apps.api.inputs import ID_IN_PATH, Input, Query
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, numbers, one_of, one_page, whole_list
-from apps.control import plan_history, plans
+from apps.control.decider.plan_effects import Use
+from apps.control.decider.plan_records import cells
 from apps.control.models import Move, Plan, PlanRack, PlanState
-from apps.control.plan_effects import Use
-from apps.control.plan_records import cells
+from apps.control.services import plans
 from apps.errors import Invalid
 from apps.fleet.models import Rack
+from apps.insight import plan_history
 
 
 class PlanQuery(Query):

@@ -11,8 +11,8 @@ from apps.accounts.access import user_of
 from apps.accounts.models import Role
 from apps.api.inputs import Input
 from apps.api.operations import operation
-from apps.control import policy
 from apps.control.models import Policy
+from apps.control.services import policy
 
 
 class PolicySerializer(Input, serializers.ModelSerializer[Any]):

@@ -17,13 +17,13 @@ from apps.api.holds import HoldSerializer
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of
 from apps.api.paging import Pages
-from apps.control import rack_filter
-from apps.control.overview import Overview, figures_data, overview
-from apps.control.spares import Loan, Spares, spares_of
 from apps.engine.capacity import Figures
 from apps.engine.model import Health
 from apps.fleet.models import Rack
 from apps.fleet.selectors import rack_history
+from apps.insight import rack_filter
+from apps.insight.overview import Overview, overview
+from apps.insight.spares import Loan, Spares, spares_of
 
 SORTED_FIGURES = ["usable_ratio", "fragmentation", "idle_nodes", "slices"]
 
@@ -45,7 +45,7 @@ class RackSerializer(FiguresSerializer):
     holds = HoldSerializer(many=True, source="standing_holds")
 
     def to_representation(self, instance: Rack) -> dict[str, Any]:
-        figures = figures_data(self.context["figures"].get(instance.id, Figures()))
+        figures = self.context["figures"].get(instance.id, Figures()).as_data()
         return super().to_representation({**vars(instance), **figures, "nodes": instance.nodes.count()})
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
-from apps.formats.cluster import ClusterView
+from apps.clusters.view import ClusterView
 
 CANNOT_START = 126
 """The exit code of a rank that could not be started, as a shell would give it."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from apps.control.overview import Overview
 from apps.engine.capacity import GpuClass
 from apps.engine.model import Health
 from apps.engine.state import State
+from apps.insight.overview import Overview
 from apps.words import count
 
 IN_SERVICE = set(GpuClass) - {GpuClass.FAILED, GpuClass.UNKNOWN}

@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from apps.accounts.models import Role, User
 from apps.console.others import other_job_url
-from apps.control.attention import Item
+from apps.insight.attention import Item
 
 
 class Link(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from apps.control.cluster import OtherJobReport, other_jobs
+from apps.insight.cluster import OtherJobReport, other_jobs
 from apps.jobs.filters import UNFINISHED
 from apps.jobs.models import JobState
 

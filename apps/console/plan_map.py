@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from apps.control.decider.plan_effects import FREE, Cell, Use
+from apps.control.decider.plan_records import cells
 from apps.control.models import Plan, PlanRack
-from apps.control.plan_effects import FREE, Cell, Use
-from apps.control.plan_records import cells
 from apps.words import listing
 
 MOST_CABINETS = 6

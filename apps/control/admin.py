@@ -5,8 +5,8 @@ from django.http import HttpRequest
 
 from apps.accounts.access import user_of
 from apps.audit.admin import ModelAdmin, ReadOnlyAdmin
-from apps.control import policy
 from apps.control.models import Move, Plan, Policy
+from apps.control.services import policy
 
 
 @admin.register(Policy)

@@ -201,7 +201,7 @@ class Plan(models.Model):
 
 
 class PlanRack(models.Model):
-    """A rack that a plan touches. Each view of it has an apps.control.plan_effects.Cell for each node."""
+    """A rack that a plan touches. Each view of it has a `plan_effects.Cell` for each node."""
 
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="racks")
     rack = models.ForeignKey(Rack, models.SET_NULL, related_name="+", null=True, blank=True)
@@ -219,7 +219,7 @@ class PlanRack(models.Model):
 
 
 class Move(models.Model):
-    """`source` and `destination` list seats as apps.control.seats writes them."""
+    """`source` and `destination` list seats as apps.control.decider.seats writes them."""
 
     BEGUN = (Step.UNDER_WAY, Step.DONE)
 

@@ -13,7 +13,8 @@ from django.utils import timezone
 from apps.audit.models import Event
 from apps.audit.services import record
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
-from apps.loops.lease import Holder
+from apps.loops.lease import Holder, LeaseLost
+from apps.loops.outages import DATABASE_TROUBLE
 from apps.loops.wakeups import LoopName, wake
 
 logger = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ ACTION = "set_aside"
 MOST_IN_AN_HOUR = 10
 """Any more, and the fault is likelier ours than the jobs'. It must not be allowed to empty the queue."""
 GRACE_S = 30
+NOT_A_JOBS_FAULT = (LeaseLost, *DATABASE_TROUBLE)
 
 
 def set_aside(job_id: int, error: Exception, holder: Holder, actor: str) -> bool:

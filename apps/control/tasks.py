@@ -2,9 +2,10 @@
 
 from celery import shared_task
 
-from apps.control import deciding, plans
-from apps.control import sync as syncing
+from apps.control.decider import deciding
 from apps.control.models import Policy
+from apps.control.reconciler import sync as syncing
+from apps.control.services import plans
 from apps.health import triage as triaging
 from apps.loops.wakeups import LoopName
 

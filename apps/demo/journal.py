@@ -1,6 +1,6 @@
 """The rows that the live loops would have written in the demo's past, gathered and saved in bulk.
 
-Going through apps.control.commit would take a dozen queries for each event, and minutes for a week.
+Going through apps.control.decider.commit would take a dozen queries for each event, and minutes for a week.
 """
 
 from collections import Counter
@@ -14,9 +14,9 @@ from django.db import connection
 from apps.accounts.models import Team
 from apps.audit.models import Event
 from apps.audit.services import event
-from apps.control.loading import Snapshot, moment
+from apps.control.decider.loading import Snapshot, moment
+from apps.control.decider.plan_records import write_plan_action
 from apps.control.models import Plan, Policy
-from apps.control.plan_records import write_plan_action
 from apps.demo import ACTOR, faults
 from apps.engine import actions
 from apps.engine import model as engine

@@ -10,11 +10,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.control.models import Plan, PlanState
-from apps.control.waiting import dry_run
 from apps.demo import ACTOR, faults, workload
 from apps.engine.model import Health
 from apps.errors import Conflict
 from apps.fleet.models import Node
+from apps.insight.waiting import dry_run
 from apps.jobs import services as jobs
 from apps.jobs.models import Attempt, Job, JobState
 from apps.jobs.spec import JobSpec

@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from apps.accounts.models import Team
 from apps.audit.models import Event
-from apps.control import plans, sync
-from apps.control.importing import import_fleet
-from apps.control.loading import load
+from apps.control.decider.loading import load
 from apps.control.models import Plan, PlanState, Policy
+from apps.control.reconciler import sync
+from apps.control.services import plans
+from apps.control.services.importing import import_fleet
 from apps.demo import ACTOR, workload
 from apps.demo.journal import Journal
 from apps.demo.past import Past

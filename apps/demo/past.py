@@ -12,7 +12,7 @@ from itertools import count, pairwise
 from math import ceil, pi, sin
 from random import Random
 
-from apps.control.deciding import STEPS
+from apps.control.decider.deciding import STEPS
 from apps.demo import faults, workload
 from apps.demo.journal import Journal
 from apps.engine import actions

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain
+from typing import TypedDict
 
 from apps.engine.model import Health, Job, Node, Rack
 from apps.engine.policy import Policy
@@ -22,6 +23,14 @@ class GpuClass(StrEnum):
     PLACEABLE = "placeable"
     SPARE = "spare"
     STRANDED = "stranded"
+
+
+class FiguresData(TypedDict):
+    usable_ratio: float
+    fragmentation: float
+    gpus: dict[str, int]
+    idle_nodes: int
+    slices: int
 
 
 @dataclass(slots=True)
@@ -42,6 +51,15 @@ class Figures:
     @property
     def fragmentation(self) -> float:
         return self._share(GpuClass.STRANDED, GpuClass.SPLIT)
+
+    def as_data(self) -> FiguresData:
+        return FiguresData(
+            usable_ratio=self.usable_ratio,
+            fragmentation=self.fragmentation,
+            gpus={name.value: self.gpus[name] for name in GpuClass},
+            idle_nodes=self.idle_nodes,
+            slices=self.slices,
+        )
 
     def _share(self, *classes: GpuClass) -> float:
         return sum(self.gpus[name] for name in classes) / (self.installed or 1)

@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from apps.clusters.view import Condition as Condition
 from apps.engine.model import Health
-from apps.formats.cluster import Condition as Condition
 
 M = TypeVar("M", bound=models.Model)
 

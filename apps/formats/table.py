@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from apps.formats.cells import whole_number, yes_or_no
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.text import error_at, excerpt
 from apps.words import count
 

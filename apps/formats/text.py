@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (

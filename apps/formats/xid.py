@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.text import decode
 
 _XID = re.compile(r"NVRM: Xid \([^()]{1,40}\): (?P<xid>[0-9]{1,4})(?:,|$)")

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.text import error_at, excerpt, limit_values
 
 MAX_DEPTH = 100

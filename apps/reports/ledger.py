@@ -8,11 +8,11 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
-from apps.control.losses import losses
 from apps.control.models import Policy
 from apps.engine.capacity import GpuClass, measure_rack
 from apps.engine.model import Rack
 from apps.engine.state import State
+from apps.insight.losses import losses
 from apps.jobs.models import Attempt
 from apps.reports import waits
 from apps.reports.models import COLUMNS, FleetSample, RackSample, TeamSample, WaitSample

@@ -7,7 +7,7 @@ from apps.fleet.models import Rack
 
 CLASSES = tuple(name.value for name in GpuClass)
 LOSSES = ("restart", "lost")
-"""Parts of working, as apps.control.losses defines them."""
+"""Parts of working, as apps.insight.losses defines them."""
 COLUMNS = (*CLASSES, *LOSSES)
 
 

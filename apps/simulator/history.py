@@ -10,9 +10,10 @@ from random import Random
 
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, Hardware, commonest, default_slice_nodes, shape_of
 from apps.errors import Invalid
-from apps.formats.history import read_history
-from apps.formats.inventory import FormatError, Inventory
-from apps.formats.past_jobs import History, PastJob
+from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import Inventory
+from apps.formats.history.past_jobs import History, PastJob
+from apps.formats.history.reading import read_history
 from apps.simulator.scenario import Scenario, Submission
 from apps.words import count
 

@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
-from apps.formats.builder import MAX_NODES
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
+from apps.formats.fleet.builder import MAX_NODES
 from apps.formats.table import Row, Table
 from apps.formats.text import error_at, excerpt, text_of
 from apps.simulator.scenario import Fault, Scenario, Submission

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from apps.engine.capacity import GpuClass
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.words import count, listing
 from rackconsole.cli.terminal import printable, show
 
@@ -48,7 +48,7 @@ def inspect(
     kubectl get nodes,pods -A -o json | rackconsole inspect -
     (scontrol show topology; scontrol --json show nodes; squeue --json) | rackconsole inspect -
     """
-    from apps.formats.snapshot import MAX_DUMP_BYTES, Snapshot
+    from apps.clusters.snapshot import MAX_DUMP_BYTES, Snapshot
     from rackconsole.cli.inspect_report import report_on
 
     snapshot = Snapshot()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from apps.clusters.view import ClusterView, Condition
 from apps.engine.capacity import Figures, GpuClass, is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
 from apps.engine.others import as_jobs, hardware_of
@@ -11,7 +12,6 @@ from apps.engine.policy import Policy
 from apps.engine.reasons import scattered
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
 from apps.engine.state import State
-from apps.formats.cluster import ClusterView, Condition
 from apps.words import count
 
 HEALTH = {Condition.READY: Health.HEALTHY, Condition.DOWN: Health.FAILED}

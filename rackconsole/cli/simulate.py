@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.simulator.generate import DEFAULT_LOAD, Kind, generate
 from apps.simulator.scenario import Scenario
 from rackconsole.cli.options import OneLineErrors, Share
@@ -152,9 +152,9 @@ def _generate(source: Source) -> Scenario:
 
 
 def _replay(history: Path, fleet: Path, source: Source) -> tuple[Scenario, list[str]]:
-    from apps.formats.fleet import MAX_FILE_BYTES as MAX_FLEET_BYTES
-    from apps.formats.fleet import read_fleet
-    from apps.formats.history import MAX_FILE_BYTES as MAX_HISTORY_BYTES
+    from apps.clusters.fleet_file import MAX_FILE_BYTES as MAX_FLEET_BYTES
+    from apps.clusters.fleet_file import read_fleet
+    from apps.formats.history.reading import MAX_FILE_BYTES as MAX_HISTORY_BYTES
     from apps.simulator.history import scenario_from_history
 
     with _blaming(fleet):

@@ -14,7 +14,7 @@ from apps.accounts.models import Team, User
 from apps.accounts.services import issue_token
 from apps.accounts.signing_in import PasswordBackend
 from apps.accounts.throttling import Buckets
-from apps.control import plans
+from apps.control.services import plans
 from apps.jobs.models import Attempt, Profile
 from apps.jobs.progress import token_for
 from tests.accounts.rules import ANYONE, JOBS_TEAM, RULES, VIEWERS

@@ -15,7 +15,7 @@ from schemathesis.specs.openapi import checks
 
 from apps.accounts.models import Team, Token
 from apps.accounts.services import issue_token
-from apps.control import plans
+from apps.control.services import plans
 from apps.health.models import Incident
 from apps.jobs.models import Attempt, Profile
 from apps.jobs.progress import token_for

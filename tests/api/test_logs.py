@@ -3,7 +3,7 @@
 import pytest
 
 from apps.backends.base import BackendUnavailable
-from apps.control import logs
+from apps.insight import logs
 from rackconsole.client import Client
 from tests.console.conftest import Visitor
 

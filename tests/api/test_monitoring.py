@@ -6,7 +6,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.audit.models import Event
-from apps.control import plans
+from apps.control.services import plans
 from apps.fleet.models import Rack
 from tests.cluster import ACTOR
 from tests.console.conftest import Visitor

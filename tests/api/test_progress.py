@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.backends.environment import rank_environment
-from apps.control import deciding, sync
-from apps.control.commit import commit
-from apps.control.loading import load
+from apps.control.decider import deciding
+from apps.control.decider.commit import commit
+from apps.control.decider.loading import load
+from apps.control.reconciler import sync
 from apps.engine import cycle
 from apps.fleet.models import Node
 from apps.jobs.models import Job

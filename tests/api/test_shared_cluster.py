@@ -8,8 +8,8 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.accounts.models import Team
 from apps.backends.base import BackendUnavailable, LaunchStatus, Phase
+from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.engine.others import OtherJob
-from apps.formats.cluster import ClusterView, Condition, NodeView
 from tests.api.conftest import Api
 from tests.cluster import names
 from tests.console.conftest import Visitor

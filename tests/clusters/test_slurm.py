@@ -9,7 +9,7 @@ import pytest
 from apps.backends.base import AttemptSpec, BackendUnavailable, LaunchRef, Phase, RankSpec, StopRequest
 from apps.backends.slurm import SlurmBackend, allocations
 from apps.backends.slurm.record import AttemptRecord
-from apps.formats.cluster import Condition
+from apps.clusters.view import Condition
 from apps.loops.lease import LeaseLost
 from tests.cluster import replaced
 from tests.clusters.slurm_lab import POOL, USER, slurm_lab

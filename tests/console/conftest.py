@@ -7,7 +7,7 @@ from django.utils.html import strip_tags
 from playwright.sync_api import expect, sync_playwright
 
 from apps.accounts.models import Team, User
-from apps.control.importing import import_fleet
+from apps.control.services.importing import import_fleet
 from tests.cluster import ACTOR
 from tests.servers import CHROMIUM_FLAGS, require
 

@@ -7,7 +7,7 @@ from django.test import Client
 from apps.accounts.models import Role
 from apps.audit.models import Event
 from apps.console.urls import urlpatterns
-from apps.control import plans
+from apps.control.services import plans
 from tests.cluster import ACTOR
 from tests.console.conftest import PASSWORD, Visitor, words
 

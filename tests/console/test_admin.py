@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 from apps.audit.models import Event
 from apps.audit.services import event, history
 from apps.console.forms.policy import PolicyForm
-from apps.control import policy, tasks
+from apps.control import tasks
 from apps.control.models import Policy
+from apps.control.services import policy
 from apps.errors import Invalid
 from apps.health import intake
 from apps.health.models import Brake, Incident, Source

@@ -1,9 +1,9 @@
 import pytest
 
+from apps.clusters.view import ClusterView, NodeView
 from apps.control.models import Survey
-from apps.control.observing import record_view
+from apps.control.reconciler.observing import record_view
 from apps.engine.others import OtherJob
-from apps.formats.cluster import ClusterView, NodeView
 from apps.jobs.models import Job, Profile
 from tests.cluster import names
 from tests.console.conftest import Visitor, words

@@ -2,7 +2,7 @@ import pytest
 from django.utils.html import escape
 
 from apps.accounts.models import Team
-from apps.control import plans
+from apps.control.services import plans
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from tests.cluster import ACTOR

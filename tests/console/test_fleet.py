@@ -5,7 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.console.rack_map import short_names
-from apps.control import deciding, plans
+from apps.control.decider import deciding
+from apps.control.services import plans
 from apps.jobs import services as jobs
 from apps.jobs.models import Job
 from apps.jobs.spec import JobSpec

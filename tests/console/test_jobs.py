@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.backends.local.logs import read_chunk
-from apps.control.timeline import timeline
+from apps.insight.timeline import timeline
 from apps.jobs import services
 from apps.jobs.models import Job
 from apps.jobs.selectors import placements, spec_of
@@ -126,7 +126,7 @@ def test_the_whole_log_comes_as_plain_text(admin, cluster, tmp_path, monkeypatch
     cluster.racks(18)
     job, log = cluster.submit(1, run="train"), tmp_path / "log"
     log.write_text("<b>é" * 30_000)
-    monkeypatch.setattr("apps.control.logs.DOWNLOAD_CHUNK_BYTES", 10_004)
+    monkeypatch.setattr("apps.insight.logs.DOWNLOAD_CHUNK_BYTES", 10_004)
     cluster.backend.logs = lambda _, offset, limit: read_chunk(log, offset, limit, complete=False)
     assert "This is only its end" in admin.read(f"/jobs/{job.id}/")
     response = admin.get(f"/jobs/{job.id}/log/")

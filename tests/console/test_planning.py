@@ -1,6 +1,6 @@
 import pytest
 
-from apps.control.planning import outlook
+from apps.insight.slice_advice import outlook
 
 DAY_S = 86_400
 

@@ -4,8 +4,8 @@ from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from apps.accounts.models import Team
-from apps.control import plans
 from apps.control.models import Plan
+from apps.control.services import plans
 from apps.jobs.models import Job
 from tests.cluster import ACTOR
 from tests.console.conftest import serious_findings, words

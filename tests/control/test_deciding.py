@@ -4,10 +4,12 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from apps.control import commit as committing
-from apps.control import deciding, plans, sync
-from apps.control.commit import Outdated, commit
-from apps.control.loading import load
+from apps.control.decider import commit as committing
+from apps.control.decider import deciding
+from apps.control.decider.commit import Outdated, commit
+from apps.control.decider.loading import load
+from apps.control.reconciler import sync
+from apps.control.services import plans
 from apps.engine import cycle
 from apps.fleet import services as fleet
 from apps.jobs import services as jobs

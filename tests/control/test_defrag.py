@@ -1,9 +1,9 @@
 import pytest
 
-from apps.control import plans
 from apps.control.models import Plan
-from apps.control.overview import overview
+from apps.control.services import plans
 from apps.errors import Conflict
+from apps.insight.overview import overview
 from tests.cluster import ACTOR
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.control.importing import import_fleet
+from apps.control.services.importing import import_fleet
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Gpu, Node, Rack
 from tests.cluster import ACTOR

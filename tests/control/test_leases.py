@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 
-from apps.control import bulk
+from apps import bulk
 from apps.loops import lease, outages
 from apps.loops.models import Loop
 from tests.servers import eventually

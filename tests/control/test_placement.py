@@ -1,4 +1,4 @@
-from apps.control.importing import import_fleet
+from apps.control.services.importing import import_fleet
 from tests.cluster import ACTOR, names
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from apps.control import plans
 from apps.control.models import Plan
-from apps.control.overview import figures_data, overview
+from apps.control.services import plans
+from apps.insight.overview import overview
 from tests.cluster import ACTOR
 
 MARKS = {"mover": "m", "room": "o", "working": "#", "idle": ".", "held": "h", "failed": "x"}
@@ -46,14 +46,14 @@ def test_a_plan_that_runs_undisturbed_leaves_the_fleet_as_it_promised(cluster, m
     assert gains() == ("running", 1, None, False)
     let_one_go(movers)
     assert gains() == ("done", 1, 1, False)
-    assert Plan.objects.get().after == figures_data(overview(16).figures)
+    assert Plan.objects.get().after == overview(16).figures.as_data()
     assert drawn("before") == ["mmmmmm............", "#####............."]
     assert drawn("real") == drawn("after")
     assert (drawn("real")[0].count("o"), drawn("real")[1]) == (16, "#####mmmmmm.......")
 
 
 def test_an_automatic_plan_is_measured_though_its_job_takes_the_room_at_once(cluster, movers):
-    before = figures_data(overview(16).figures)
+    before = overview(16).figures.as_data()
     big = cluster.submit(16)
     let_one_go(movers)
     let_one_go(movers)

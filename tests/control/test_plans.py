@@ -3,9 +3,9 @@
 import pytest
 
 from apps.accounts.models import Team
-from apps.control import plans
 from apps.control.models import Plan
-from apps.control.overview import overview
+from apps.control.services import plans
+from apps.insight.overview import overview
 from tests.cluster import ACTOR
 
 

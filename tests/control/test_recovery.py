@@ -1,9 +1,9 @@
 import pytest
 
 from apps.backends.environment import rank_environment
-from apps.control import deciding
-from apps.control.overview import overview
+from apps.control.decider import deciding
 from apps.fleet import services as fleet
+from apps.insight.overview import overview
 from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR, names
 

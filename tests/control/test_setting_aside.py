@@ -4,8 +4,9 @@ from django.db import OperationalError
 from apps.audit.models import Event
 from apps.audit.services import history
 from apps.backends.base import LaunchStatus, Phase
-from apps.control import deciding, setting_aside
-from apps.control.loading import load
+from apps.control import setting_aside
+from apps.control.decider import deciding
+from apps.control.decider.loading import load
 from apps.fleet.models import Node
 from apps.jobs import services as jobs
 from apps.jobs.models import Job

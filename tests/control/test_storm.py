@@ -8,9 +8,11 @@ from random import Random
 import pytest
 from django.utils import timezone
 
-from apps.control import deciding, draining, plans, sync
-from apps.control.loading import load
+from apps.control.decider import deciding
+from apps.control.decider.loading import load
 from apps.control.models import Plan
+from apps.control.reconciler import sync
+from apps.control.services import draining, plans
 from apps.errors import Conflict
 from apps.fleet import services as fleet
 from apps.fleet.models import Hold, Node, Rack

@@ -83,8 +83,8 @@ def _add_people():
 
 def _add_work(cluster):
     from apps.accounts.models import User
-    from apps.control import plans
     from apps.control.models import Survey
+    from apps.control.services import plans
     from apps.health.models import Brake
     from apps.jobs import services as jobs
     from apps.jobs.idempotency import submit_once

@@ -9,8 +9,8 @@ from apps.accounts.models import FailedSignIn, User
 from apps.audit.models import Event
 from apps.audit.services import event, history
 from apps.backends.base import LogChunk
-from apps.control import plans
 from apps.control.models import Plan
+from apps.control.services import plans
 from apps.fleet import services as fleet
 from apps.fleet.models import Hold
 from apps.health.models import Incident, Signal

@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats.fleet import read_fleet
-from apps.formats.inventory import FormatError
-from apps.formats.snapshot import Snapshot
+from apps.clusters.fleet_file import read_fleet
+from apps.clusters.snapshot import Snapshot
+from apps.formats.errors import FormatError
 from tests.formats.test_fleet import seeded
 from tests.formats.test_fleet_table import NETBOX
 from tests.formats.test_topology_yaml import BLOCKS, TREE
@@ -81,7 +81,7 @@ def test_a_value_of_the_wrong_type_in_any_place(before, text):
     ids=["long names", "many lists"],
 )
 def test_node_lists_of_jobs_are_bounded(monkeypatch, hostlist, jobs, message):
-    monkeypatch.setattr("apps.formats.slurm_state.MAX_SEATS", 100)
+    monkeypatch.setattr("apps.clusters.slurm.MAX_SEATS", 100)
     running = [{"job_id": 1, "job_state": "RUNNING", "nodes": hostlist}] * jobs
     with pytest.raises(FormatError, match=message):
         read_snapshot((TOPOLOGY + json.dumps({"jobs": running})).encode())

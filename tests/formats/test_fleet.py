@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats.fleet import MAX_FILE_BYTES, read_fleet
-from apps.formats.inventory import FormatError
-from apps.formats.slurm_topology import LEAVES_AS_RACKS
+from apps.clusters.fleet_file import MAX_FILE_BYTES, read_fleet
+from apps.formats.errors import FormatError
+from apps.formats.fleet.topology import LEAVES_AS_RACKS
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.formats.fleet import read_fleet
-from apps.formats.inventory import FormatError
+from apps.clusters.fleet_file import read_fleet
+from apps.formats.errors import FormatError
 from tests.formats.test_fleet import RACKS, racks, seeded
 
 NETBOX = """\

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats import history as history_module
-from apps.formats.history import read_history
-from apps.formats.inventory import FormatError
-from apps.formats.past_jobs import PastJob, Skip
+from apps.formats.errors import FormatError
+from apps.formats.history import reading as history_module
+from apps.formats.history.past_jobs import PastJob, Skip
+from apps.formats.history.reading import read_history
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 

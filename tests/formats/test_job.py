@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats.inventory import FormatError
-from apps.formats.job import FIELDS, read_job
-from apps.formats.skypilot import FIELDS as TASK_FIELDS
-from apps.formats.skypilot import fit_to_nodes
+from apps.formats.errors import FormatError
+from apps.formats.job.reading import FIELDS, read_job
+from apps.formats.job.skypilot import FIELDS as TASK_FIELDS
+from apps.formats.job.skypilot import fit_to_nodes
 from apps.jobs.spec import JobSpec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

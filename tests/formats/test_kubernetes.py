@@ -3,12 +3,12 @@ import json
 import pytest
 import yaml
 
+from apps.clusters.fleet_file import read_fleet
+from apps.clusters.kubernetes.objects import quantity, read_pod
+from apps.clusters.kubernetes.view import read_objects, view_of
+from apps.clusters.view import Condition, NodeView
 from apps.engine.others import OtherJob
-from apps.formats.cluster import Condition, NodeView
-from apps.formats.fleet import read_fleet
-from apps.formats.inventory import FormatError
-from apps.formats.kubernetes import read_objects, view_of
-from apps.formats.kubernetes_objects import quantity, read_pod
+from apps.formats.errors import FormatError
 
 CLIQUE = "nvidia.com/gpu.clique"
 SIZE = {"cpu": "144", "memory": "960Gi", "nvidia.com/gpu": "4"}

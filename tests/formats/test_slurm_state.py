@@ -1,10 +1,10 @@
 import pytest
 
+from apps.clusters.slurm import view_of
+from apps.clusters.view import Condition, NodeView
 from apps.engine.others import OtherJob
-from apps.formats.cluster import Condition, NodeView
-from apps.formats.inventory import FormatError
-from apps.formats.slurm_state import view_of
-from apps.formats.slurm_topology import read_topology
+from apps.formats.errors import FormatError
+from apps.formats.fleet.topology import read_topology
 
 TOPOLOGY = read_topology("BlockName=A Nodes=a[1-2]\nBlockName=B Nodes=b1")
 

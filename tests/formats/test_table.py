@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.formats.cells import number, whole_number
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.table import DELIMITERS, NoHeader, Table
 from apps.formats.text import decode
 

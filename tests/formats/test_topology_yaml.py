@@ -3,8 +3,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.formats.inventory import FormatError
-from apps.formats.slurm_topology import LEAVES_AS_RACKS
+from apps.formats.errors import FormatError
+from apps.formats.fleet.topology import LEAVES_AS_RACKS
 from tests.formats.test_fleet import RACKS, racks, seeded
 
 TREE = """\

@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.yaml_text import MAX_VALUES, read_documents
 from tests.formats.test_fleet import seeded
 

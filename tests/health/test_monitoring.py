@@ -9,7 +9,7 @@ import pytest
 from django.utils import timezone
 
 from apps.accounts.services import issue_token
-from apps.control.importing import import_fleet
+from apps.control.services.importing import import_fleet
 from apps.health.models import Incident, Signal
 from tests.health.conftest import nodes
 from tests.servers import eventually, free_port, require

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from apps.audit.services import history
-from apps.control.importing import import_fleet
+from apps.control.services.importing import import_fleet
 from apps.formats.xid import read_xids
 from tests.health.conftest import Monitor, alert, nodes, resolved
 

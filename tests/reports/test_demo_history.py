@@ -4,13 +4,13 @@ from random import Random
 import pytest
 from django.utils import timezone
 
-from apps.control import plans
-from apps.control.downtime import downtimes
 from apps.control.models import Plan
+from apps.control.services import plans
 from apps.demo import faults, live
 from apps.demo.opening import prepare
 from apps.fleet.selectors import unavailability
 from apps.health.models import Incident
+from apps.insight.downtime import downtimes
 from apps.jobs.models import Attempt, Job
 from apps.reports.periods import period_named
 from apps.reports.selectors import report

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from apps.control.losses import Losses, losses
 from apps.control.models import Policy
+from apps.insight.losses import Losses, losses
 from apps.jobs.models import Attempt
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.simulator.generate import Kind, generate
 from apps.simulator.reading import read_scenario
 from apps.simulator.scenario import Fault, Scenario, Submission

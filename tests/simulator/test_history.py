@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.formats.inventory import FormatError, Inventory, NodeEntry, RackEntry
+from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import Inventory, NodeEntry, RackEntry
 from apps.simulator.baselines import Blind, Block
 from apps.simulator.history import scenario_from_history
 from apps.simulator.scenario import Ending

@@ -6,7 +6,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from apps.control import sync
+from apps.control.reconciler import sync
 from apps.fleet import services as fleet
 from apps.fleet.models import Node
 from apps.jobs import services as jobs

@@ -4,8 +4,8 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from apps.formats.fleet import read_fleet
-from apps.formats.inventory import FormatError
+from apps.clusters.fleet_file import read_fleet
+from apps.formats.errors import FormatError
 from rackconsole.cli.inspect import inspect
 from tests.harness import assert_one_line_error
 
@@ -168,7 +168,7 @@ def test_a_node_cannot_be_in_two_racks(console):
 def test_it_loads_neither_django_nor_celery_and_makes_no_data_folder(console):
     imports = console.run("inspect", "one.conf", PYTHONPROFILEIMPORTTIME="1").stderr.split()
 
-    assert "apps.formats.fleet" in imports
+    assert "apps.clusters.fleet_file" in imports
     assert not {"django", "celery"} & set(imports)
     assert not console.data_dir.exists()
 

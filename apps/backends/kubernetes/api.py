@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from apps.backends.base import BackendUnavailable
-from apps.formats.kubernetes_objects import Object
+from apps.clusters.kubernetes.objects import Object
 
 T = TypeVar("T")
 

@@ -30,9 +30,9 @@ from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
-from apps.formats.cluster import ClusterView
-from apps.formats.kubernetes import summarise
-from apps.formats.kubernetes_objects import read_node, read_pod, seconds
+from apps.clusters.kubernetes.objects import read_node, read_pod, seconds
+from apps.clusters.kubernetes.view import summarise
+from apps.clusters.view import ClusterView
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 
 from apps.backends.kubernetes.api import Api, Refusal, for_each
-from apps.formats.kubernetes_objects import OUR_CORDON, KubeNode, Object, read_node
+from apps.clusters.kubernetes.objects import OUR_CORDON, KubeNode, Object, read_node
 
 
 def set_cordons(api: Api, nodes: Iterable[KubeNode], reasons: Mapping[str, str]) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from apps.backends.base import AttemptSpec, LaunchRef
 from apps.backends.environment import MASTER_PORT, rank_environment, rank_script
-from apps.formats.kubernetes import TOLERATED_TAINTS
-from apps.formats.kubernetes_objects import GPU, MANAGED_BY, US, Object
+from apps.clusters.kubernetes.objects import GPU, MANAGED_BY, US, Object
+from apps.clusters.kubernetes.view import TOLERATED_TAINTS
 
 JOB, ATTEMPT, RANK, LAUNCH = (f"rackconsole/{name}" for name in ("job", "attempt", "rank", "launch"))
 GROUP, NODE = "rackconsole/group", "rackconsole/node"

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Generic, TypeVar
 
 from apps.backends.kubernetes.api import Api, Refusal
-from apps.formats.kubernetes_objects import Object
+from apps.clusters.kubernetes.objects import Object
 
 logger = logging.getLogger(__name__)
 

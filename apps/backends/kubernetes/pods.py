@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from apps.backends.base import CANNOT_START, LaunchRef, LaunchStatus, Phase
 from apps.backends.kubernetes.manifests import ATTEMPT, CONTAINER, JOB, LAUNCH, NODE, RANK
-from apps.formats.kubernetes_objects import Object, condition_of, has_finished, seconds
+from apps.clusters.kubernetes.objects import Object, condition_of, has_finished, seconds
 
 UNSCHEDULABLE_S = 5
 """Time for the scheduler to notice that the node's last pod has gone."""

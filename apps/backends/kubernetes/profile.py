@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from apps.backends.base import JobRequest
+from apps.clusters.kubernetes.objects import GPU, quantity
 from apps.errors import Invalid
-from apps.formats.kubernetes_objects import GPU, quantity
 
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 Check = Callable[[Any], object]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from apps.backends.slurm import commands
-from apps.formats.slurm_state import Record, node_names, number, states, text
+from apps.clusters.slurm import Record, node_names, number, states, text
 
 _ALIVE = frozenset({"PENDING", "RUNNING", "SUSPENDED"})
 

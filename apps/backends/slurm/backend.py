@@ -33,8 +33,8 @@ from apps.backends.slurm.options import check_job, check_profile
 from apps.backends.slurm.record import AttemptRecord, Claim, Plan
 from apps.backends.slurm.status import AttemptStatus
 from apps.backends.slurm.submitting import submit_held
+from apps.clusters.view import ClusterView
 from apps.errors import Invalid
-from apps.formats.cluster import ClusterView
 
 UNDRAIN_PATIENCE_S = 30
 """A node can be chosen as soon as its hold is released, a little before our drain of it is lifted."""

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from apps.backends.base import BackendUnavailable
-from apps.formats.inventory import FormatError
-from apps.formats.slurm_state import Record, records
+from apps.clusters.slurm import Record, records
+from apps.formats.errors import FormatError
 
 TIMEOUT_S = 5
 LISTING_TIMEOUT_S = 30

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from apps.backends.slurm import commands
 from apps.backends.slurm.allocations import Owner
-from apps.formats.cluster import ClusterView, Condition
-from apps.formats.inventory import FormatError, Inventory
-from apps.formats.slurm_state import DOWN_STATES, Record, states, text, view_of
-from apps.formats.slurm_topology import read_topology
+from apps.clusters.slurm import DOWN_STATES, Record, states, text, view_of
+from apps.clusters.view import ClusterView, Condition
+from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import Inventory
+from apps.formats.fleet.topology import read_topology
 from apps.words import listing
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from typing import Any
 from plotly import graph_objects as go
 
 from apps.console.charts import Figure, figure
-from apps.control.planning import Basis, Outlook
+from apps.insight.slice_advice import Basis, Outlook
 from apps.simulator.advisor import percent
 
 # The two largest sizes are the choice. The smaller ones are drawn faintly, for comparison.

@@ -3,10 +3,10 @@ from typing import Any
 from django import forms
 from django.core import signing
 
+from apps.clusters.fleet_file import MAX_FILE_BYTES
 from apps.console.forms import CodeField, Form
 from apps.console.wording import sentence
-from apps.formats.fleet import MAX_FILE_BYTES
-from apps.formats.inventory import FormatError
+from apps.formats.errors import FormatError
 from apps.formats.text import decode
 
 

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from apps.console.forms import Form
-from apps.control.overview import Overview
 from apps.fleet.models import Rack
+from apps.insight.overview import Overview
 
 
 class PlanForm(Form):

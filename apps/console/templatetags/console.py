@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from apps.accounts.models import Role, User
 from apps.console import bars, navigation, rack_markup, wording
 from apps.console.others import other_job_url
-from apps.control import cluster
+from apps.insight import cluster
 
 register = template.Library()
 register.filter(bars.bar)

@@ -10,8 +10,8 @@ from apps.accounts.models import FailedSignIn, Role, Team, User
 from apps.audit.services import history
 from apps.console.forms import ReasonForm, posted
 from apps.console.forms.policy import PolicyForm
-from apps.control import policy
 from apps.control.models import Policy
+from apps.control.services import policy
 from apps.health import brake, triage
 from apps.health.models import Brake, XidRule
 from apps.health.selectors import alarming

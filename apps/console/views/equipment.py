@@ -15,7 +15,7 @@ from apps.accounts.models import Role
 from apps.console.forms import ReasonForm, posted
 from apps.console.forms.equipment import DrainForm
 from apps.console.pages import conflict_as_message
-from apps.control import draining
+from apps.control.services import draining
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
 from apps.jobs.backend import require_managing

@@ -8,11 +8,11 @@ from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
 from apps.console.headline import headline, slice_sizes
 from apps.console.next_steps import next_step
-from apps.control import rack_filter
-from apps.control.attention import MOST_OF_A_KIND, needs_attention
-from apps.control.loading import load
-from apps.control.overview import overview
-from apps.control.potential import potential
+from apps.control.decider.loading import load
+from apps.insight import rack_filter
+from apps.insight.attention import MOST_OF_A_KIND, needs_attention
+from apps.insight.overview import overview
+from apps.insight.potential import potential
 from apps.jobs.models import Job
 
 

@@ -6,7 +6,7 @@ from apps.accounts.access import require, user_of
 from apps.accounts.models import Role
 from apps.console.forms import posted
 from apps.console.forms.importing import ImportForm
-from apps.control.importing import Changes, import_fleet
+from apps.control.services.importing import Changes, import_fleet
 from apps.errors import Conflict
 from apps.jobs.backend import is_cluster
 

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.console.forms import number_in_query
-from apps.control.downtime import Downtime, Fate, downtimes, fault_times
 from apps.errors import Invalid
 from apps.fleet.models import Node, Rack
 from apps.health.models import Brake, Incident
 from apps.health.selectors import alarming, incidents_at
+from apps.insight.downtime import Downtime, Fate, downtimes, fault_times
 
 INCIDENTS_ON_A_PAGE = 50
 SIGNALS_SHOWN = 100

@@ -11,11 +11,11 @@ from apps.console.forms import ReasonForm, number_in_query, posted
 from apps.console.forms.jobs import ChangeForm
 from apps.console.pages import conflict_as_message
 from apps.console.seating import seating
-from apps.control import logs
-from apps.control.loading import load
-from apps.control.timeline import timeline
-from apps.control.waiting import explain
+from apps.control.decider.loading import load
 from apps.errors import Conflict, Forbidden, Invalid
+from apps.insight import logs
+from apps.insight.timeline import timeline
+from apps.insight.waiting import explain
 from apps.jobs import services
 from apps.jobs.models import Job, Launch, LaunchState
 from apps.jobs.selectors import left_running, may_manage, may_read_details, telling_failure

@@ -8,8 +8,8 @@ from apps.accounts.models import Team
 from apps.console.forms import number_in_query
 from apps.console.job_list import page_of
 from apps.console.others import list_others
-from apps.control.waiting import explain
 from apps.fleet.models import Rack
+from apps.insight.waiting import explain
 from apps.jobs.filters import UNFINISHED, UNFINISHED_STATES, JobFilter
 from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import rack_names

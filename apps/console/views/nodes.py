@@ -8,11 +8,11 @@ from apps.audit.services import history
 from apps.console import rack_map
 from apps.console.rack_map import Tenant
 from apps.console.wording import MEANINGS
-from apps.control.overview import overview
 from apps.engine import model as engine
 from apps.engine.capacity import GpuClass, RackCapacity
 from apps.fleet.models import Hold, Node
 from apps.health.selectors import incidents_at
+from apps.insight.overview import overview
 
 ROWS_SHOWN = 20
 

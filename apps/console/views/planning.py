@@ -3,8 +3,8 @@ from django.shortcuts import render
 
 from apps.console.charts.planning import advisor_chart, size_name
 from apps.console.forms.planning import WhatIfForm
-from apps.control import planning
-from apps.control.planning import Basis, Outlook
+from apps.insight import slice_advice
+from apps.insight.slice_advice import Basis, Outlook
 from apps.simulator.advisor import percent
 
 
@@ -12,8 +12,8 @@ def planning_page(request: HttpRequest) -> HttpResponse:
     form, asked = WhatIfForm(request.GET), None
     if form.is_valid():
         with form.showing_refusals():
-            asked = planning.outlook(form.cleaned_data["racks"], form.unavailability())
-    outlook = asked or planning.outlook()
+            asked = slice_advice.outlook(form.cleaned_data["racks"], form.unavailability())
+    outlook = asked or slice_advice.outlook()
     context = {"form": form, "outlook": outlook, "is_what_if": asked and form.has_changed()}
     if sizes := outlook.advice.sizes:
         measured, best = outlook.history.unavailability, max(size.usable_gpus for size in sizes[-2:])
@@ -22,7 +22,7 @@ def planning_page(request: HttpRequest) -> HttpResponse:
             "down": percent(outlook.advice.unavailability),
             "measured": "" if measured is None else percent(measured),
             "watched_s": outlook.history.days * 86_400,
-            "least_days": planning.LEAST_DAYS,
+            "least_days": slice_advice.LEAST_DAYS,
             "best_gpus": best,
             "rows": [
                 (size_name(size.slice_nodes, outlook), size, size.usable_gpus - best) for size in sizes[::-1]

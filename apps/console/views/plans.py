@@ -13,11 +13,12 @@ from apps.console.forms.plans import PlanForm
 from apps.console.headline import in_words
 from apps.console.pages import conflict_as_message
 from apps.console.plan_map import plan_map
-from apps.control import plan_history, plans
 from apps.control.models import Plan, PlanState, Policy
-from apps.control.overview import overview
+from apps.control.services import plans
 from apps.engine.model import Step
 from apps.errors import Invalid
+from apps.insight import plan_history
+from apps.insight.overview import overview
 
 PLANS_ON_A_PAGE = 25
 

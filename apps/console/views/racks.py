@@ -6,11 +6,11 @@ from apps.console import rack_map
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query
 from apps.console.headline import slice_sizes
-from apps.control.overview import overview
-from apps.control.spares import spares_of
 from apps.fleet.models import Hold, Rack
 from apps.fleet.selectors import rack_history
 from apps.health.selectors import incidents_at
+from apps.insight.overview import overview
+from apps.insight.spares import spares_of
 
 EVENTS_SHOWN = 20
 

@@ -8,7 +8,7 @@ from apps.accounts.models import Role
 from apps.console.forms import posted
 from apps.console.forms.jobs import JobForm
 from apps.console.seating import seating
-from apps.control.waiting import rehearse
+from apps.insight.waiting import rehearse
 from apps.jobs import services
 from apps.jobs.backend import require_managing
 from apps.jobs.models import Job

@@ -36,7 +36,7 @@ def import_fleet(file: str, dry_run: bool, gpus_per_node: int | None, as_json: b
 
     The format is detected, and `-` is standard input. Nodes that the file leaves out are retired.
     """
-    from apps.formats.fleet import MAX_FILE_BYTES
+    from apps.clusters.fleet_file import MAX_FILE_BYTES
 
     data = read_file(file, MAX_FILE_BYTES)
     if len(data) > MAX_FILE_BYTES:

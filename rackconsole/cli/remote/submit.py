@@ -15,7 +15,7 @@ from rackconsole.cli.terminal import json_option, remark, show
 from rackconsole.client import Client, ClientError
 
 if TYPE_CHECKING:
-    from apps.formats.job_draft import Draft
+    from apps.formats.job.draft import Draft
 
 FILE_ENDINGS = (".yaml", ".yml", ".json")
 
@@ -114,10 +114,10 @@ def submit(
 
 
 def _read(client: Client, file: str, flags: dict[str, Any], ignore: tuple[str, ...]) -> "Draft":
-    from apps.formats.inventory import FormatError
-    from apps.formats.job import read_job
-    from apps.formats.job_yaml import MAX_JOB_BYTES
-    from apps.formats.skypilot import fit_to_nodes
+    from apps.formats.errors import FormatError
+    from apps.formats.job.reading import read_job
+    from apps.formats.job.skypilot import fit_to_nodes
+    from apps.formats.job.values import MAX_JOB_BYTES
 
     try:
         draft = read_job(read_file(file, MAX_JOB_BYTES), flags, ignore)

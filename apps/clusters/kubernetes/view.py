@@ -1,0 +1,129 @@
+"""A cluster from its Node and Pod objects, whether kubectl saved them or the API server sent them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from apps.clusters.kubernetes.gangs import Gang
+from apps.clusters.kubernetes.objects import GPU, RACK_LABELS, KubeNode, KubePod, Object, read_node, read_pod
+from apps.clusters.kubernetes.saved import read_objects
+from apps.clusters.view import ClusterView, NodeView
+from apps.engine.others import OtherJob
+from apps.formats.text import excerpt
+from apps.formats.yaml_text import error_in
+from apps.words import count, listing
+
+__all__ = ["TOLERATED_TAINTS", "read_objects", "summarise", "view_of"]
+
+# Clouds put these on every GPU node, or every arm64 node. Our pods tolerate them.
+TOLERATED_TAINTS = (GPU, "kubernetes.io/arch")
+_TAINTS_THAT_ECHO_A_FIELD = {
+    f"node.kubernetes.io/{key}" for key in ("unschedulable", "not-ready", "unreachable")
+}
+CROWDED_SHARE = 0.5
+
+
+def view_of(objects: Iterable[Object], *, rack_label: str = "", pool: str = "") -> ClusterView:
+    """Other kinds are skipped, and of an object listed twice the later wins. Raises `FormatError`."""
+    nodes: dict[str, KubeNode] = {}
+    pods: dict[tuple[str, str], KubePod] = {}
+    for number, item in enumerate(objects, start=1):
+        try:
+            if item.get("kind") == "Node":
+                node = read_node(item, rack_label)
+                nodes[node.name] = node
+            elif item.get("kind") == "Pod" and (pod := read_pod(item)):
+                pods[pod.namespace, pod.name] = pod
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else excerpt(str(error))
+            raise error_in(item, f"object {number} is not a valid {item['kind']}: {cause}") from None
+    return summarise(nodes.values(), pods.values(), rack_label=rack_label, pool=pool)
+
+
+def summarise(
+    nodes: Collection[KubeNode], pods: Collection[KubePod], *, rack_label: str, pool: str
+) -> ClusterView:
+    label = rack_label or _detect_rack_label(nodes)
+    bystanders = defaultdict(list)
+    for pod in pods:
+        if not pod.gpus:
+            bystanders[pod.node].append(pod)
+    views = tuple(
+        NodeView(
+            node.name,
+            node.rack_labels.get(label),
+            node.gpus,
+            node.condition,
+            _obstacle(node, pool) or _crowding(node, bystanders.get(node.name, ())),
+        )
+        for node in nodes
+        if node.gpus or label in node.rack_labels
+    )
+    warnings = []
+    if views and not any(view.domain for view in views):
+        wanted = f"the label {label}" if label else "a known rack label"
+        warnings.append(f"No node has {wanted}. Set RACKCONSOLE_RACK_LABEL to the one that names its rack.")
+    if pool and not any(key == pool for node in nodes for key, _ in node.taints):
+        warnings.append(f"The pool is empty: no node has the taint {pool}.")
+    return ClusterView(views, _jobs(pods), tuple(warnings))
+
+
+def _detect_rack_label(nodes: Iterable[KubeNode]) -> str:
+    """The best label that is widely used. The commonest would change whenever a node left the fabric."""
+    uses = Counter(label for node in nodes if node.gpus for label in node.rack_labels)
+    uses = uses or Counter(label for node in nodes for label in node.rack_labels)
+    return next((label for label in RACK_LABELS if uses[label] * 4 > max(uses.values(), default=0)), "")
+
+
+def _obstacle(node: KubeNode, pool: str) -> str:
+    if node.unschedulable and node.our_cordon is None:
+        return "cordoned by someone else"
+    harmless = {pool, *TOLERATED_TAINTS, *_TAINTS_THAT_ECHO_A_FIELD}
+    if keys := {key for key, effect in node.taints if effect != "PreferNoSchedule"} - harmless:
+        return f"tainted {listing(sorted(keys))}"
+    if pool and all(key != pool for key, _ in node.taints):
+        return f"outside the pool: it has no taint {pool}"
+    if node.allocatable_gpus < node.gpus:
+        return f"Kubernetes offers {node.allocatable_gpus} of its {count(node.gpus, 'GPU')}"
+    return ""
+
+
+def _crowding(node: KubeNode, pods: Sequence[KubePod]) -> str:
+    """Pods without GPUs can still leave too little of a node for a trainer."""
+    for resource, allocatable, requests in (
+        ("CPU", node.cpu, [pod.cpu for pod in pods]),
+        ("memory", node.memory, [pod.memory for pod in pods]),
+    ):
+        if allocatable and sum(requests) > allocatable * CROWDED_SHARE:
+            largest_first = sorted(zip(requests, pods, strict=True), key=lambda p: (-p[0], p[1].name))
+            names = [f"{pod.namespace}/{pod.name}" for request, pod in largest_first if request]
+            return f"most of its {resource} is held by {listing(names)}"
+    return ""
+
+
+def _jobs(pods: Iterable[KubePod]) -> tuple[OtherJob, ...]:
+    gangs: defaultdict[str, list[tuple[Gang, KubePod]]] = defaultdict(list)
+    for pod in pods:
+        if pod.gang:
+            gangs[f"{pod.namespace}/{pod.gang.name}"].append((pod.gang, pod))
+    return tuple(_job(name, members) for name, members in sorted(gangs.items()))
+
+
+def _job(name: str, members: list[tuple[Gang, KubePod]]) -> OtherJob:
+    """Once any pod is bound the job is running, and has the size of what is bound."""
+    # Shorter names first puts worker-2 before worker-10.
+    members.sort(key=lambda member: (member[0].order, len(member[1].name), member[1].name))
+    pods = [pod for _, pod in members if pod.node] or [pod for _, pod in members]
+    seats: Counter[str] = Counter()
+    for pod in pods:
+        if pod.node:
+            seats[pod.node] += pod.gpus
+    nodes = len(seats) or len(pods)
+    return OtherJob(
+        name=name,
+        owner=pods[0].namespace,
+        nodes=nodes,
+        gpus=sum(pod.gpus for pod in pods),
+        slice_nodes=members[-1][0].slice_pods if nodes == len(pods) else None,
+        seats=tuple(seats.items()),
+        since_s=min(pod.since_s for pod in pods),
+    )

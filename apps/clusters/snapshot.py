@@ -1,0 +1,120 @@
+"""A cluster from saved output: what kubectl or Slurm's commands printed, in one file or several."""
+
+import json
+import re
+from typing import Any
+
+from apps.clusters import slurm as slurm_state
+from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects, read_racks
+from apps.clusters.kubernetes import view as kubernetes
+from apps.clusters.view import ClusterView
+from apps.formats.errors import FormatError
+from apps.formats.fleet.builder import MAX_NODES
+from apps.formats.fleet.inventory import Inventory, NodeEntry, RackEntry
+from apps.formats.fleet.topology import is_topology
+from apps.formats.fleet.topology_yaml import is_topology_yaml
+from apps.formats.text import JSON_VALUE_MARKS, error_at, limit_values, text_of
+
+MAX_DUMP_BYTES = 512 * 2**20
+MAX_DUMP_VALUES = 20_000_000
+_JSON_START = re.compile(r"(?:^|(?<=\}))[ \t]*+(?=\{)", re.MULTILINE)
+_NOT_ONLY_COMMENTS = re.compile(r"^[ \t]*+[^\s#]", re.MULTILINE)
+_SLURM_COMMANDS = {"nodes": slurm_state.NODES_COMMAND, "jobs": slurm_state.JOBS_COMMAND}
+
+
+class Snapshot:
+    """Files are added in any order. Both methods raise `FormatError`."""
+
+    def __init__(self) -> None:
+        self._objects: list[dict[str, Any]] = []
+        self._block_of_node: dict[str, str] = {}
+        self._gpus_of_node: dict[str, int] = {}
+        self._notes: list[str] = []
+        self._has_slurm_topology = False
+        self._slurm: dict[str, dict[str, Any]] = {}
+
+    def add(self, data: bytes) -> None:
+        text = text_of(data, MAX_DUMP_BYTES)
+        limit_values(text, JSON_VALUE_MARKS, MAX_DUMP_VALUES)
+        if is_kubernetes(text):
+            self._objects += kubernetes_objects(text)
+        else:
+            is_json_topology = text.lstrip().startswith("[") and is_topology_yaml(text)
+            topology, documents = (text, []) if is_json_topology else _split(text)
+            if _NOT_ONLY_COMMENTS.search(topology) or not documents:
+                self._add_topology(read_racks(topology.rstrip()))
+                self._has_slurm_topology |= is_topology(topology) or is_topology_yaml(topology)
+            for document in documents:
+                self._add_document(document)
+        if self._objects and (self._block_of_node or self._slurm):
+            raise FormatError("output of Kubernetes and of Slurm cannot be read together")
+
+    def view(self, rack_label: str = "", pool: str = "") -> ClusterView:
+        if self._block_of_node:
+            topology = self._topology()
+            return slurm_state.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
+        if self._slurm:
+            raise FormatError("Slurm's JSON names no racks; add the output of `scontrol show topology`")
+        view = kubernetes.view_of(self._objects, rack_label=rack_label, pool=pool)
+        if not view.nodes:
+            raise FormatError("there is no node with GPUs; give it `kubectl get nodes,pods -A -o json`")
+        return view
+
+    def assumptions(self) -> list[str]:
+        """What the figures take for granted, where the files do not say."""
+        if not self._block_of_node:
+            has_pods = any(found["kind"] == "Pod" for found in self._objects)
+            return [] if has_pods else ["The input has no pods, so no GPU counts as busy."]
+        gpus = "" if self._gpus_of_node else f", with {slurm_state.GPUS_IF_UNKNOWN} GPUs"
+        gaps = {
+            "nodes": f"every node counts as healthy{gpus}",
+            "jobs": "no GPU counts as busy",
+        }
+        if not (self._has_slurm_topology or self._slurm):
+            return [*self._notes, f"A table gives no state, so {', and '.join(gaps.values())}."]
+        missing = [key for key in gaps if key not in self._slurm]
+        return [*self._notes, *(f"Without `{_SLURM_COMMANDS[key]}`, {gaps[key]}." for key in missing)]
+
+    def _add_topology(self, inventory: Inventory) -> None:
+        """A rack may appear in several files, but a node in only one rack."""
+        for rack in inventory.racks:
+            for node in rack.nodes:
+                if (other := self._block_of_node.setdefault(node.name, rack.name)) != rack.name:
+                    raise FormatError(f"node {node.name} is in both {other} and {rack.name}")
+                if node.gpus:
+                    self._gpus_of_node[node.name] = node.gpus
+        if len(self._block_of_node) > MAX_NODES:
+            raise FormatError(f"the files have more than {MAX_NODES:,} nodes")
+        self._notes += inventory.notes
+
+    def _add_document(self, document: dict[str, Any]) -> None:
+        key = next((key for key in _SLURM_COMMANDS if key in document), None)
+        if key is None:
+            commands = " or ".join(f"`{command}`" for command in _SLURM_COMMANDS.values())
+            raise FormatError(f"this JSON comes neither from kubectl nor from {commands}")
+        if self._slurm.setdefault(key, document) is not document:
+            raise FormatError(f"the output of `{_SLURM_COMMANDS[key]}` is given twice")
+
+    def _topology(self) -> Inventory:
+        blocks: dict[str, list[NodeEntry]] = {}
+        for node, block in self._block_of_node.items():
+            blocks.setdefault(block, []).append(NodeEntry(node, self._gpus_of_node.get(node)))
+        return Inventory(tuple(RackEntry(name, tuple(nodes)) for name, nodes in blocks.items()))
+
+
+def _split(text: str) -> tuple[str, list[dict[str, Any]]]:
+    """The text around JSON documents, with its lines numbered as before, and the documents."""
+    around, documents, position = [], [], 0
+    while start := _JSON_START.search(text, position):
+        around.append(text[position : start.end()])
+        try:
+            document, position = json.JSONDecoder().raw_decode(text, start.end())
+        except json.JSONDecodeError as error:
+            raise error_at(error.lineno, f"this is not valid JSON ({error.msg})") from None
+        except (RecursionError, ValueError):
+            raise FormatError("the JSON is nested too deeply, or has a number that is too long") from None
+        documents.append(document)
+        if len(documents) > len(_SLURM_COMMANDS):  # One too many is enough to be refused.
+            return "", documents
+        around.append("\n" * text.count("\n", start.end(), position))
+    return "".join([*around, text[position:]]), documents

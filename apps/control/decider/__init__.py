@@ -1,0 +1,1 @@
+"""Loads the state, lets the engine decide, and commits what it decided."""

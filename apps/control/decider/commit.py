@@ -1,0 +1,242 @@
+"""Checks the engine's actions against the database once more, and writes them with their audit events."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from django.db.models import Max, Q, QuerySet
+
+from apps import bulk
+from apps.accounts.models import Team
+from apps.audit.models import Event
+from apps.audit.services import event
+from apps.control.decider.loading import Snapshot, moment
+from apps.control.decider.plan_records import write_plan_action
+from apps.control.models import Plan, Tally
+from apps.engine import actions, fairshare
+from apps.engine import model as engine
+from apps.engine.model import Health
+from apps.fleet.models import Gpu, Hold, Node
+from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
+from apps.loops.lease import Holder
+from apps.loops.wakeups import LoopName, wake
+from apps.words import listing
+
+BATCH_ACTIONS = 400
+
+
+class Outdated(Exception):
+    """Something changed under a decision. Earlier batches stand; load the state and decide again."""
+
+
+def commit(snapshot: Snapshot, holder: Holder, actor: object) -> bool:
+    """Write what the engine has decided since the last commit. False if that is nothing."""
+    decided = snapshot.state.take_actions()
+    for batch in batches(decided):
+        with holder.transaction():
+            _Batch(snapshot, actor).write(batch)
+            wake(LoopName.SYNC)
+    return bool(decided)
+
+
+def batches(decided: Sequence[actions.Action]) -> Iterator[Sequence[actions.Action]]:
+    """Cut only where no job or plan has actions on both sides, so that any batch can be the last."""
+    last = {subject: index for index, action in enumerate(decided) for subject in _subjects(action)}
+    start = open_until = 0
+    for index, action in enumerate(decided):
+        open_until = max(open_until, *(last[subject] for subject in _subjects(action)))
+        if index == open_until and (index - start >= BATCH_ACTIONS or index == len(decided) - 1):
+            yield decided[start : index + 1]
+            start = index + 1
+
+
+def _subjects(action: actions.Action) -> list[engine.Job | engine.Plan]:
+    if isinstance(action, actions.JobAction):
+        return [action.job]
+    plan = action.plan
+    return [plan, *(move.job for move in plan.moves), *([plan.for_job] if plan.for_job else [])]
+
+
+class _Batch:
+    def __init__(self, snapshot: Snapshot, actor: object) -> None:
+        self.snapshot = snapshot
+        self.now = snapshot.now
+        self.actor = actor
+        self.events: list[Event] = []
+        self.changes: defaultdict[engine.Job, dict[str, Any]] = defaultdict(dict)
+        self.starts: list[actions.Start] = []
+
+    def write(self, batch: Sequence[actions.Action]) -> None:
+        self._lock_unchanged({action.job for action in batch if isinstance(action, actions.JobAction)})
+        self._lock_unaborted({action.plan for action in batch if isinstance(action, actions.PlanAction)})
+        for action in batch:
+            if isinstance(action, actions.JobAction):
+                self._write_job_action(action)
+            else:
+                self.events += write_plan_action(action, self.snapshot, self.actor)
+        self._write_starts()
+        self._write_claims({action.job for action in batch if isinstance(action, actions.Claim)})
+        self._write_jobs()
+        events = [(event.action, event.kind, event.subject, event.why) for event in self.events]
+        bulk.insert(Event, ["action", "kind", "subject", "why"], events, actor=str(self.actor))
+        Tally.add(action.what for action in batch if isinstance(action, actions.Note))
+        Tally.add(action.cause for action in batch if isinstance(action, actions.Stop))
+
+    def _lock_unchanged(self, jobs: set[engine.Job]) -> None:
+        rows = (
+            Job.objects.filter(id__in=[job.id for job in jobs]).order_by("id").select_for_update(no_key=True)
+        )
+        for job_id, version in rows.values_list("id", "version"):
+            if version != self.snapshot.job_rows[job_id].version:
+                raise Outdated(f"job {job_id} was changed")
+
+    def _lock_unaborted(self, plans: set[engine.Plan]) -> None:
+        rows = Plan.objects.filter(id__in=[plan.id for plan in plans if plan.id and not plan.abort_requested])
+        if any(rows.select_for_update(no_key=True).values_list("abort_requested", flat=True)):
+            raise Outdated("a plan was aborted")
+
+    def _write_job_action(self, action: actions.JobAction) -> None:
+        job = action.job
+        changes = self.changes[job]
+        match action:
+            case actions.Start():
+                self.starts.append(action)
+                racks = listing(list({node.rack.name: None for node, _ in action.seats.values()}))
+                if action.is_new_attempt:
+                    changes.update(state=JobState.STARTING, reason="")
+                    self._record(job, "started", f"attempt {action.attempt} in {racks}")
+                else:
+                    changes.update(reason="")
+                    self._record(job, "replaced", f"{_ranks(action.seats)} in {racks}")
+            case actions.Stop():
+                self._write_stop(action)
+                changes.update(reason=action.why)
+                self._record(job, "stopping", action.why)
+            case actions.Release():
+                self._write_release(action)
+                if action.stuck:
+                    self._record(job, "stuck", f"gave up waiting for {_ranks(action.stuck)}")
+            case actions.Finish():
+                changes.update(state=action.outcome.value, reason=action.why, finished_at=self.now)
+                self._record(job, action.outcome, action.why)
+            case actions.Note():
+                self._record(job, action.what, action.why)
+
+    def _write_stop(self, stop: actions.Stop) -> None:
+        if any(start.job is stop.job for start in self.starts):  # It began in this very pass.
+            self._write_starts()
+        launches = self._launches(stop).filter(cause="")
+        launches.filter(gone_at=None).update(state=LaunchState.STOPPING)
+        launches.update(cause=stop.cause, grace_s=stop.grace_s)
+        if stop.ranks is None:
+            Attempt.objects.filter(job_id=stop.job.id, number=stop.attempt).update(
+                cause=stop.cause, why=stop.why
+            )
+
+    def _write_release(self, release: actions.Release) -> None:
+        self._launches(release).update(released=True)
+        if release.ranks is None:
+            Attempt.objects.filter(job_id=release.job.id, number=release.attempt).update(ended_at=self.now)
+            if team_id := self.snapshot.job_rows[release.job.id].team_id:
+                self._charge(team_id, fairshare.recent_use_gpu_s(release.job.gpus, release.ran_s))
+
+    def _launches(self, action: actions.Stop | actions.Release) -> QuerySet[Launch]:
+        attempt = Attempt.objects.filter(job_id=action.job.id, number=action.attempt)
+        launches = Launch.objects.filter(attempt__in=attempt, released=False)
+        return launches if action.ranks is None else launches.filter(rank__in=action.ranks)
+
+    def _charge(self, team_id: int, gpu_s: float) -> None:
+        team = Team.objects.filter(id=team_id)
+        used_gpu_s, used_at = team.values_list("used_gpu_s", "used_at").get()
+        age_s = (self.now - (used_at or self.now)).total_seconds()
+        team.update(used_gpu_s=fairshare.decayed(used_gpu_s, age_s) + gpu_s, used_at=self.now)
+
+    def _write_starts(self) -> None:
+        """They are saved up, to be written together."""
+        if not self.starts:
+            return
+        self._check_nodes({node for start in self.starts for node, _ in start.seats.values()})
+        new = [
+            (start.job.id, start.attempt, start.job.let_in) for start in self.starts if start.is_new_attempt
+        ]
+        bulk.insert(Attempt, ["job_id", "number", "let_in"], new, started_at=self.now)
+        attempts = Attempt.objects.filter(job_id__in=[start.job.id for start in self.starts], ended_at=None)
+        attempt_ids = dict(attempts.values_list("job_id", "id"))
+        last_id = Launch.objects.aggregate(last=Max("id", default=0))["last"]
+        ids = itertools.count(max(last_id + 1, int(self.now.timestamp() * 1e6)))
+        launches = (
+            (next(ids), attempt_ids[start.job.id], rank, node.id, node.rack.id, gpus)
+            for start in self.starts
+            for rank, (node, gpus) in sorted(start.seats.items())
+        )
+        bulk.insert(Launch, ["id", "attempt_id", "rank", "node_id", "rack_id", "gpu_mask"], launches)
+        self.starts.clear()
+
+    def _check_nodes(self, nodes: set[engine.Node]) -> None:
+        """Launch nothing on a node that failed or was held while the engine was deciding."""
+        failed = Node.objects.filter(Q(health=Health.FAILED) | Q(rack__health=Health.FAILED))
+        if any(self.snapshot.nodes.get(node_id) in nodes for node_id in failed.values_list("id", flat=True)):
+            raise Outdated("a node failed")
+        if Hold.objects.standing(self.now).exclude(id__in=self.snapshot.hold_ids).exists():
+            raise Outdated("a hold was made")
+
+    def _write_claims(self, jobs: set[engine.Job]) -> None:
+        if not jobs:
+            return
+        Claim.objects.filter(job_id__in=[job.id for job in jobs]).delete()
+        seats = [
+            (job.id, is_next, rank, seat)
+            for job in jobs
+            for is_next, held in ((False, job.seats), (True, job.next_seats))
+            for rank, seat in held.items()
+        ]
+        gpus = Gpu.objects.filter(node_id__in={seat.node.id for *_, seat in seats})
+        gpu_ids = {(node, index): gpu for gpu, node, index in gpus.values_list("id", "node", "index")}
+        claims = (
+            (job_id, is_next, rank, gpu_ids[node.id, index])
+            for job_id, is_next, rank, (node, mask) in seats
+            for index in range(node.gpus)
+            if mask >> index & 1
+        )
+        bulk.insert(Claim, ["job_id", "is_next", "rank", "gpu_id"], claims)
+
+    def _write_jobs(self) -> None:
+        """Jobs that were treated alike get the same values, so a batch needs few updates."""
+        alike: defaultdict[tuple[tuple[str, Any], ...], list[int]] = defaultdict(list)
+        for job, changes in self.changes.items():
+            alike[tuple((self._progress(job) | changes | _state(job, changes)).items())].append(job.id)
+        for values, job_ids in alike.items():
+            Job.objects.filter(id__in=job_ids).update(**dict(values))
+
+    def _progress(self, job: engine.Job) -> dict[str, Any]:
+        row = self.snapshot.job_rows[job.id]
+        return {
+            "attempt": job.attempt,
+            "ran_s": job.ran_s,
+            "retries_used": row.retries - job.retries_left,
+            "stalls": job.stalls,
+            "moves": job.moves,
+            "moved_at": moment(job.moved_s),
+            "defrag_after": moment(job.defrag_after_s),
+            "forgiven_at": moment(job.forgiven_s),
+            "displaced": job.displaced,
+            "awaits_move": job.awaits_move,
+            "ends_because": job.ends_because,
+        }
+
+    def _record(self, job: engine.Job, action: str, why: str) -> None:
+        self.events.append(event(self.actor, action, "job", job.id, why))
+
+
+def _state(job: engine.Job, changes: dict[str, Any]) -> dict[str, JobState]:
+    """Starting becomes running in the sync loop, once the backend confirms every launch."""
+    if "finished_at" in changes:
+        return {}
+    if job.running:
+        return {"state": JobState.STOPPING} if job.cause else {}
+    return {"state": JobState.STARTING if job.next_seats else JobState.QUEUED}
+
+
+def _ranks(ranks: Collection[int]) -> str:
+    return f"{'rank' if len(ranks) == 1 else 'ranks'} {listing([str(rank) for rank in sorted(ranks)])}"

@@ -1,0 +1,89 @@
+"""The recover, defrag and schedule loops. They share one lease, so there is one decider at a time."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from apps.control.decider.commit import Outdated, commit
+from apps.control.decider.culprits import BLAMELESS, find_culprit
+from apps.control.decider.loading import load
+from apps.control.models import Survey
+from apps.control.setting_aside import set_aside
+from apps.engine import cycle
+from apps.errors import Conflict
+from apps.jobs.backend import observes_only
+from apps.loops import wakeups
+from apps.loops.lease import Holder, LeaseLost, holding
+from apps.loops.wakeups import LoopName
+
+logger = logging.getLogger(__name__)
+
+LEASE = "decide"
+STEPS = {LoopName.RECOVER: cycle.recover, LoopName.DEFRAG: cycle.defrag, LoopName.SCHEDULE: cycle.schedule}
+PASSES_FOR_EACH_TASK = 20
+REQUEST_WAIT_S = 20
+
+
+def run(loop: LoopName) -> None:
+    """If the lease is taken, its holder finds this loop due when it lets go, and runs it."""
+    wakeups.mark_due(loop)
+    for _ in range(PASSES_FOR_EACH_TASK):
+        if not wakeups.due(STEPS):
+            return
+        with holding(LEASE) as holder:
+            if holder is None:
+                return
+            decide_once(holder, wakeups.take_due(STEPS))
+
+
+def decide_once(holder: Holder, due: set[LoopName]) -> None:
+    if observes_only() or Survey.is_stale():
+        wakeups.mark_ran(due)
+        return
+    try:
+        changed = _decide_or_set_aside(holder, due)
+    except (Outdated, LeaseLost) as reason:
+        logger.info("Deciding again: %r", reason)
+        changed = True
+    if changed:
+        wakeups.mark_due(LoopName.SCHEDULE)
+
+
+def _decide_or_set_aside(holder: Holder, due: set[LoopName]) -> bool:
+    try:
+        changed = _decide(holder, due)
+    except BLAMELESS:
+        raise
+    except Exception:
+        culprit = find_culprit(holder, partial(_decide, holder, set(STEPS)))
+        if culprit and set_aside(*culprit, holder, "scheduler"):
+            return True
+        raise
+    wakeups.mark_ran(due)
+    return changed
+
+
+def _decide(holder: Holder, due: set[LoopName]) -> bool:
+    """Recovery always goes first, and a step that changes anything makes the later ones due."""
+    snapshot = load()
+    changed = False
+    for loop, step in STEPS.items():
+        if loop is LoopName.SCHEDULE and not (changed or loop in due):
+            break
+        step(snapshot.state)
+        changed |= commit(snapshot, holder, f"{loop} loop")
+    return changed
+
+
+@contextmanager
+def as_decider() -> Iterator[Holder]:
+    """For a request that must have its answer at once, and no loop deciding beside it."""
+    with holding(LEASE, wait_s=REQUEST_WAIT_S) as holder:
+        if holder is None:
+            raise Conflict("the scheduler is busy; try again")
+        try:
+            yield holder
+        except (Outdated, LeaseLost):
+            raise Conflict("the fleet changed meanwhile; try again") from None
+    wakeups.wake(LoopName.SCHEDULE)

@@ -1,0 +1,285 @@
+"""Reads the database into the engine's state, in a fixed number of queries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from math import inf
+from typing import Any
+
+from django.db import connection
+from django.db.models import (
+    BigIntegerField,
+    BooleanField,
+    ExpressionWrapper,
+    F,
+    Q,
+    QuerySet,
+    Sum,
+    Value,
+    Window,
+)
+from django.db.models.functions import Cast, RowNumber
+from django.utils import timezone
+
+from apps import bulk
+from apps.accounts.models import Team
+from apps.control.decider import seats
+from apps.control.models import Plan, PlanState, Policy, Survey
+from apps.engine import fairshare
+from apps.engine import model as engine
+from apps.engine.capacity import is_split
+from apps.engine.model import Cause, Exit, Health, Seat
+from apps.engine.others import as_jobs, hardware_of
+from apps.engine.state import State
+from apps.fleet.models import Hold, Node, Rack
+from apps.jobs.backend import observes_only
+from apps.jobs.models import Attempt, Claim, Job, JobState, Launch
+from apps.loops.models import Loop
+from apps.loops.wakeups import LoopName
+
+LAST_DATE_S = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+# Calling an enum is slow.
+HEALTHS = {health.value: health for health in Health}
+RECOVERIES = {recovery.value: recovery for recovery in engine.Recovery}
+JOB_FIELDS = (
+    *("id", "team_id", "nodes", "slice_nodes", "gpus", "shares_node", "submitted_at", "priority", "movable"),
+    *("preemptible", "grace_s", "recovery", "retries", "time_limit_s", "version", "holds_only"),
+)
+PROGRESS_FIELDS = (
+    *("attempt", "retries_used", "ran_s", "cancel_requested", "ends_because", "displaced", "moves"),
+    *("moved_at", "defrag_after", "stalls", "forgiven_at", "awaits_move"),
+)
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """The engine's state, and what a commit needs to know of the rows that it came from."""
+
+    state: State
+    now: datetime
+    nodes: dict[int, engine.Node]
+    teams: dict[int | None, engine.Team]
+    job_rows: dict[int, Any]
+    hold_ids: list[int]
+
+
+def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snapshot:
+    """With `queue_front`, only that many places of the queue are sure to be there. It is not for deciding."""
+    with _consistent_reads():
+        now = now or timezone.now()
+        holds = list(Hold.objects.standing(now))
+        racks, nodes = _load_fleet(holds, now)
+        teams = _load_teams(now)
+        holds_only = ExpressionWrapper(Q(run="", setup=""), output_field=BooleanField())
+        unfinished = _unfinished_jobs(queue_front).annotate(holds_only=holds_only)
+        rows = {row.id: row for row in unfinished.values_list(*JOB_FIELDS, named=True)}
+        jobs = {job_id: engine_job(row, teams[row.team_id]) for job_id, row in rows.items()}
+        _add_progress(jobs)
+        _add_claims(jobs, nodes)
+        sync = Loop.objects.filter(name=LoopName.SYNC).first() or Loop()
+        settings = Policy.current()
+        # A change of policy may be the end of a pause.
+        _add_attempts(jobs, now, listening_since=max(filter(None, [sync.up_since(now), settings.changed_at])))
+        _add_launch_news(jobs, nodes, now)
+        running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
+        plans = [engine_plan(plan, jobs, nodes) for plan in running]
+        others, is_stale = Survey.others(), Survey.is_stale()
+
+    for plan in plans:
+        for node in plan.room:
+            node.opened |= plan.for_job is None
+    for job in jobs.values():
+        if job.running and is_split(job):
+            job.misplaced = "one of its slices spans racks"
+    for node in nodes.values() if is_stale else ():
+        node.health = Health.FAILED if node.health is Health.FAILED else Health.UNKNOWN
+    by_name = {node.name: node for node in nodes.values()} if others else {}
+    theirs = as_jobs(others, by_name, hardware_of(racks), for_advice=observes_only()) if others else []
+    state = State(racks, [*jobs.values(), *theirs], policy=settings.for_engine(), now_s=now.timestamp())
+    state.plans = plans
+    state.observed_s = sync.ran_at.timestamp() if sync.ran_at else -inf
+    return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in holds])
+
+
+def moment(time_s: float) -> datetime | None:
+    """One of the engine's times, whose infinities mean never."""
+    return datetime.fromtimestamp(time_s, UTC) if abs(time_s) < LAST_DATE_S else None
+
+
+@contextmanager
+def _consistent_reads() -> Iterator[None]:
+    """One view of the database with no lock. `atomic` would take SQLite's write lock."""
+    if connection.in_atomic_block:
+        yield
+        return
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], dict[int, engine.Node]]:
+    racks, failed_racks = {}, set()
+    for rack_id, name, health in Rack.objects.values_list("id", "name", "health"):
+        racks[rack_id] = engine.Rack(rack_id, name, is_placeholder=name == Rack.NONE)
+        if health == Health.FAILED:
+            failed_racks.add(rack_id)
+    nodes = {}
+    columns = ("id", "name", "rack_id", "gpu_count", "health", "blocked_by")
+    for node_id, name, rack_id, gpus, health, blocked_by in Node.objects.values_list(*columns):
+        health = Health.FAILED if rack_id in failed_racks else HEALTHS[health]
+        nodes[node_id] = engine.Node(
+            node_id, name, racks[rack_id], gpus, health, bool(blocked_by), blocked_by
+        )
+    for hold in holds:
+        if hold.rack_id in racks:
+            held = racks[hold.rack_id].nodes
+        else:
+            held = [nodes[hold.node_id]] if hold.node_id in nodes else []
+        for node in held:
+            node.held |= hold.starts_at <= now
+            if hold.drains:
+                node.vacate_s = min(node.vacate_s, hold.starts_at.timestamp())
+            if hold.evicts:
+                node.evict_s = min(node.evict_s, hold.starts_at.timestamp())
+    return list(racks.values()), nodes
+
+
+def _unfinished_jobs(queue_front: int | None) -> QuerySet[Job]:
+    jobs = Job.objects.unfinished().order_by()
+    if not queue_front:
+        return jobs if queue_front is None else jobs.exclude(state=JobState.QUEUED)
+    # Fair share orders the teams, so the front of the queue is among the fronts of theirs.
+    order = ["preemptible", "-displaced", "-priority", "submitted_at", "id"]
+    queued = jobs.filter(state=JobState.QUEUED).annotate(place=Window(RowNumber(), "team_id", order))
+    return jobs.filter(
+        ~Q(state=JobState.QUEUED) | Q(id__in=queued.filter(place__lte=queue_front).values("id"))
+    )
+
+
+def _load_teams(now: datetime) -> dict[int | None, engine.Team]:
+    """Jobs with no team count as one team with no quota."""
+    teams: dict[int | None, engine.Team] = {None: engine.Team("")}
+    for team in Team.objects.all():
+        quota_gpus = inf if team.quota_gpus is None else team.quota_gpus
+        age_s = (now - (team.used_at or now)).total_seconds()
+        teams[team.id] = engine.Team(team.name, quota_gpus, fairshare.decayed(team.used_gpu_s, age_s))
+    return teams
+
+
+def engine_job(row: Any, team: engine.Team) -> engine.Job:
+    """From a row with `JOB_FIELDS`."""
+    return engine.Job(
+        id=row.id,
+        nodes=row.nodes,
+        slice_nodes=row.slice_nodes,
+        gpus=row.gpus,
+        team=team,
+        shares_node=row.shares_node,
+        submitted_s=row.submitted_at.timestamp(),
+        priority=row.priority,
+        movable=row.movable,
+        preemptible=row.preemptible,
+        grace_s=row.grace_s,
+        recovery=RECOVERIES[row.recovery],
+        holds_only=row.holds_only,
+        retries_left=row.retries,
+        time_limit_s=row.time_limit_s or inf,
+    )
+
+
+def _add_progress(jobs: dict[int, engine.Job]) -> None:
+    """Most of a long queue has made none, and is not read again."""
+    untouched = Job()
+    touched = Job.objects.unfinished().exclude(**{name: getattr(untouched, name) for name in PROGRESS_FIELDS})
+    for row in touched.order_by().values_list("id", *PROGRESS_FIELDS, named=True):
+        if job := jobs.get(row.id):
+            job.attempt, job.ran_s, job.stalls = row.attempt, row.ran_s, row.stalls
+            job.retries_left -= row.retries_used
+            job.cancelled, job.ends_because = row.cancel_requested, row.ends_because
+            job.displaced, job.awaits_move, job.moves = row.displaced, row.awaits_move, row.moves
+            job.moved_s = row.moved_at.timestamp() if row.moved_at else -inf
+            job.defrag_after_s = row.defrag_after.timestamp() if row.defrag_after else -inf
+            job.forgiven_s = row.forgiven_at.timestamp() if row.forgiven_at else -inf
+
+
+def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:
+    bit = Cast(Value(1), BigIntegerField()).bitleftshift(F("gpu__index"))
+    seats = Claim.objects.values_list("job_id", "is_next", "rank", "gpu__node_id")
+    rows = seats.annotate(mask=Cast(Sum(bit), BigIntegerField()))
+    for job_id, is_next, rank, node_id, mask in sorted(bulk.read(rows)):
+        job, node = jobs[job_id], nodes[node_id]
+        seat = node.whole if mask == node.whole.gpus else Seat(node, mask)
+        (job.next_seats if is_next else job.seats)[rank] = seat
+
+
+def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: datetime) -> None:
+    columns = ("job_id", "started_at", "let_in", "cause", "checkpoint_at", "heartbeat_at")
+    for row in Attempt.objects.filter(ended_at=None).order_by("job_id").values_list(*columns, named=True):
+        job = jobs[row.job_id]
+        job.running, job.started_s, job.let_in = True, row.started_at.timestamp(), row.let_in
+        job.cause = Cause(row.cause) if row.cause else None
+        job.checkpoint_s = row.checkpoint_at.timestamp() if row.checkpoint_at else None
+        # Heartbeats sent while the console was down were lost, so silence counts only from its return.
+        job.heartbeat_s = max(row.heartbeat_at, listening_since).timestamp() if row.heartbeat_at else None
+        job.team.recent_gpu_s += fairshare.recent_use_gpu_s(job.gpus, now.timestamp() - job.started_s)
+
+
+def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node], now: datetime) -> None:
+    news = Launch.objects.filter(released=False).exclude(gone_at=None, cause="", misplaced="").order_by()
+    columns = (
+        "attempt__job_id",
+        "rank",
+        "grace_s",
+        "stop_sent_at",
+        "gone_at",
+        "exit_code",
+        "signalled",
+        "misplaced",
+    )
+    for job_id, rank, grace_s, sent_at, gone_at, exit_code, signalled, misplaced in news.values_list(
+        *columns
+    ):
+        if misplaced:
+            jobs[job_id].misplaced = misplaced
+        if grace_s is not None:
+            jobs[job_id].leaving[rank] = (sent_at or now).timestamp() + grace_s
+        if gone_at:
+            jobs[job_id].exits[rank] = _exit(exit_code, signalled)
+    stuck = Launch.objects.filter(released=True, gone_at=None).order_by()
+    for node_id in stuck.values_list("node_id", flat=True):
+        if node_id in nodes:
+            nodes[node_id].stuck = True
+
+
+def _exit(code: int | None, signalled: bool) -> Exit:
+    if signalled:
+        return Exit.STOPPED
+    if code is None:
+        return Exit.VANISHED
+    return Exit.ERROR if code else Exit.OK
+
+
+def engine_plan(plan: Plan, jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> engine.Plan:
+    def job(job_id: int) -> engine.Job:
+        # A finished job is not in the state. A stand-in lets the plan find that it has gone.
+        return jobs.get(job_id) or engine.Job(job_id, 0, 1, 0, engine.Team(""))
+
+    moves = [
+        engine.Move(
+            job(move.job_id or 0),
+            move.attempt,
+            seats.parse(move.source, nodes),
+            seats.parse(move.destination, nodes),
+            move.cost_gpu_s,
+            engine.Step(move.step),
+        )
+        for move in plan.moves.all()
+    ]
+    for_job = job(plan.for_job_id) if plan.for_job_id else None
+    room = [nodes[node_id] for node_id in plan.room]
+    return engine.Plan(moves, room, plan.slice_nodes, for_job, plan.id, plan.abort_requested, plan.automatic)

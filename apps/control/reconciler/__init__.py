@@ -1,0 +1,1 @@
+"""Has the backend do what was decided, and records what the cluster reports."""

@@ -1,0 +1,236 @@
+"""The sync loop: has the backend carry out recorded launches and stops, and records what it reports.
+
+It decides nothing, so it runs beside the decider, under a lease of its own.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from apps.backends.base import (
+    AttemptSpec,
+    Backend,
+    BackendUnavailable,
+    LaunchRef,
+    LaunchStatus,
+    Phase,
+    RankSpec,
+    StopRequest,
+)
+from apps.control.reconciler import observing
+from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
+from apps.jobs import backend as backends
+from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
+from apps.jobs.progress import token_for
+from apps.loops import outages, wakeups
+from apps.loops.lease import TERM, Holder, LeaseLost, holding
+from apps.loops.wakeups import LoopName
+
+LEASE = "sync"
+CLUSTER_TERM = timedelta(seconds=20)
+"""Longer than usual, since a cluster cannot refuse the launch that a thawed holder was about to make."""
+NOT_LAUNCHED = "not launched yet: the backend did not take it, and will be asked again"
+PASSES_FOR_EACH_TASK = 20
+FAILED_LAUNCHES_FOR_EACH_PASS = 2
+VANISHED = LaunchStatus(Phase.GONE, message="the backend no longer knows of it")
+
+
+class Live(NamedTuple):
+    ref: LaunchRef
+    attempt_id: int
+    state: str
+    grace_s: int | None
+    stop_sent_at: datetime | None
+
+
+def run() -> None:
+    wakeups.mark_due(LoopName.SYNC)
+    for _ in range(PASSES_FOR_EACH_TASK):
+        with holding(LEASE, term=CLUSTER_TERM if backends.is_cluster() else TERM) as holder:
+            if holder is None:
+                return
+            wakeups.take_due([LoopName.SYNC])
+            try:
+                if backends.is_cluster():
+                    observing.observe_if_due(holder)
+                if not backends.observes_only():
+                    sync_once(holder, backends.get_backend())
+                wakeups.mark_ran([LoopName.SYNC])
+            except (BackendUnavailable, LeaseLost) as reason:
+                outages.warn(f"Sync is put off ({type(reason).__name__})", reason)
+                return
+        if not wakeups.due([LoopName.SYNC]):
+            return
+
+
+def sync_once(holder: Holder, backend: Backend) -> None:
+    live = _live_launches()
+    for job_id, error in _culprits(partial(_advance, holder, backend), live):
+        if not set_aside(job_id, error, holder, "sync loop"):
+            outages.warn(f"Could not sync job {job_id}; the others go on", error)
+    backend.sweep([launch.ref for launch in live], fence=holder.renew)
+
+
+def _culprits(advance: Callable[[list[Live]], None], live: list[Live]) -> Iterator[tuple[int, Exception]]:
+    """Advance all the launches that can be, in halves if need be. Yields each job that throws by itself."""
+    if _error_from(advance, live) is None:
+        return
+    advance([])  # If this throws too, no job is to blame.
+    job_ids = sorted({launch.ref.job_id for launch in live})
+    if len(job_ids) > 1:
+        middle = job_ids[len(job_ids) // 2]
+        yield from _culprits(advance, [launch for launch in live if launch.ref.job_id < middle])
+        yield from _culprits(advance, [launch for launch in live if launch.ref.job_id >= middle])
+    elif error := _error_from(advance, live):  # Once may be chance.
+        yield job_ids[0], error
+
+
+def _error_from(advance: Callable[[list[Live]], None], live: list[Live]) -> Exception | None:
+    try:
+        advance(live)
+    except (BackendUnavailable, *NOT_A_JOBS_FAULT):
+        raise
+    except Exception as error:
+        return error
+    return None
+
+
+def _advance(holder: Holder, backend: Backend, live: list[Live]) -> None:
+    _send_stops(holder, backend, [launch for launch in live if launch.state == LaunchState.STOPPING])
+    _launch_pending(holder, backend, live)
+    statuses = backend.observe([launch.ref for launch in live])
+    if news := _news(live, statuses):
+        if backends.is_cluster() and any(
+            status.exit_code != 0 for status in news if status.phase is Phase.GONE
+        ):
+            observing.observe_once(holder)  # So that a node that died is blamed, and not the job.
+        with holder.transaction():
+            _record(news)
+
+
+def _live_launches() -> list[Live]:
+    columns = (
+        "id",
+        "attempt__job_id",
+        "attempt__number",
+        "rank",
+        "node__name",
+        "attempt_id",
+        "state",
+        "grace_s",
+        "stop_sent_at",
+    )
+    rows = Launch.objects.filter(gone_at=None).values_list(*columns)
+    return [Live(LaunchRef(*row[:5]), *row[5:]) for row in rows]
+
+
+def _send_stops(holder: Holder, backend: Backend, stopping: list[Live]) -> None:
+    backend.stop([StopRequest(launch.ref, launch.grace_s or 0) for launch in stopping])
+    if first_time := [launch.ref.id for launch in stopping if launch.stop_sent_at is None]:
+        with holder.transaction():
+            _lock_jobs_of(first_time)
+            Launch.objects.filter(id__in=first_time).update(stop_sent_at=timezone.now())
+
+
+def _lock_jobs_of(launch_ids: list[int]) -> list[int]:
+    """Jobs are locked before their launches, in the decider's order, so that the two cannot deadlock."""
+    jobs = Job.objects.filter(id__in=Launch.objects.filter(id__in=launch_ids).values("attempt__job_id"))
+    return list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
+
+
+def _launch_pending(holder: Holder, backend: Backend, live: list[Live]) -> None:
+    pending: defaultdict[int, list[LaunchRef]] = defaultdict(list)
+    for launch in live:
+        if launch.state == LaunchState.PENDING:
+            pending[launch.attempt_id].append(launch.ref)
+    if not pending:
+        return
+    ranks: defaultdict[int, dict[int, RankSpec]] = defaultdict(dict)
+    columns = ("attempt_id", "rank", "node__name", "rack__name", "gpu_mask")
+    for attempt_id, rank, node, rack, mask in Launch.objects.filter(attempt__in=pending).values_list(
+        *columns
+    ):
+        gpus = tuple(index for index in range(mask.bit_length()) if mask >> index & 1)
+        ranks[attempt_id][rank] = RankSpec(rank, node, rack, gpus)  # A replacement comes later, and wins.
+    # Those that failed before go last, so that they cannot use up every pass.
+    attempts = (
+        Attempt.objects.filter(id__in=pending).select_related("job__profile").order_by("job__reason", "id")
+    )
+    failures_left = FAILED_LAUNCHES_FOR_EACH_PASS
+    for attempt in attempts:
+        holder.renew()
+        try:
+            backend.launch(_spec(attempt, ranks[attempt.id]), pending[attempt.id])
+        except BackendUnavailable as trouble:
+            # It may be this job's trouble alone, such as its namespace's webhook, so the others go on.
+            # Anyone may read a job's reason, and the backend's words may quote its command.
+            Job.objects.filter(id=attempt.job_id, state=JobState.STARTING).update(reason=NOT_LAUNCHED)
+            attempt.launches.filter(state=LaunchState.PENDING).update(message=str(trouble))
+            if not (failures_left := failures_left - 1):
+                return
+
+
+def _spec(attempt: Attempt, ranks: dict[int, RankSpec]) -> AttemptSpec:
+    job = attempt.job
+    return AttemptSpec(
+        job_id=job.id,
+        attempt=attempt.number,
+        name=job.name,
+        slice_nodes=job.slice_nodes,
+        ranks=tuple(ranks[rank] for rank in sorted(ranks)),
+        grace_s=job.grace_s,
+        setup=job.setup,
+        run=job.run,
+        workdir=job.workdir,
+        image=job.image,
+        env=job.env,
+        profile=job.profile.options if job.profile else {},
+        secrets=tuple(job.secrets),
+        time_limit_s=job.time_limit_s,
+        stamp=f"{job.submitted_at:%Y%m%d%H%M%S}",
+        console_url=settings.CONSOLE_URL,
+        job_token=token_for(attempt),
+    )
+
+
+def _news(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> dict[LaunchStatus, list[int]]:
+    news: defaultdict[LaunchStatus, list[int]] = defaultdict(list)
+    for launch in live:
+        is_pending = launch.state == LaunchState.PENDING
+        status = statuses.get(launch.ref.id, None if is_pending else VANISHED)
+        if status and (
+            status.misplaced or status.phase is Phase.GONE or (is_pending and status.phase is Phase.RUNNING)
+        ):
+            news[status].append(launch.ref.id)
+    return news
+
+
+def _record(news: dict[LaunchStatus, list[int]]) -> None:
+    job_ids = _lock_jobs_of([launch_id for ids in news.values() for launch_id in ids])
+    for status, launch_ids in news.items():
+        launches = Launch.objects.filter(id__in=launch_ids, gone_at=None)
+        if status.misplaced and launches.filter(misplaced="").update(misplaced=status.misplaced):
+            wakeups.wake(LoopName.RECOVER)
+        if status.phase is Phase.RUNNING:
+            launches.filter(state=LaunchState.PENDING).update(state=LaunchState.RUNNING, message="")
+        elif status.phase is Phase.GONE:
+            launches.update(
+                state=LaunchState.GONE,
+                gone_at=timezone.now(),
+                exit_code=status.exit_code,
+                signalled=status.signalled,
+                message=status.message,
+            )
+            wakeups.wake(LoopName.SCHEDULE)
+
+    current = Launch.objects.filter(attempt__job=OuterRef("id"), released=False)
+    confirmed = Exists(current) & ~Exists(current.filter(Q(state=LaunchState.PENDING) | ~Q(misplaced="")))
+    Job.objects.filter(confirmed, id__in=job_ids, state=JobState.STARTING).update(
+        state=JobState.RUNNING, reason=""
+    )

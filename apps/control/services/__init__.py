@@ -1,0 +1,1 @@
+"""What operators change: plans, drains, the fleet and the policy."""

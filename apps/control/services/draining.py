@@ -1,0 +1,67 @@
+"""Clearing a node or a rack for maintenance: whom that affects, and the hold that does it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from apps.accounts.access import Actor, require
+from apps.accounts.models import Role
+from apps.control.decider.deciding import as_decider
+from apps.control.decider.loading import load
+from apps.engine.maintenance import end_s
+from apps.errors import Conflict
+from apps.fleet import services as fleet
+from apps.fleet.models import Hold, Node, Rack
+from apps.jobs.backend import require_managing
+from apps.words import listing
+
+
+@dataclass(frozen=True, slots=True)
+class Affected:
+    """The ids of the jobs that would still be there when the drain begins."""
+
+    movable: list[int]
+    unmovable: list[int]
+
+
+def preview(target: Node | Rack, actor: Actor, starts_at: datetime | None = None) -> Affected:
+    require(actor, Role.OPERATOR)
+    begins_s = (starts_at or timezone.now()).timestamp()
+    snapshot = load()
+    nodes = snapshot.nodes.values()
+    drained = [node for node in nodes if (node.id if isinstance(target, Node) else node.rack.id) == target.id]
+    tenants = {job for node in drained for job in (*node.owners, *node.next_owners)}
+    jobs = {
+        job
+        for job in tenants
+        if end_s(snapshot.state, job) > begins_s and not (job.ends_because or job.label)
+    }
+    return Affected(
+        movable=sorted(job.id for job in jobs if job.yields),
+        unmovable=sorted(job.id for job in jobs if not job.yields),
+    )
+
+
+def drain(
+    target: Node | Rack,
+    actor: Actor,
+    reason: str = "",
+    *,
+    starts_at: datetime | None = None,
+    ends_at: datetime | None = None,
+    confirm: Collection[int] = (),
+) -> tuple[Hold, Affected]:
+    """Movable jobs leave. Unmovable ones stay, unless `confirm` names every one of them."""
+    require(actor, Role.OPERATOR)
+    require_managing()
+    with as_decider() as holder:  # So that no job starts there between the check and the hold.
+        affected = preview(target, actor, starts_at)
+        if confirm and (others := [str(job) for job in affected.unmovable if job not in confirm]):
+            raise Conflict(f"this would also stop unmovable jobs that you did not confirm: {listing(others)}")
+        with holder.transaction():
+            hold = fleet.hold(
+                target, actor, reason, starts_at=starts_at, ends_at=ends_at, drains=True, evicts=bool(confirm)
+            )
+    return hold, affected

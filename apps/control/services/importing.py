@@ -1,0 +1,148 @@
+"""Makes the fleet what a file says it is: all of it or nothing, and never under a running job."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from django.db.models import F
+
+from apps.accounts.access import Actor, require
+from apps.accounts.models import Role
+from apps.audit.services import record
+from apps.clusters.fleet_file import read_fleet
+from apps.control.decider.deciding import as_decider
+from apps.control.models import Plan, PlanState
+from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
+from apps.errors import Conflict, Invalid
+from apps.fleet.models import Gpu, Node, Rack
+from apps.fleet.services import note_sizes
+from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import Inventory
+from apps.jobs.backend import is_cluster
+from apps.jobs.models import Claim
+from apps.words import count, listing
+
+MOST_GPUS_PER_NODE = 32
+NAMES_PER_QUERY = 10_000  # SQLite may take as few as 32,766 parameters.
+ROWS_PER_INSERT = 2_000  # A transaction that is long silent is taken for frozen, and ended.
+
+
+@dataclass(slots=True)
+class Changes:
+    """The fleet's size after the import, and the names of what it changes."""
+
+    racks: int = 0
+    nodes: int = 0
+    gpus: int = 0
+    racks_added: list[str] = field(default_factory=list)
+    racks_removed: list[str] = field(default_factory=list)
+    nodes_added: list[str] = field(default_factory=list)
+    nodes_removed: list[str] = field(default_factory=list)
+    nodes_changed: list[str] = field(default_factory=list)
+    """Moved to another rack, or given another number of GPUs."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences on how the file was read."""
+
+    def __str__(self) -> str:
+        return f"{count(self.racks, 'rack')}, {count(self.nodes, 'node')} and {count(self.gpus, 'GPU')}"
+
+
+Layout = dict[str, tuple[str, int]]
+"""For each node's name, its rack's name and its GPUs."""
+
+
+def import_fleet(
+    data: bytes, actor: Actor, *, dry_run: bool = False, gpus_per_node: int | None = None
+) -> Changes:
+    """Where neither the file nor `gpus_per_node` says, nodes have as many GPUs as the fleet's do, or 4."""
+    require(actor, Role.ADMIN)
+    if is_cluster():
+        raise Conflict("this console reads its fleet from the cluster")
+    if gpus_per_node is not None and not 1 <= gpus_per_node <= MOST_GPUS_PER_NODE:
+        raise Invalid("gpus_per_node", f"must be from 1 to {MOST_GPUS_PER_NODE}")
+    try:
+        inventory = read_fleet(data)
+    except FormatError as error:
+        raise Invalid("file", str(error)) from None
+    for node in (node for rack in inventory.racks for node in rack.nodes):
+        if (gpus := gpus_per_node or node.gpus or 0) > MOST_GPUS_PER_NODE:
+            raise Invalid("file", f"node {node.name} has {gpus:,} GPUs, but the most is {MOST_GPUS_PER_NODE}")
+    if dry_run:
+        return _compare(inventory, gpus_per_node)[1]
+    with as_decider() as holder, holder.transaction():
+        layout, changes = _compare(inventory, gpus_per_node)
+        _write(layout, changes)
+        note_sizes()
+        record(actor, "imported", "fleet", "fleet", str(changes))
+    return changes
+
+
+def _compare(inventory: Inventory, gpus_per_node: int | None) -> tuple[Layout, Changes]:
+    old: Layout = {
+        name: (rack, gpus) for name, rack, gpus in Node.objects.values_list("name", "rack__name", "gpu_count")
+    }
+    new: Layout = {}
+    known_gpus = commonest((gpus for _, gpus in old.values()), NVL72_GPUS_PER_NODE)
+    for rack in inventory.racks:
+        new |= {node.name: (rack.name, gpus_per_node or node.gpus or known_gpus) for node in rack.nodes}
+    old_racks, new_racks = _racks(old), _racks(new)
+    changes = Changes(
+        racks=len(new_racks),
+        nodes=len(new),
+        gpus=sum(gpus for _, gpus in new.values()),
+        racks_added=[name for name in new_racks if name not in old_racks],
+        racks_removed=[name for name in old_racks if name not in new_racks],
+        nodes_added=[name for name in new if name not in old],
+        nodes_removed=[name for name in old if name not in new],
+        nodes_changed=[name for name in new if old.get(name, new[name]) != new[name]],
+        notes=list(inventory.notes),
+    )
+    _refuse_if_in_use([*changes.nodes_removed, *changes.nodes_changed])
+    return new, changes
+
+
+def _racks(layout: Layout) -> dict[str, None]:
+    return {rack: None for rack, _ in layout.values()}
+
+
+def _refuse_if_in_use(names: Iterable[str]) -> None:
+    planned = {node_id for plan in Plan.objects.filter(state=PlanState.RUNNING) for node_id in plan.node_ids}
+    in_use = {
+        *Claim.objects.values_list("gpu__node__name", flat=True),
+        *Node.objects.filter(id__in=planned).values_list("name", flat=True),
+    }
+    if busy := [name for name in names if name in in_use]:
+        raise Conflict(f"the file drops or changes nodes that jobs are using: {listing(busy)}")
+
+
+def _retire(model: type[Rack | Node], names: list[str]) -> None:
+    for start in range(0, len(names), NAMES_PER_QUERY):
+        model.objects.filter(name__in=names[start : start + NAMES_PER_QUERY]).update(retired=True)
+
+
+def _write(layout: Layout, changes: Changes) -> None:
+    _retire(Rack, changes.racks_removed)
+    _retire(Node, changes.nodes_removed)
+    Rack.with_retired.bulk_create(
+        [Rack(name=name) for name in changes.racks_added],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["retired"],
+    )
+    rack_ids = dict(Rack.objects.values_list("name", "id"))
+    written = {*changes.nodes_added, *changes.nodes_changed}
+    nodes = Node.with_retired.bulk_create(
+        [
+            Node(name=name, rack_id=rack_ids[rack], gpu_count=gpus)
+            for name, (rack, gpus) in layout.items()
+            if name in written
+        ],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["rack", "gpu_count", "retired"],
+        batch_size=ROWS_PER_INSERT,
+    )
+    gpus = (Gpu(node_id=node.id, index=index) for node in nodes for index in range(node.gpu_count))
+    while batch := list(islice(gpus, ROWS_PER_INSERT)):
+        Gpu.objects.bulk_create(batch, ignore_conflicts=True)
+    Gpu.objects.filter(index__gte=F("node__gpu_count")).delete()

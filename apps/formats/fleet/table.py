@@ -1,0 +1,139 @@
+"""A fleet from a table with a rack and a node column, such as NetBox's export of devices."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from unicodedata import normalize
+
+from apps.formats.cells import whole_number
+from apps.formats.errors import FormatError
+from apps.formats.fleet.builder import MAX_NAME_CHARACTERS, MAX_NODES, InventoryBuilder
+from apps.formats.fleet.inventory import Inventory, NodeEntry
+from apps.formats.hostlist import HostlistError, expand
+from apps.formats.table import SPREADSHEET_ERROR, Row, Table, heading_key
+from apps.formats.text import excerpt
+from apps.words import count, listing
+
+_HOSTLIST_HEADINGS = ["nodes", "node list", "hosts", "host list"]
+_GPU_HEADINGS = ["gpus", "gpu count", "gpus per node", "num gpus", "number of gpus", "ngpus"]
+_COLUMNS = {
+    "rack": ["nvlink domain", "clique", "rack", "rack name", "rack id", "block", "block name"],
+    "node": ["node", "node name", "host name", "host", "name", "device", "device name", *_HOSTLIST_HEADINGS],
+    "gpus": [prefix + name for name in _GPU_HEADINGS for prefix in ("", "cf ")],  # NetBox's custom fields.
+    "role": ["role", "device role", "type", "device type"],
+    "status": ["status"],
+    "site": ["site"],
+    "location": ["location", "rack group"],
+}
+_EQUIPMENT = re.compile(
+    r"switch|(?<![a-z])(?:leaf|spine|tor|router|firewall|pdu|cdu|ups|power|patch|panel|console)(?![a-z])"
+)
+_NOT_INSTALLED = {"planned", "inventory"}
+_OUT_OF_SERVICE = {"offline", "failed", "staged", "decommissioning"}
+_LIST_MARKS = re.compile(r"[\[\],;]")
+
+
+def read_fleet_table(text: str) -> Inventory:
+    """Raises `NoHeader` if the text is no such table."""
+    return _Reader(Table(text, _COLUMNS, required=[["rack"], ["node"]])).read()
+
+
+class _Reader:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.has_hostlists = heading_key(table.heading("node")) in map(heading_key, _HOSTLIST_HEADINGS)
+        self.roles_with_gpus = {_role(row) for row in table if _gpus(row)} if "gpus" in table else set()
+        self.left_out: Counter[str] = Counter()
+        self.first_rows: dict[tuple[str, str], tuple[int, str]] = {}
+
+    def read(self) -> Inventory:
+        builder, out_of_service = InventoryBuilder(), []
+        for row in self.table:
+            if reason := self._why_no_node(row):
+                self.left_out[reason] += 1
+                continue
+            rack, gpus = _composed(row.required("rack", _name)), self._gpus(row)
+            self._check_rack(row, rack)
+            for name in self._nodes(row):
+                builder.add_node(row.line, rack, NodeEntry(name, gpus))
+                if row.get("status").casefold() in _OUT_OF_SERVICE:
+                    out_of_service.append(name)
+        if self.table.commented_rows:
+            self.left_out["commented out"] = self.table.commented_rows
+        notes = [f"Left out {count(rows, 'row')} {reason}." for reason, rows in self.left_out.items()]
+        if not (inventory := builder.build()).racks:
+            cause = f"there are no nodes under the header on line {self.table.header_line}"
+            raise FormatError(". ".join([cause, *notes[:1]]))
+        if out_of_service:
+            notes.append(f"A status does not take a node out of service, so hold {listing(out_of_service)}.")
+        return replace(inventory, notes=tuple(notes))
+
+    def _why_no_node(self, row: Row) -> str:
+        gpus, role = _gpus(row), _role(row)
+        if (status := row.get("status").casefold()) in _NOT_INSTALLED:
+            return f"with the status {status}"
+        if gpus == 0 or (self.roles_with_gpus and role not in self.roles_with_gpus):
+            return "with no GPUs"
+        if not self.roles_with_gpus and _EQUIPMENT.search(role):
+            return "for switches, power and other equipment"
+        return ""
+
+    def _gpus(self, row: Row) -> int | None:
+        if not self.roles_with_gpus:
+            advice = "keep only the GPU nodes, or add a column `gpus` with 0 for the rest"
+            self._require_same(row, "role", "", _role(row), advice)
+            return None
+        if (gpus := _gpus(row)) is None:
+            raise row.error("gpus", "the cell is empty; write 0 for a device that is not a GPU node")
+        self._require_same(
+            row, "gpus", "", str(gpus), "a fleet's nodes must all have the same number of GPUs"
+        )
+        return gpus
+
+    def _check_rack(self, row: Row, rack: str) -> None:
+        self._require_same(row, "rack", rack.casefold(), rack, "spell a rack one way")
+        for column in "site", "location":
+            advice = f"if there are two racks {excerpt(rack)}, give each its own name"
+            self._require_same(row, column, rack, _composed(row.get(column)).casefold(), advice)
+
+    def _require_same(self, row: Row, column: str, group: str, value: str, advice: str) -> None:
+        if value:
+            line, first = self.first_rows.setdefault((column, group), (row.line, value))
+            if value != first:
+                raise row.error(
+                    column, f"{excerpt(value)} differs from {excerpt(first)} on line {line}; {advice}"
+                )
+
+    def _nodes(self, row: Row) -> Iterator[str]:
+        cell = row.required("node", _name)
+        if cell.isdigit():
+            raise row.error("node", f"{excerpt(cell)} is a number, not a name such as n01 or n[01-18]")
+        if not (self.has_hostlists or _LIST_MARKS.search(cell)):
+            yield cell
+            return
+        try:
+            yield from expand(re.sub(r" ?, ?", ",", cell), MAX_NODES)
+        except HostlistError as error:
+            raise row.error("node", str(error)) from None
+
+
+def _role(row: Row) -> str:
+    return row.get("role").casefold()
+
+
+def _gpus(row: Row) -> int | None:
+    return row.optional("gpus", whole_number)
+
+
+def _composed(name: str) -> str:
+    """An accent can be typed in two ways that look the same."""
+    return normalize("NFC", name) if len(name) <= MAX_NAME_CHARACTERS else name
+
+
+def _name(cell: str) -> str:
+    if SPREADSHEET_ERROR.match(cell):
+        raise ValueError("is a spreadsheet's error, not a name")
+    if cell.casefold() in ("-", "—", "n/a", "na", "none", "null", "nan", "total"):
+        raise ValueError("is not a name")
+    return cell

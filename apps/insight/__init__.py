@@ -1,0 +1,1 @@
+"""Answers that only read: figures, why a job waits, timelines, downtime and advice."""

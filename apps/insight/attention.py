@@ -1,0 +1,194 @@
+"""What needs an operator's attention, the gravest first: each with its cause, age and subject."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from apps.control.models import Plan, PlanState, Policy
+from apps.engine.model import Health, Step
+from apps.engine.queue import first_waiting
+from apps.engine.reasons import why_waiting
+from apps.engine.state import State
+from apps.fleet.models import Node, Rack
+from apps.health.models import Brake
+from apps.health.selectors import alarming, flagged
+from apps.insight import cluster
+from apps.insight.cluster import ClusterStatus, OtherJobReport
+from apps.jobs.models import Job, Launch
+from apps.loops.models import Loop
+from apps.loops.wakeups import LoopName
+from apps.words import count, listing
+
+QUIET_AFTER = timedelta(seconds=30)
+MOST_OF_A_KIND = 4
+
+Tone = Literal["failed", "stranded", "split", "working", "held", "unknown"]
+"""The state whose mark an item carries."""
+Kind = Literal["loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    tone: Tone
+    kind: Kind
+    title: str
+    cause: str = ""
+    since: datetime | None = None
+    id: int | None = None
+    name: str = ""
+    """An item that counts the rest of its kind has neither an id nor a name."""
+
+    @property
+    def subject(self) -> str:
+        return self.name or str(self.id or "")
+
+
+def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
+    """The state needs only the front of the queue. `waiting_jobs` counts all of ours."""
+    others = cluster.other_jobs(state)
+    return [
+        *_quiet_loops(),
+        *_cluster_news(cluster.status()),
+        *_brake(),
+        *_pause(state),
+        *_unhealthy_equipment(),
+        *_first_few(list(_stuck_nodes()), "stuck"),
+        *_first_few(list(_flagged_nodes()), "failing again and again"),
+        *_first_few(list(_split_jobs(others)), "split across racks"),
+        *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
+        *_running_plans(),
+        *_waiting_jobs(state, waiting_jobs),
+        *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work"),
+    ]
+
+
+def _quiet_loops() -> Iterator[Item]:
+    ran_at = dict(Loop.objects.values_list("name", "ran_at"))
+    recently = timezone.now() - QUIET_AFTER
+    quiet = {name: at for name in LoopName if (at := ran_at.get(name)) is None or at < recently}
+    if quiet:
+        loops = f"the {listing(list(quiet))} {'loop is' if len(quiet) == 1 else 'loops are'} not running"
+        cause = f"{loops}, so figures may be out of date. Check the Celery workers and beat"
+        since = max(filter(None, quiet.values()), default=None)
+        yield Item("unknown", "loop", "The scheduler is quiet", cause, since)
+
+
+def _cluster_news(status: ClusterStatus) -> Iterator[Item]:
+    if status.is_stale:
+        cause = "its nodes count as unknown, and nothing is decided or failed until it answers"
+        yield Item("unknown", "cluster", "The cluster is quiet", cause, status.seen_at)
+    for warning in status.warnings:
+        yield Item("stranded", "cluster", "Check the cluster's setup", warning)
+
+
+def _brake() -> Iterator[Item]:
+    if (brake := Brake.current()).engaged:
+        cause = f"{brake.reason} ({alarming().count():,} now), so none is taken out until an admin resets it"
+        yield Item("failed", "brake", "The health brake is on", cause, brake.engaged_at)
+
+
+def _pause(state: State) -> Iterator[Item]:
+    if state.policy.paused:
+        cause = "nothing is started, restarted or moved until an admin resumes it"
+        yield Item("held", "policy", "Scheduling is paused", cause)
+
+
+def _unhealthy_equipment() -> Iterator[Item]:
+    racks = Rack.objects.exclude(health=Health.HEALTHY).order_by("-health_since")
+    nodes = Node.objects.exclude(health=Health.HEALTHY).order_by("-health_since")
+    found: list[Rack | Node] = [*racks[:MOST_OF_A_KIND], *nodes[:MOST_OF_A_KIND]]
+    for part in found[:MOST_OF_A_KIND]:
+        has_failed = part.health == Health.FAILED
+        yield Item(
+            "failed" if has_failed else "unknown",
+            "rack" if isinstance(part, Rack) else "node",
+            f"{part.kind.capitalize()} {part} {'has' if has_failed else 'is'} {part.health}",
+            part.health_reason or "no reason was given",
+            part.health_since,
+            id=part.id,
+            name=part.name,
+        )
+    if (more := racks.count() + nodes.count() - MOST_OF_A_KIND) > 0:
+        yield Item("failed", "rack", f"{more:,} more out of service")
+
+
+def _stuck_nodes() -> Iterator[Item]:
+    stuck = Launch.objects.filter(released=True, gone_at=None, node__retired=False)
+    for launch in stuck.select_related("node", "attempt"):
+        yield Item(
+            "held",
+            "node",
+            f"Node {launch.node} is stuck",
+            f"rank {launch.rank} of job {launch.attempt.job_id} has not stopped, so the node takes no work",
+            launch.stop_sent_at,
+            id=launch.node_id,
+            name=launch.node.name,
+        )
+
+
+def _flagged_nodes() -> Iterator[Item]:
+    rules = Policy.current().for_health()
+    failures = flagged(rules)
+    for node in Node.objects.filter(id__in=failures):
+        cause = f"it failed {count(failures[node.id], 'time')} in {count(rules.flag_days, 'day')}"
+        yield Item("stranded", "node", f"Node {node} keeps failing", cause, id=node.id, name=node.name)
+
+
+def _split_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
+    for job in others:
+        if job.is_split:
+            cause = f"NVLink does not join the {count(len(job.racks), 'rack')} that it runs in"
+            yield Item("split", "other_job", f"{job.name} is split", cause, name=job.name)
+
+
+def _blocked_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
+    for job in others:
+        if job.is_blocked_by_racks:
+            title, cause = f"{job.name} is blocked by racks", f"it needs {job.nodes:,} nodes; {job.reason}"
+            yield Item("stranded", "other_job", title, cause, name=job.name)
+
+
+def _blocked_nodes(state: State) -> Iterator[Item]:
+    """One item for each of the cluster's reasons."""
+    by_reason = defaultdict(list)
+    for rack in state.racks:
+        for node in rack.nodes:
+            if node.blocked_by and node.health is Health.HEALTHY:
+                by_reason[node.blocked_by].append(node)
+    for reason, (first, *rest) in by_reason.items():
+        title = f"{first.name} and {len(rest):,} more take" if rest else f"Node {first.name} takes"
+        yield Item("held", "rack", f"{title} no new work", reason, id=first.rack.id, name=first.rack.name)
+
+
+def _running_plans() -> Iterator[Item]:
+    running = Plan.objects.filter(state=PlanState.RUNNING).annotate(
+        total=Count("moves"), done=Count("moves", filter=Q(moves__step=Step.DONE))
+    )
+    for plan in running:
+        purpose = f", to make room for job {plan.for_job_id}" if plan.for_job_id else ""
+        cause = f"{plan.done} of {count(plan.total, 'move')} done{purpose}"
+        yield Item("working", "plan", f"Plan {plan.id} is running", cause, plan.started_at, id=plan.id)
+
+
+def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
+    """Only the first few are explained, since an explanation may take a search."""
+    front = [job for job in state.queue if not job.label][:MOST_OF_A_KIND]
+    jobs, first = Job.objects.in_bulk([job.id for job in front]), first_waiting(state)
+    for waiting in front:
+        job = jobs[waiting.id]
+        title = f"{job.name or f'Job {job.id}'} is waiting"
+        yield Item("stranded", "job", title, why_waiting(state, waiting, first), job.submitted_at, id=job.id)
+    if (more := waiting_jobs - len(jobs)) > 0:
+        yield Item("stranded", "job", f"{more:,} more waiting")
+
+
+def _first_few(items: list[Item], what: str) -> list[Item]:
+    shown, rest = items[:MOST_OF_A_KIND], items[MOST_OF_A_KIND:]
+    if len(rest) <= 1:
+        return items
+    return [*shown, Item(rest[0].tone, rest[0].kind, f"{len(rest):,} more {what}")]

@@ -1,0 +1,66 @@
+"""What to tell people about the cluster that we share, and about other people's jobs on it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+
+from apps.control.decider.loading import load
+from apps.control.models import Survey
+from apps.engine.capacity import is_split
+from apps.engine.others import hardware_of, slice_nodes_of
+from apps.engine.placement import is_blocked_by_racks
+from apps.engine.reasons import scattered
+from apps.engine.state import State
+from apps.jobs.backend import is_cluster, observes_only
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterStatus:
+    backend: str
+    observes_only: bool
+    seen_at: datetime | None
+    is_stale: bool
+    problem: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class OtherJobReport:
+    name: str
+    owner: str
+    nodes: int
+    gpus: int
+    is_running: bool
+    racks: list[str]
+    is_split: bool
+    is_blocked_by_racks: bool
+    """It is pending, and enough nodes are idle, but not within racks."""
+    reason: str
+
+
+def status() -> ClusterStatus:
+    survey = (is_cluster() and Survey.objects.defer("other_jobs").first()) or Survey()
+    return ClusterStatus(
+        settings.BACKEND, observes_only(), survey.seen_at, Survey.is_stale(), survey.problem, survey.warnings
+    )
+
+
+def other_jobs(state: State | None = None) -> list[OtherJobReport]:
+    if not (others := Survey.others()):
+        return []
+    state = state or load().state
+    running = {job.label: job for job in state.jobs.values() if job.label and job.running}
+    hardware = hardware_of(state.racks)
+    reports = []
+    for other in others:
+        job = running.get(other.name)
+        racks = list({node.rack.name: None for node, _ in job.seats.values()}) if job else []
+        size = slice_nodes_of(other, max(1, other.nodes), hardware)
+        is_blocked = not other.seats and is_blocked_by_racks(state, other.nodes, size)
+        reason = scattered(state, size, other.nodes // size) if is_blocked else ""
+        sizes = (other.name, other.owner, other.nodes, other.gpus)
+        reports.append(
+            OtherJobReport(*sizes, bool(other.seats), racks, bool(job and is_split(job)), is_blocked, reason)
+        )
+    return reports

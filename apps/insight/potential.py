@@ -1,0 +1,21 @@
+"""What defragmentation could win now."""
+
+from dataclasses import dataclass
+
+from apps.control.decider.plan_effects import promise
+from apps.engine import defrag
+from apps.insight.overview import overview
+
+
+@dataclass(frozen=True, slots=True)
+class Potential:
+    slices: int
+    """That would fit, were the best plan run."""
+    moves: int
+
+
+def potential(slice_nodes: int | None) -> Potential:
+    """Runs the planner, and stores nothing."""
+    now = overview(slice_nodes)
+    plan = defrag.open_slices(now.state, now.slice_nodes)
+    return Potential(now.figures.slices + promise(now.state, plan, now.slice_nodes).slices, len(plan.moves))

@@ -1,0 +1,55 @@
+"""Picking racks out, for the fleet page and the API alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from apps.engine.capacity import Figures, GpuClass, RackCapacity
+from apps.errors import Invalid
+from apps.insight.overview import Overview
+from apps.jobs.models import Job
+
+KINDS: dict[str, Callable[[Figures], float]] = {
+    "": lambda figures: True,
+    "fragmented": lambda figures: figures.fragmentation,
+    "open": lambda figures: figures.slices,
+    "failed": lambda figures: figures.gpus[GpuClass.FAILED],
+    "held": lambda figures: figures.gpus[GpuClass.HELD],
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Picked:
+    only: str
+    find: str
+    rack_ids: set[int]
+    kinds: list[tuple[str, int]]
+    """Each kind of rack, and how many there are."""
+
+
+def pick(view: Overview, only: str, find: str) -> Picked:
+    """`find` is part of the name of a rack or a node, or of a job or a team that runs there."""
+    if only not in KINDS:
+        raise Invalid("only", f"must be one of {', '.join(filter(None, KINDS))}")
+    racks = [capacity for capacity in view.racks if not capacity.rack.is_placeholder]
+    found = _having(find, racks) if find else racks
+    kinds = [(kind, sum(bool(test(rack.figures)) for rack in found)) for kind, test in KINDS.items()]
+    return Picked(
+        only, find, {capacity.rack.id for capacity in found if KINDS[only](capacity.figures)}, kinds
+    )
+
+
+def _having(find: str, racks: list[RackCapacity]) -> list[RackCapacity]:
+    jobs = Job.objects.unfinished().filter(Q(name__icontains=find) | Q(team__name__icontains=find))
+    job_ids, part = set(jobs.values_list("id", flat=True)), find.casefold()
+    return [
+        capacity
+        for capacity in racks
+        if part in capacity.rack.name.casefold()
+        or any(
+            part in node.name.casefold()
+            or any(job.id in job_ids or part in job.label.casefold() for job in node.owners)
+            for node in capacity.rack.nodes
+        )
+    ]

@@ -1,0 +1,64 @@
+"""Where a job's time went, from its submission until now or its end."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.utils import timezone
+
+from apps.control.models import Policy
+from apps.insight.losses import Losses, losses
+from apps.jobs.models import Attempt, Job
+
+
+class Spent(StrEnum):
+    WAITING = "waiting"
+    RESTARTING = "restarting"
+    RUNNING = "running"
+    LOST = "lost"
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    spent: Spent
+    seconds: float
+    attempt: int | None
+    """None for a wait that no attempt has followed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    attempt: Attempt
+    waited_s: float
+    ran_s: float
+    losses: Losses
+    lost_gpu_hours: float
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    runs: list[Run]
+    spans: list[Span]
+    """In order, with no gap and no overlap."""
+
+    @property
+    def totals_s(self) -> dict[Spent, float]:
+        totals = {spent: sum(span.seconds for span in self.spans if span.spent is spent) for spent in Spent}
+        return {spent: seconds for spent, seconds in totals.items() if seconds}
+
+
+def timeline(job: Job) -> Timeline:
+    policy, end = Policy.current(), job.finished_at or timezone.now()
+    runs, spans, since = [], [], job.submitted_at
+    for attempt in job.attempts.all():
+        waited_s = (attempt.started_at - since).total_seconds()
+        since = attempt.ended_at or end
+        ran_s, lost = (since - attempt.started_at).total_seconds(), losses(attempt, policy, end)
+        runs.append(Run(attempt, waited_s, ran_s, lost, lost.lost_s * job.gpus / 3600))
+        spans += [
+            Span(Spent.WAITING, waited_s, attempt.number),
+            Span(Spent.RESTARTING, lost.restart_s, attempt.number),
+            Span(Spent.RUNNING, ran_s - lost.restart_s - lost.lost_s, attempt.number),
+            Span(Spent.LOST, lost.lost_s, attempt.number),
+        ]
+    spans.append(Span(Spent.WAITING, (end - since).total_seconds(), None))
+    return Timeline(runs, [span for span in spans if span.seconds > 0])

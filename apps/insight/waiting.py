@@ -1,0 +1,124 @@
+"""What to tell people about jobs that are waiting."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from math import inf
+from types import SimpleNamespace
+
+from django.utils import timezone
+
+from apps.accounts.access import Actor
+from apps.control.decider.loading import engine_job, load, moment
+from apps.engine import cycle, forecast
+from apps.engine import model as engine
+from apps.engine.queue import first_waiting
+from apps.engine.reasons import why_not_started, why_waiting
+from apps.engine.reservation import handover_s
+from apps.engine.sizing import Shape
+from apps.engine.state import State
+from apps.jobs.models import Job, JobState
+from apps.jobs.selectors import Place
+from apps.jobs.services import draft
+from apps.jobs.spec import JobSpec
+from apps.words import count
+
+DRAFT_ID = 2**63
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    reason: str
+    position: int | None = None
+    """In the queue, from 1. None once it has its nodes."""
+    estimated_start: datetime | None = None
+    """Going by time limits. None where it depends on a job that has none, or on a repair or a quota."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """What submitting a job now would lead to."""
+
+    starts_now: bool
+    placement: list[Place]
+    reason: str
+    queue_position: int | None
+    estimated_start: datetime | None
+    largest_job_now: Shape | None
+    warning: str
+    """Empty unless its slice size leaves a rack short of spares."""
+
+
+def explain(jobs: Iterable[Job], state: State | None = None, *, estimates: bool = True) -> dict[int, Waiting]:
+    """By job id, for those of the jobs that are queued or wait for a handover.
+
+    Estimating a start plays out the queue ahead of the job, so a caller that shows none can skip it.
+    """
+    asked = {job.id for job in jobs if job.state in (JobState.QUEUED, JobState.STARTING)}
+    return _explain(state or load().state, asked, estimates=estimates) if asked else {}
+
+
+def dry_run(spec: JobSpec, actor: Actor) -> Outlook:
+    return rehearse(spec, actor)[0]
+
+
+def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
+    """Runs the real scheduler on a copy of the state, with this job added. Gives the job as that left it."""
+    row = draft(spec, actor)
+    row.id, row.submitted_at = DRAFT_ID, timezone.now()
+    snapshot = load()
+    state = snapshot.state
+    cycle.decide(state)
+    job = engine_job(SimpleNamespace(**vars(row), holds_only=not row.run), snapshot.teams[row.team_id])
+    largest = forecast.largest_job_now(state, job, spec.slice_nodes)
+    state.submit(job)
+    cycle.schedule(state)
+
+    seats = sorted((job.seats or job.next_seats).items())
+    placement = [Place(rank=rank, node=node.name, rack=node.rack.name) for rank, (node, _) in seats]
+    waiting = _explain(state, {job.id}).get(job.id, Waiting("", None, snapshot.now))
+    outlook = Outlook(
+        starts_now=job.running,
+        placement=placement,
+        reason=waiting.reason,
+        queue_position=waiting.position,
+        estimated_start=waiting.estimated_start,
+        largest_job_now=largest,
+        warning=_spares_warning(state, job.slice_nodes),
+    )
+    return outlook, job
+
+
+def _spares_warning(state: State, slice_nodes: int) -> str:
+    policy = state.policy
+    rack_nodes = max((len(rack.nodes) for rack in state.racks if not rack.is_placeholder), default=0)
+    left = rack_nodes - slice_nodes
+    if slice_nodes < policy.large_slice_nodes or not 0 <= left < policy.spare_nodes:
+        return ""
+    spares, failures = (
+        (f"only {count(left, 'spare')}", f"{left + 1} failed nodes")
+        if left
+        else ("no spares", "one failed node")
+    )
+    return (
+        f"a slice of {slice_nodes} leaves {spares} in a rack of {rack_nodes}, so after {failures} "
+        f"the whole slice needs another rack; a slice of {rack_nodes - policy.spare_nodes} "
+        f"leaves {policy.spare_nodes}"
+    )
+
+
+def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[int, Waiting]:
+    explained = {
+        job.id: Waiting(why_not_started(job), None, moment(handover_s(state, job)))
+        for job in state.expecting
+        if job.id in asked
+    }
+    places = [(position, job) for position, job in enumerate(state.queue, start=1) if job.id in asked]
+    if places:
+        first = first_waiting(state)
+        starts_s = forecast.starts_s(state, state.queue[: places[-1][0]]) if estimates else {}
+        for position, job in places:
+            explained[job.id] = Waiting(
+                why_waiting(state, job, first), position, moment(starts_s.get(job, inf))
+            )
+    return explained
