@@ -1,10 +1,5 @@
-"""Fails if docs/openapi.yaml would break a client that was written against the baseline.
+"""Fails if docs/openapi.yaml would break a client that was written against any release."""
 
-With --accept, a schema that breaks nothing becomes the baseline, so what it added is promised too.
-"""
-
-import argparse
-import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -113,14 +108,15 @@ class Parts(dict[Place, Part]):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--accept", action="store_true")
-    accept = parser.parse_args().accept
-    baseline, schema = Path("docs/openapi-baseline.yaml"), Path("docs/openapi.yaml")
-    if found := breaks(*(yaml.safe_load(file.read_bytes()) for file in (baseline, schema))):
+    schema = yaml.safe_load(Path("docs/openapi.yaml").read_bytes())
+    found = [
+        f"{release.name}: {problem}"
+        for release in sorted(Path("tests/releases").iterdir())
+        if release.is_dir()
+        for problem in breaks(yaml.safe_load((release / "openapi.yaml").read_bytes()), schema)
+    ]
+    if found:
         sys.exit("\n".join(["This would break clients:", *found]))
-    if accept:
-        shutil.copyfile(schema, baseline)
 
 
 if __name__ == "__main__":

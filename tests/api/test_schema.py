@@ -70,28 +70,28 @@ def test_each_kind_of_break_is_named(edit, words):
     assert found.endswith(words)
 
 
-def test_the_baseline_grows_only_when_asked_and_never_shrinks(tmp_path, monkeypatch):
+def test_the_api_may_grow_but_keeps_what_every_release_promised(tmp_path, monkeypatch):
     def grow(route, state, asked, place):
         route["put"] = {"parameters": [state | {"required": True}], "responses": {}}
         state["schema"]["enum"].append("running")
         asked["properties"]["name"] = place["properties"]["node"] = {"type": "string"}
         place["required"].append("node")
 
-    def check(schema, *flags):
-        Path("docs/openapi.yaml").write_text(yaml.safe_dump(schema))
-        monkeypatch.setattr("sys.argv", ["api_breaks", *flags])
-        CHECK["main"]()
-        return yaml.safe_load(Path("docs/openapi-baseline.yaml").read_text())
+    def write(folder, schema):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder, "openapi.yaml").write_text(yaml.safe_dump(schema))
 
     monkeypatch.chdir(tmp_path)
-    Path("docs").mkdir()
-    Path("docs/openapi-baseline.yaml").write_text(yaml.safe_dump(BASELINE))
-    grown = edited(grow)
-    assert check(grown) == BASELINE
-    assert check(grown, "--accept") == grown
-    with pytest.raises(SystemExit, match="PUT /jobs/: was removed"):
-        check(BASELINE, "--accept")
-    assert check(grown) == grown
+    write("tests/releases/format-1", BASELINE)
+    write("docs", edited(grow))
+    CHECK["main"]()
+    write("tests/releases/format-2", edited(grow))
+    write("docs", BASELINE)
+    with pytest.raises(SystemExit, match="format-2: PUT /jobs/: was removed"):
+        CHECK["main"]()
+    write("docs", {"paths": {}})
+    with pytest.raises(SystemExit, match=r"(?s)format-1: .* was removed.*format-2: "):
+        CHECK["main"]()
 
 
 @pytest.mark.slow

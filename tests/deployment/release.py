@@ -1,17 +1,19 @@
-"""What an upgrade starts from. `python -m tests.deployment.release` records it anew, for a release."""
+"""The frozen releases that upgrades start from. `python -m tests.deployment.release NAME` adds one."""
 
 import hashlib
 import json
 import os
+import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 ROOT = Path(__file__).parents[2]
-DATABASE = Path(__file__).with_name("released.sql")
-MIGRATIONS = Path(__file__).with_name("released_migrations.json")
+FOLDER = ROOT / "tests/releases"
+RELEASES = sorted(path.name for path in FOLDER.glob("format-*"))
 
 TOKEN = "rc_only-for-the-released-database"
 PASSWORD = "only for the released database"
@@ -24,14 +26,21 @@ def migration_digests():
     return {str(path.relative_to(ROOT)): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
-def as_backup(folder):
+def released_digests(name):
+    return json.loads((FOLDER / name / "migrations.json").read_text())
+
+
+def as_backup(folder, name="format-1"):
     folder.mkdir()
     with closing(sqlite3.connect(folder / "rackconsole.sqlite3")) as database:
-        database.executescript(DATABASE.read_text())
+        database.executescript((FOLDER / name / "database.sql").read_text())
     return folder
 
 
-def record():
+def record(name):
+    folder = FOLDER / name
+    if folder.exists() or not folder.match("releases/format-*"):
+        sys.exit(f"Name a new release, such as format-{len(RELEASES) + 1}. One that exists is frozen.")
     os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", RACKCONSOLE_TEST_POSTGRES="")
     import django
     import time_machine
@@ -52,8 +61,10 @@ def record():
     tables, ask = connection.introspection.table_names(), connection.connection.execute
     empty = [table for table in tables if not ask(f"SELECT 1 FROM {table}").fetchone()]
     assert not empty, f"have this script add rows to {empty}"
-    DATABASE.write_text("\n".join(connection.connection.iterdump()) + "\n")
-    MIGRATIONS.write_text(json.dumps(migration_digests(), indent=2) + "\n")
+    folder.mkdir()
+    (folder / "database.sql").write_text("\n".join(connection.connection.iterdump()) + "\n")
+    (folder / "migrations.json").write_text(json.dumps(migration_digests(), indent=2) + "\n")
+    shutil.copy(ROOT / "docs/openapi.yaml", folder)
 
 
 def _add_people():
@@ -117,4 +128,4 @@ def _add_work(cluster):
 
 
 if __name__ == "__main__":
-    record()
+    record("".join(sys.argv[1:]))

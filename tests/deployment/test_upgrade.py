@@ -11,21 +11,40 @@ from tests.deployment import release
 from tests.harness import Console, Visitor, assert_one_line_error
 from tests.servers import private_postgres
 
+every_release = pytest.mark.parametrize("name", release.RELEASES)
 
-def test_no_released_migration_has_been_edited():
-    assert json.loads(release.MIGRATIONS.read_text()).items() <= release.migration_digests().items()
+
+@every_release
+def test_no_released_migration_has_been_edited(name):
+    assert release.released_digests(name).items() <= release.migration_digests().items()
+
+
+@every_release
+def test_a_released_database_has_had_exactly_its_releases_migrations(name, tmp_path):
+    backup = release.as_backup(tmp_path / "backup", name)
+    with closing(sqlite3.connect(backup / "rackconsole.sqlite3")) as database:
+        applied = database.execute("SELECT app, name FROM django_migrations").fetchall()
+    ours = {f"apps/{app}/migrations/{it}.py" for app, it in applied if (release.ROOT / "apps" / app).is_dir()}
+    assert ours == release.released_digests(name).keys()
+
+
+def test_a_release_is_never_recorded_over():
+    with pytest.raises(SystemExit, match="frozen"):
+        release.record("format-1")
 
 
 @pytest.mark.slow
-def test_a_released_database_is_migrated_in_place_and_read_through_the_api(console):
-    release.as_backup(console.data_dir)
+@every_release
+def test_a_released_database_is_migrated_in_place_and_read_through_the_api(console, name):
+    release.as_backup(console.data_dir, name)
 
     assert_serves_the_released_data(console)
 
 
 @pytest.mark.slow
-def test_a_released_database_moves_to_postgres_whole_or_not_at_all(tmp_path):
-    backup, too_long = release.as_backup(tmp_path / "backup"), release.as_backup(tmp_path / "too-long")
+@every_release
+def test_a_released_database_moves_to_postgres_whole_or_not_at_all(tmp_path, name):
+    backup, too_long = (release.as_backup(tmp_path / folder, name) for folder in ("backup", "too-long"))
     with closing(sqlite3.connect(too_long / "rackconsole.sqlite3")) as database, database:
         database.execute("UPDATE webhooks_webhook SET name = ?", ["x" * 51])
 
