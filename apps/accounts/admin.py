@@ -13,7 +13,7 @@ admin.site.unregister(Group)  # Roles stand in for groups and permissions.
 
 @admin.register(User)
 class UserAdmin(AuditedAdmin, DjangoUserAdmin):  # type: ignore[type-arg]
-    """Admins cannot shut themselves out here, so one is always left."""
+    """Edits users. Admins cannot shut themselves out here, so one is always left."""
 
     fieldsets = [
         (None, {"fields": ["username", "password", "role", "teams", "is_active"]}),
@@ -57,7 +57,7 @@ class TokenAdmin(DeleteOnlyAdmin):
 
 @admin.register(FailedSignIn)
 class FailedSignInAdmin(DeleteOnlyAdmin):
-    """Deleting one lets its user try again at once."""
+    """Lists wrong-password counts. Deleting one lets its user try again at once."""
 
     list_display = ["username", "tries", "until"]
     search_fields = ["username"]

@@ -10,7 +10,7 @@ class Site(admin.AdminSite):
     site_header = site_title = "rackconsole"
 
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        """Django's own page would write no audit event."""
+        """Redirect to the console's password form, as Django's own would write no audit event."""
         return redirect("console:account")
 
 

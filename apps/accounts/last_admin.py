@@ -1,5 +1,3 @@
-"""No change may leave the console without an admin."""
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,7 +17,7 @@ def admins() -> QuerySet[User]:
 
 @contextmanager
 def keeping_an_admin() -> Iterator[None]:
-    """A transaction that is undone if it shuts out the last admin. Such transactions take turns."""
+    """Open a transaction that is undone if it shuts out the last admin. These run one at a time."""
     lasting_tokens = Token.objects.filter(revoked_at=None, expires_at=None)
     can_get_in = admins().filter(HAS_PASSWORD | Q(id__in=lasting_tokens.values("user")))
     with transaction.atomic():

@@ -11,7 +11,7 @@ LARGEST_INTEGER = 2**31 - 1
 
 
 class Role(models.TextChoices):
-    """From viewer to admin, each may do all that the one before may. A reporter can only report health."""
+    """What a user may do. From viewer to admin, each includes the last; a reporter only reports health."""
 
     REPORTER = "reporter"
     VIEWER = "viewer"
@@ -20,14 +20,13 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
-HOLDERS = {
+ROLES_THAT_INCLUDE = {
     Role.REPORTER: {Role.REPORTER, Role.OPERATOR, Role.ADMIN},
     Role.VIEWER: {Role.VIEWER, Role.SUBMITTER, Role.OPERATOR, Role.ADMIN},
     Role.SUBMITTER: {Role.SUBMITTER, Role.OPERATOR, Role.ADMIN},
     Role.OPERATOR: {Role.OPERATOR, Role.ADMIN},
     Role.ADMIN: {Role.ADMIN},
 }
-"""Who may do what takes each role."""
 
 
 class Team(models.Model):
@@ -61,7 +60,7 @@ class User(AbstractUser):
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """The role alone decides who gets into Django's admin; `createsuperuser` makes an admin."""
+        """Save, with the staff and superuser flags set from the role. `createsuperuser` makes an admin."""
         if self._state.adding and self.is_superuser:
             self.role = Role.ADMIN
         self.is_staff = self.is_superuser = self.role == Role.ADMIN
@@ -72,7 +71,7 @@ class User(AbstractUser):
         return frozenset(self.teams.values_list("id", flat=True))
 
     def has_role(self, role: Role) -> bool:
-        return self.role in HOLDERS[role]
+        return self.role in ROLES_THAT_INCLUDE[role]
 
 
 class TokenState(models.TextChoices):
@@ -103,7 +102,7 @@ class Token(models.Model):
 
 
 class FailedSignIn(models.Model):
-    """A run of wrong passwords. The name is as typed, so that a refusal never tells whether it exists."""
+    """Counts wrong passwords for a name as typed, so that a refusal never tells whether it exists."""
 
     username = models.CharField(max_length=150)
     browser = models.CharField(

@@ -6,7 +6,7 @@ from apps.errors import Conflict, Invalid
 
 
 def check_and_save(row: Model, fields: list[str] | None = None) -> None:
-    """`fields` keeps an update from undoing what others have written to the row meanwhile."""
+    """Validate and save a row, or raise a refusal. With `fields`, only those columns are written."""
     try:
         row.full_clean()
         with transaction.atomic():

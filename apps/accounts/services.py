@@ -22,7 +22,7 @@ COMMAND_LINE = "command line"
 
 
 def save_user(user: User, actor: User, **changes: Any) -> User:
-    """Adds or changes one. A new user has no password. `teams` is a list of names."""
+    """Add or change a user. A new one has no password. `teams` is a list of names."""
     with keeping_an_admin():
         actor.refresh_from_db()  # They may have lost the role while they waited their turn.
         require(actor, Role.ADMIN)
@@ -44,7 +44,7 @@ def save_user(user: User, actor: User, **changes: Any) -> User:
 
 @transaction.atomic
 def save_team(team: Team, actor: User, **changes: Any) -> Team:
-    """Adds or changes one. Jobs that are already over a new limit are left as they are."""
+    """Add or change a team. Jobs that are already over a new limit are left as they are."""
     require(actor, Role.ADMIN)
     is_new = team.pk is None
     for name, value in changes.items():
@@ -57,7 +57,7 @@ def save_team(team: Team, actor: User, **changes: Any) -> Team:
 
 @transaction.atomic
 def change_password(user: User, password: str) -> None:
-    """Their own. It ends their other sessions, and leaves their tokens."""
+    """Change a user's own password. This ends their other sessions, and leaves their tokens."""
     _set_password(user, password)
     record(user, "password_changed", "user", user.username)
 
@@ -83,7 +83,7 @@ def reset_password(username: str, role: str | None = None) -> str:
 
 @transaction.atomic
 def first_admin_login() -> tuple[str, str] | None:
-    """A name and a new password, unless an admin can sign in already. Nobody is promoted for their name."""
+    """Return an admin's name and new password, or None if an admin has a password. Promotes nobody."""
     if admins().filter(HAS_PASSWORD).exists():
         return None
     others = User.objects.exclude(id__in=admins())

@@ -39,24 +39,24 @@ class PasswordBackend(ModelBackend):
     ) -> User | None:
         name = (username or "")[:150]
         claimed = User.objects.filter(username=name).first()
-        browser = _browser(request, claimed) if request and claimed else ""
+        browser = _verified_browser_id(request, claimed) if request and claimed else ""
         source = browser or (address_of(request) if request else "")
         if wait_s := guesses.admit(source):
             raise LockedOut("wrong passwords from this address", wait_s)
         try:
             failures = _count_try(name, browser)
         except LockedOut:
-            guesses.forgive(source)  # No password was checked.
+            guesses.refund(source)  # No password was checked.
             raise
         if user := super().authenticate(request, username, password):
             failures.delete()
-            guesses.forgive(source)
+            guesses.refund(source)
         elif claimed and failures.tries == MOST_TRIES:
             record("sign-in", "locked_out", "user", name, f"{MOST_TRIES} wrong passwords")
         return user
 
     def user_can_authenticate(self, user: object) -> bool:
-        """Asked of every session too, so no page opens to a reporter."""
+        """Return whether the user may sign in or keep a session. A reporter may not."""
         return isinstance(user, User) and user.is_active and user.has_role(Role.VIEWER)
 
 
@@ -76,10 +76,10 @@ class SignInMiddleware(MiddlewareMixin):
 
 
 def remember_browser(response: HttpResponse, user: User) -> None:
-    mark = secrets.token_hex(16)
+    browser_id = secrets.token_hex(16)
     response.set_signed_cookie(
         BROWSER_COOKIE,
-        f"{mark}.{_seal(mark, user)}",
+        f"{browser_id}.{_signature(browser_id, user)}",
         max_age=BROWSER_KNOWN_FOR,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
@@ -88,22 +88,22 @@ def remember_browser(response: HttpResponse, user: User) -> None:
 
 
 def known_browser(request: HttpRequest) -> str:
-    """Its mark and seal, if anyone has signed in with it."""
+    """Return the cookie that a sign-in left in this browser, as `id.signature`, or an empty string."""
     return request.get_signed_cookie(BROWSER_COOKIE, "", max_age=BROWSER_KNOWN_FOR) or ""
 
 
-def _browser(request: HttpRequest, user: User) -> str:
-    mark, _, seal = known_browser(request).partition(".")
-    return mark if constant_time_compare(seal, _seal(mark, user)) else ""
+def _verified_browser_id(request: HttpRequest, user: User) -> str:
+    browser_id, _, signature = known_browser(request).partition(".")
+    return browser_id if constant_time_compare(signature, _signature(browser_id, user)) else ""
 
 
-def _seal(mark: str, user: User) -> str:
-    """It holds only for this user and this password."""
-    return salted_hmac(user.get_session_auth_hash(), mark, algorithm="sha256").hexdigest()
+def _signature(browser_id: str, user: User) -> str:
+    """Sign a browser's id, for this user and their current password only."""
+    return salted_hmac(user.get_session_auth_hash(), browser_id, algorithm="sha256").hexdigest()
 
 
 def _count_try(username: str, browser: str) -> FailedSignIn:
-    """Before the slow check of the password, so that guesses sent together cannot all slip in."""
+    """Count a try, or raise `LockedOut`. Call before the slow password check, so parallel guesses count."""
     now = timezone.now()
     FailedSignIn.objects.filter(until__lte=now).delete()
     with transaction.atomic():

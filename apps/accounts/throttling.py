@@ -34,15 +34,15 @@ class Buckets:
                 self._empty_at.popitem(last=False)  # Whoever has been quiet for longest.
             return wait_s
 
-    def forgive(self, caller: Hashable) -> None:
-        """Takes back a request that was admitted."""
+    def refund(self, caller: Hashable) -> None:
+        """Stop counting one request that was admitted."""
         with self._lock:
             if caller in self._empty_at:
                 self._empty_at[caller] -= self._request_s
 
 
 def address_of(request: HttpRequest) -> str:
-    """With HTTPS there is a proxy, which adds its caller last. Anything before that is the caller's claim."""
+    """Return the caller's address. Behind the HTTPS proxy, only the last forwarded one can be trusted."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.SECURE_PROXY_SSL_HEADER else ""
     return forwarded.rpartition(",")[2].strip()[:100] or request.META.get("REMOTE_ADDR", "")
 

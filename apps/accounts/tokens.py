@@ -22,7 +22,7 @@ USE_NOTED_EVERY = timedelta(minutes=1)
 def issue(
     user: User, actor: Actor, *, name: str = "", expires_at: datetime | None = None, via: Token | None = None
 ) -> tuple[Token, str]:
-    """Gives the token and its secret. It cannot outlive `via`, the token that the actor came with."""
+    """Make a token and return it with its secret. It cannot outlive `via`, the actor's own token."""
     _require_owner(user, actor)
     if not user.is_active:
         raise Conflict(f"{user} is not active, so the token would not work")
@@ -41,7 +41,7 @@ def issue(
 
 
 def revoke(token: Token, actor: Actor) -> None:
-    """Asking twice is harmless."""
+    """Revoke a token, unless it is revoked already."""
     _require_owner(token.user, actor)
     with keeping_an_admin():
         if Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
@@ -50,7 +50,7 @@ def revoke(token: Token, actor: Actor) -> None:
 
 
 def use(secret: str) -> Token | None:
-    """The active token with this secret, and its user: one query, and one write a minute."""
+    """Return the active token with this secret, and record its use at most once a minute."""
     token = next(iter(Token.objects.filter(digest=_digest(secret)).select_related("user").order_by()), None)
     if token is None or token.state != TokenState.ACTIVE or not token.user.is_active:
         return None
@@ -61,7 +61,7 @@ def use(secret: str) -> Token | None:
 
 
 def visible_to(user: User) -> QuerySet[Token]:
-    """Newest first: their own, or everyone's for an admin."""
+    """Return the user's own tokens, or everyone's for an admin, newest first."""
     everyones = Token.objects.select_related("user").order_by("-id")
     return everyones if user.has_role(Role.ADMIN) else everyones.filter(user=user)
 

@@ -14,7 +14,7 @@ else:
 
 
 class ReadOnlyAdmin(ModelAdmin):
-    """For what only services and loops may change."""
+    """Shows rows that only services and loops may change."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -27,7 +27,7 @@ class ReadOnlyAdmin(ModelAdmin):
 
 
 class AuditedAdmin(ModelAdmin):
-    """For plain settings: each edit writes an audit event."""
+    """Writes an audit event for each addition, change and deletion."""
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         self._record(request, "added", obj)

@@ -8,7 +8,7 @@ from apps.audit.models import Event
 
 
 class MomentField(forms.DateTimeField):
-    """ISO 8601, in UTC unless it names a zone."""
+    """Reads an ISO 8601 time, in UTC unless it names a zone."""
 
     def to_python(self, value: Any) -> datetime | None:
         moment = super().to_python(value)
@@ -26,7 +26,7 @@ class MomentFilter(django_filters.DateTimeFilter):  # type: ignore[misc]
 
 
 class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
-    """Names match exactly. A subject is found by its index; the rest read from the newest event back."""
+    """Filters events by time and by exact names. Only the subject is indexed."""
 
     actor = django_filters.CharFilter(label="Who")
     action = django_filters.CharFilter(label="Action")

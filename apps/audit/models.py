@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Event(models.Model):
-    """Written in the same transaction as the change that it tells of. Names are text, so it outlives them."""
+    """A record of who did what, and why. It stores names as text, so it outlives what they name."""
 
     at = models.DateTimeField(default=timezone.now)
     actor = models.CharField(max_length=200, help_text="A user, or a loop.")

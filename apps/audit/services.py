@@ -13,5 +13,5 @@ def record(actor: object, action: str, kind: str, subject: object, why: str = ""
 
 
 def history(kind: str, subject: object) -> QuerySet[Event]:
-    """Newest first."""
+    """Return one subject's events, newest first."""
     return Event.objects.filter(kind=kind, subject=str(subject))
