@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 
 
 def read(rows: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
-    """As the driver gives them, so only for numbers and text."""
+    """Return a query's rows as the driver gives them, unconverted. Use it only for numbers and text."""
     with connection.cursor() as cursor:
         cursor.execute(*rows.query.sql_with_params())
         return list(cursor.fetchall())
@@ -17,7 +17,7 @@ def read(rows: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
 def insert(
     model: type[Model], columns: Sequence[str], rows: Iterable[tuple[Any, ...]], **shared: object
 ) -> None:
-    """`rows` hold numbers and text for `columns`. Any other field is `shared`, or has its default."""
+    """Insert `rows` of numbers and text for `columns`. Other fields take `shared` or their default."""
     others = [field for field in model._meta.concrete_fields if field.column not in (*columns, "id")]
     rest = tuple(
         field.get_db_prep_save(shared.get(field.name, field.get_default()), connection) for field in others

@@ -2,7 +2,7 @@
 
 
 class Refused(Exception):
-    """Nothing was changed. The message is one line for a person to read."""
+    """A request that was turned down and changed nothing. The message is one line for a person."""
 
 
 class Invalid(Refused):
@@ -15,7 +15,7 @@ class Invalid(Refused):
 
 
 class Conflict(Refused):
-    """The request is well formed, but things are not as it assumes."""
+    """The request is well formed, but the current state does not allow it."""
 
 
 class Forbidden(Refused):

@@ -1,5 +1,3 @@
-"""For the small reads that every submit makes, where building the SQL takes longer than running it."""
-
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
@@ -10,7 +8,7 @@ M = TypeVar("M", bound=Model)
 
 
 def compiled(build: Callable[[], QuerySet[M]]) -> Callable[..., list[M]]:
-    """Builds the SQL once. A call runs it with plain numbers or strings in place of the values in `build`."""
+    """Return a function that runs `build`'s query with new numbers or strings, building its SQL only once."""
 
     @cache
     def template() -> tuple[type[M], str]:

@@ -10,7 +10,7 @@ def count(number: int, noun: str) -> str:
 
 
 def listing(names: Sequence[str], last: str = "and") -> str:
-    """`a, b and c`, cut short where there are many."""
+    """Join names as `a, b and c`, cut short where there are many."""
     if len(names) > LISTED_AT_MOST + 1:
         names = [*names[:LISTED_AT_MOST], f"{len(names) - LISTED_AT_MOST} more"]
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)

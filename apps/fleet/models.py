@@ -25,7 +25,7 @@ class Installed(models.Manager[M]):
 
 
 class Equipment(models.Model):
-    """What an import leaves out is retired, not deleted, and comes back with its holds and history."""
+    """A node or rack. One that an import leaves out is retired, and can return with its holds and history."""
 
     name = models.CharField(max_length=200, unique=True)
     health = models.CharField(max_length=10, choices=choices(Health), default=Health.HEALTHY.value)
@@ -76,7 +76,7 @@ class Node(Equipment):
 
 
 class Sizes(models.Model):
-    """The one row of what jobs are sized against. With it, a submit need not count the nodes."""
+    """The one row that stores the fleet's rack, slice and node sizes, so a submit need not count nodes."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     largest_rack = models.PositiveIntegerField()
@@ -91,7 +91,7 @@ class Sizes(models.Model):
 
 
 class Outage(models.Model):
-    """A time that one node was failed."""
+    """A period during which one node was failed."""
 
     node = models.ForeignKey(Node, models.CASCADE, related_name="outages")
     started_at = models.DateTimeField()
@@ -116,7 +116,7 @@ class Gpu(models.Model):
 
 class HoldQuerySet(models.QuerySet["Hold"]):
     def standing(self, now: datetime | None = None) -> HoldQuerySet:
-        """In force, or still to come."""
+        """Filter to the holds that are in force or still to come."""
         return self.filter(Q(ends_at=None) | Q(ends_at__gt=now or timezone.now()), released_at=None)
 
 

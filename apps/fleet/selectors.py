@@ -20,7 +20,7 @@ class Unavailability(NamedTuple):
 
 
 def unavailability() -> Unavailability:
-    """The share of recent node-time spent failed. Rack failures are left out: no slice size helps."""
+    """Return the share of recent node-time spent failed. Rack failures are left out: no slice size helps."""
     now = timezone.now()
     since = now - MEASURED_OVER
     watched = [now - max(at, since) for at in Node.objects.values_list("installed_at", flat=True)]
@@ -34,7 +34,7 @@ def unavailability() -> Unavailability:
 
 
 def rack_history(rack: Rack) -> QuerySet[Event]:
-    """Newest first, with its nodes' events."""
+    """Return the events of a rack and its nodes, newest first."""
     of_nodes = Q(kind="node", subject__in=rack.nodes.values("name"))
     return Event.objects.filter(Q(kind="rack", subject=rack.name) | of_nodes)
 
@@ -48,7 +48,7 @@ def hardware() -> Hardware:
 
 
 def counted_hardware() -> Hardware:
-    """Before any import, jobs are sized as for NVL72 racks."""
+    """Work out the fleet's sizes from its nodes. An empty fleet gets those of NVL72 racks."""
     groups = (
         Node.objects.exclude(rack__name=Rack.NONE)
         .order_by()

@@ -35,7 +35,7 @@ _HEALTH_BY_CONDITION = {
 
 
 def note_sizes() -> None:
-    """Call in the transaction that adds, retires, resizes or re-racks nodes."""
+    """Recount and store the fleet's sizes. Call it in any transaction that changes the racks' nodes."""
     Sizes.objects.update_or_create(id=1, defaults=asdict(counted_hardware()))
 
 
@@ -49,7 +49,7 @@ def fail(target: Node | Rack, actor: Actor, reason: str = "") -> None:
 def take_out(
     target: Node | Rack, actor: Actor, reason: str, *, needs_repair: bool, planned: bool = False
 ) -> bool:
-    """False if nothing changed. Without `needs_repair`, a node returns when the cluster says it is ready."""
+    """Mark it failed; False if nothing changed. Without `needs_repair`, a node returns once it is ready."""
     require(actor, Role.OPERATOR)
     _lock(target)
     if target.health == Health.FAILED and (target.needs_repair or not needs_repair):
@@ -62,7 +62,7 @@ def take_out(
 
 @transaction.atomic
 def repair(target: Node | Rack, actor: Actor, reason: str = "") -> None:
-    """Lifts nobody's hold, nor overrules the cluster. Repairing a rack leaves its failed nodes failed."""
+    """Return it to service, as far as the cluster agrees. Holds stay, as do a rack's failed nodes."""
     require(actor, Role.OPERATOR)
     _lock(target)
     target.needs_repair, target.repaired_at = False, timezone.now()
@@ -74,7 +74,7 @@ def repair(target: Node | Rack, actor: Actor, reason: str = "") -> None:
 
 @transaction.atomic
 def set_conditions(conditions: Mapping[Node, Condition], actor: Actor) -> None:
-    """Their health follows with `reassess`."""
+    """Store and audit the conditions that the cluster reports. `reassess` then updates the nodes' health."""
     for condition in set(conditions.values()):
         nodes = [node for node in conditions if conditions[node] is condition]
         Node.objects.filter(id__in=[node.id for node in nodes]).update(condition=condition)
@@ -84,9 +84,9 @@ def set_conditions(conditions: Mapping[Node, Condition], actor: Actor) -> None:
 
 @transaction.atomic
 def reassess(doubts: Mapping[int, str], actor: Actor) -> list[Node]:
-    """Give these nodes the health that their conditions, and any doubts about them, call for.
+    """Set each node's health from its condition and its reason for doubt, unless it awaits repair.
 
-    Those that await repair are left alone. Returns those that were failed and no longer are.
+    Returns the nodes that were failed and no longer are.
     """
     now = timezone.now()
     changes: defaultdict[tuple[Health, str], list[Node]] = defaultdict(list)
@@ -113,7 +113,7 @@ def _by_condition(node: Node) -> tuple[Health, str]:
 
 
 def _lock(target: Node | Rack) -> None:
-    """Read it afresh, and keep other writers off until the transaction ends."""
+    """Reload the row, and lock it until the transaction ends."""
     rows: QuerySet[Any] = type(target).with_retired.select_for_update(no_key=True)
     target.refresh_from_db(from_queryset=rows)
 
@@ -141,7 +141,7 @@ def hold(
     drains: bool = False,
     evicts: bool = False,
 ) -> Hold:
-    """A hold that starts later is a maintenance window, and so always drains."""
+    """Keep new work off a node or rack. A hold with a start is a maintenance window, and always drains."""
     require(actor, Role.OPERATOR)
     now = timezone.now()
     if ends_at and ends_at <= max(now, starts_at or now):

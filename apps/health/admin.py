@@ -14,7 +14,7 @@ class XidRuleAdmin(AuditedAdmin):
     list_filter = ["action"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        """A default would come back with the next migration. "Record only" lasts."""
+        """Forbid deleting, as the next migration would restore a default. Use "record only" instead."""
         return False
 
 

@@ -1,4 +1,4 @@
-"""When much of the fleet alarms at once, the monitoring or the network is likelier at fault than nodes."""
+"""Stops automatic action when many nodes alarm at once: monitoring or the network is the likelier fault."""
 
 from collections import Counter
 from datetime import timedelta
@@ -15,11 +15,11 @@ from apps.health.models import Alarm, Brake, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR, Rules
 from apps.words import count
 
-LULL = timedelta(seconds=30)
+WAIT_FOR_SPREAD = timedelta(seconds=30)
 
 
 def allows_action(brake: Brake, rules: Rules) -> bool:
-    """Engages the brake if it is time to."""
+    """Return whether health may take nodes out now, and engage the brake if too many alarm."""
     if brake.engaged:
         return False
     now = timezone.now()
@@ -49,12 +49,12 @@ def allows_action(brake: Brake, rules: Rules) -> bool:
         return False
     # A storm that arrives node by node looks at first like one rack. After a few, wait to see if it spreads.
     taken_out = Incident.objects.filter(id__in=alarms.values("incident")).count()
-    return taken_out < limit or now - max(first_alarms.values()) >= LULL
+    return taken_out < limit or now - max(first_alarms.values()) >= WAIT_FOR_SPREAD
 
 
 @transaction.atomic
 def reset(actor: Actor, reason: str = "") -> None:
-    """The next triage acts on the nodes that still alarm, and they do not count toward the brake again."""
+    """Release the brake. Triage then acts on the nodes that still alarm, without counting them again."""
     require(actor, Role.ADMIN)
     brake = Brake.locked()
     if brake.engaged:

@@ -1,4 +1,4 @@
-"""Taking hardware out and seeing it back, with the record of why."""
+"""Takes hardware out of service, and opens and ends its incidents."""
 
 from collections.abc import Iterable, Sequence
 from uuid import uuid4
@@ -52,7 +52,7 @@ def open_on(target: Node | Rack) -> QuerySet[Incident]:
 
 
 def on_failed(target: Node | Rack, actor: Actor, reason: str, **_: object) -> None:
-    """An operator's word is acted on already, whatever the brake, the pause or a window."""
+    """Open an incident for an operator's `fail`, whatever the brake, the pause or a maintenance window."""
     Signal.objects.create(
         key=uuid4().hex,
         source=Source.OPERATOR,
@@ -67,7 +67,7 @@ def on_failed(target: Node | Rack, actor: Actor, reason: str, **_: object) -> No
 
 
 def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> None:
-    """A repair answers the signals that were waiting, but does not speak for the cluster."""
+    """Clear the waiting signals, except the cluster's own, and end the incident if the target is back."""
     waiting = selectors.waiting().exclude(source=Source.BACKEND)
     if isinstance(target, Node):
         waiting.filter(node=target).update(outcome=Outcome.CLEARED)

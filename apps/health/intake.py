@@ -22,18 +22,18 @@ CONDITION_ALARMS = {Condition.NOT_READY: Alarm.NOT_READY, Condition.DOWN: Alarm.
 
 @transaction.atomic
 def receive(reports: Iterable[Report], actor: Actor, rules: Rules) -> Counter[str]:
-    """Counts the reports by what they were: new, repeated, resolved, late or of an unknown node."""
+    """Store and triage reports, and count them as new, repeated, resolved, late or of an unknown node."""
     require(actor, Role.REPORTER)
     brake = Brake.locked()
     actions = dict(XidRule.objects.values_list("xid", "action"))
-    in_windows = selectors.in_windows()
+    in_maintenance = selectors.nodes_in_maintenance()
     found: dict[tuple[str, ...], Node | None] = {}
     tally: Counter[str] = Counter()
     for report in reports:
         if report.hosts not in found:
             found[report.hosts] = selectors.find_node(report.hosts)
         signal = _signal(report, found[report.hosts], _alarm(report, actions))
-        signal.in_window = signal.node_id in in_windows
+        signal.in_window = signal.node_id in in_maintenance
         tally[_resolve(signal, report, brake) if report.resolved else _store(signal, report)] += 1
     triage.run(rules)
     incidents.refresh(node.id for node in found.values() if node)
@@ -41,7 +41,7 @@ def receive(reports: Iterable[Report], actor: Actor, rules: Rules) -> Counter[st
 
 
 def report_conditions(conditions: Mapping[int, Condition], rules: Rules) -> None:
-    """What the cluster now says of these nodes, by id. One that it has said already changes nothing."""
+    """Store and triage the conditions that the cluster reports, by node id. Repeats change nothing."""
     if not conditions:
         return
     with transaction.atomic():
@@ -58,7 +58,7 @@ def report_conditions(conditions: Mapping[int, Condition], rules: Rules) -> None
 def _store_conditions(conditions: Mapping[Node, Condition]) -> None:
     earlier = selectors.waiting().filter(source=Source.BACKEND, node__in=list(conditions))
     earlier.update(outcome=Outcome.CLEARED, resolved_at=timezone.now())
-    in_windows = selectors.in_windows()
+    in_maintenance = selectors.nodes_in_maintenance()
     Signal.objects.bulk_create(
         Signal(
             key=uuid4().hex,
@@ -68,7 +68,7 @@ def _store_conditions(conditions: Mapping[Node, Condition]) -> None:
             kind=condition,
             alarm=CONDITION_ALARMS.get(condition, Alarm.RECORD),
             outcome=Outcome.WAITING if condition in CONDITION_ALARMS else Outcome.NOTED,
-            in_window=node.id in in_windows,
+            in_window=node.id in in_maintenance,
         )
         for node, condition in conditions.items()
     )
@@ -130,7 +130,10 @@ def _is_late(signal: Signal, node: Node) -> bool:
 
 
 def _resolve(signal: Signal, report: Report, brake: Brake) -> str:
-    """Resolved is not repaired: a dead exporter resolves alerts too. So a fault stands, except in a storm."""
+    """Mark an alarm resolved. As a dead exporter resolves alerts too, its fault still stands.
+
+    Only a fabric alarm, or one that the brake holds back, is cleared.
+    """
     now = timezone.now()
     earlier = Signal.objects.filter(series=signal.series, at__lte=signal.at, resolved_at=None)
     if brake.engaged or signal.alarm == Alarm.FABRIC:

@@ -151,5 +151,5 @@ class Brake(models.Model):
 
     @classmethod
     def locked(cls) -> Brake:
-        """Holding this row until the transaction ends has signals judged one batch at a time."""
+        """Lock and return the row, so that signals are judged one batch at a time."""
         return cls.objects.select_for_update().get_or_create(id=1)[0]

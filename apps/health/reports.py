@@ -1,4 +1,4 @@
-"""What senders tell us, in one shape."""
+"""Turns alerts and kernel log lines into `Report`s."""
 
 import re
 from contextlib import suppress
@@ -40,7 +40,7 @@ def from_kernel(host: str, line: XidLine) -> Report:
 
 
 def from_alert(alert: object) -> Report | None:
-    """None for an entry that is no alert, or names no host."""
+    """Read an Alertmanager alert. Returns None if it is malformed or names no host."""
     if not isinstance(alert, dict):
         return None
     labels, notes = _texts(alert.get("labels")), _texts(alert.get("annotations"))
@@ -69,7 +69,7 @@ def _texts(mapping: object) -> dict[str, str]:
 
 
 def _storable(text: str, longest: int) -> str:
-    """JSON can carry NULs and lone surrogates, and databases cannot."""
+    """Truncate text, and replace the NULs and lone surrogates that a database cannot store."""
     return text[:longest].replace("\0", "?").encode(errors="replace").decode().strip()
 
 

@@ -13,7 +13,7 @@ LONGEST_MEMORY_DAYS = 36_500
 
 
 def find_node(hosts: Iterable[str]) -> Node | None:
-    """By its exact name, or else by a short name that only one node has."""
+    """Find a node by its exact name, or else by a short name that only one node has."""
     nodes = Node.objects.select_related("rack")
     for host in hosts:
         if node := nodes.filter(name=host).first():
@@ -28,8 +28,8 @@ def find_node(hosts: Iterable[str]) -> Node | None:
     return None
 
 
-def in_windows() -> set[int]:
-    """The ids of the nodes under maintenance. A hold with no end that drains nothing is none."""
+def nodes_in_maintenance() -> set[int]:
+    """Return the ids of the nodes under a hold that has begun, and that drains or has an end."""
     holds = Hold.objects.standing().filter(starts_at__lte=timezone.now()).exclude(ends_at=None, drains=False)
     held = Q(id__in=holds.values("node")) | Q(rack__in=holds.values("rack"))
     return set(Node.objects.filter(held).values_list("id", flat=True))
@@ -41,7 +41,7 @@ def jobs_on(target: Node | Rack) -> list[int]:
 
 
 def incidents_at(target: Node | Rack) -> QuerySet[Incident]:
-    """Newest first. A rack's include those of its nodes."""
+    """Return a node's incidents, or those of a rack and its nodes, newest first."""
     return target.incidents.select_related("rack", "node")
 
 
@@ -55,7 +55,7 @@ def alarming() -> QuerySet[Node]:
 
 
 def flagged(rules: Rules) -> dict[int, int]:
-    """How often each node has failed lately, for those that fail again and again."""
+    """Return the number of recent failures by node id, for nodes with at least `flag_failures`."""
     since = timezone.now() - timedelta(days=min(rules.flag_days, LONGEST_MEMORY_DAYS))
     outages = Outage.objects.filter(started_at__gte=since, planned=False, node__retired=False)
     counts = outages.values("node").annotate(failures=Count("id")).filter(failures__gte=rules.flag_failures)

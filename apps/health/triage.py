@@ -13,12 +13,12 @@ from apps.health import brake, incidents, selectors
 from apps.health.models import LINK_ALARMS, RACK_ALARMS, Alarm, Brake, Incident, Outcome, Signal
 from apps.health.rules import Rules
 
-ECHOES_LAST = timedelta(seconds=60)
-MOST_GATHERINGS = 3
+ECHO_WINDOW = timedelta(seconds=60)
+MOST_GATHER_PERIODS = 3
 
 
 def run(rules: Rules) -> None:
-    """Safe to repeat. Whatever the pause or the brake holds back stays waiting, and its node suspect."""
+    """Act on the waiting signals, unless the pause or the brake holds them back. Safe to repeat."""
     if not selectors.waiting().exists():
         return
     with transaction.atomic():
@@ -35,29 +35,29 @@ def run(rules: Rules) -> None:
 
 
 def _judge_rack(rack: Rack, signals: list[Signal], rules: Rules) -> None:
-    _take_out_each(_having(signals, Alarm.TAKE_OUT))
-    _take_out_each(_lasting(_having(signals, Alarm.NOT_READY), rules))
-    shared = _having(signals, *RACK_ALARMS)
+    _take_out_each(_with_alarm(signals, Alarm.TAKE_OUT))
+    _take_out_each(_overdue(_with_alarm(signals, Alarm.NOT_READY), rules))
+    shared = _with_alarm(signals, *RACK_ALARMS)
     if not shared:
         return
-    broken = _having(shared, Alarm.FABRIC, Alarm.LINK_FAULT)
+    broken = _with_alarm(shared, Alarm.FABRIC, Alarm.LINK_FAULT)
     if rack.health == Health.FAILED:
         incidents.attach(shared, Outcome.ACTED, incidents.open_on(rack).first())
     elif (nodes := len(_by_node(broken))) > 1 and 2 * nodes >= (size := rack.nodes.count()):
-        if _gathered(broken, rules):
+        if _have_settled(broken, rules):
             incidents.take_out(rack, shared, f"{nodes} of {size} nodes report an unhealthy fabric")
     else:
-        _take_out_each(_lasting(_having(shared, Alarm.FABRIC), rules))
-        if (links := _having(shared, *LINK_ALARMS)) and _gathered(links, rules):
-            _blame(rack, links)
+        _take_out_each(_overdue(_with_alarm(shared, Alarm.FABRIC), rules))
+        if (links := _with_alarm(shared, *LINK_ALARMS)) and _have_settled(links, rules):
+            _judge_links(rack, links)
 
 
-def _blame(rack: Rack, links: list[Signal]) -> None:
-    """A broken link is seen by every GPU that was using it. Only the node that has it goes out."""
-    _take_out_each(_having(links, Alarm.LINK_FAULT))
-    since = min(signal.received_at for signal in links) - ECHOES_LAST
+def _judge_links(rack: Rack, links: list[Signal]) -> None:
+    """Take out only the node with the broken link. Its peers' errors are attached as evidence."""
+    _take_out_each(_with_alarm(links, Alarm.LINK_FAULT))
+    since = min(signal.received_at for signal in links) - ECHO_WINDOW
     recent = Incident.objects.filter(rack=rack, opened_at__gte=since)
-    if (errors := _having(links, Alarm.LINK_ERROR)) and not recent.exists():
+    if (errors := _with_alarm(links, Alarm.LINK_ERROR)) and not recent.exists():
         _take_out_each([signal for signal in errors if signal.node == errors[0].node])
     echoes = [signal for signal in links if signal.outcome == Outcome.WAITING]
     if incident := recent.first():
@@ -71,13 +71,13 @@ def _take_out_each(signals: list[Signal]) -> None:
         incidents.take_out(node, evidence, incidents.cause(evidence[0]))
 
 
-def _gathered(signals: list[Signal], rules: Rules) -> bool:
-    """The rack has gone quiet, or has had long enough to."""
+def _have_settled(signals: list[Signal], rules: Rules) -> bool:
+    """Return whether the signals have stopped coming, or have been waited on for long enough."""
     ages_s = [_age_s(signal) for signal in signals]
-    return min(ages_s) >= rules.gather_s or max(ages_s) >= MOST_GATHERINGS * rules.gather_s
+    return min(ages_s) >= rules.gather_s or max(ages_s) >= MOST_GATHER_PERIODS * rules.gather_s
 
 
-def _lasting(signals: list[Signal], rules: Rules) -> list[Signal]:
+def _overdue(signals: list[Signal], rules: Rules) -> list[Signal]:
     return [signal for signal in signals if _age_s(signal) >= rules.not_ready_s]
 
 
@@ -85,7 +85,7 @@ def _age_s(signal: Signal) -> float:
     return (timezone.now() - signal.received_at).total_seconds()
 
 
-def _having(signals: list[Signal], *alarms: Alarm) -> list[Signal]:
+def _with_alarm(signals: list[Signal], *alarms: Alarm) -> list[Signal]:
     return [signal for signal in signals if signal.alarm in alarms]
 
 

@@ -22,7 +22,7 @@ DEFAULTS = [
 
 
 def add_defaults(apps: Apps | None = None, **_: object) -> None:
-    """After each migration. Rules that an admin has changed stay as they are."""
+    """Add the missing default rules after each migration. Those that an admin has changed stay."""
     if apps and "health" not in apps.app_configs:  # Its tables are not there yet.
         return
     rules = [XidRule(xid=xid, action=action, note=note) for action, note, xids in DEFAULTS for xid in xids]

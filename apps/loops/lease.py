@@ -15,7 +15,7 @@ from apps.loops import outages
 from apps.loops.models import Lease
 
 TERM = timedelta(seconds=5)
-"""How long a holder that was killed or frozen is waited for. A live one renews it in the background."""
+"""How long to wait for a holder that was killed or frozen. A live one renews it in the background."""
 RENEW_EVERY_S = 1.0
 LONGEST_SILENCE_S = 120
 """A holder that shows no progress for this long is taken to hang, and is renewed no more."""
@@ -40,15 +40,15 @@ class Holder:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Only the current holder can open one. Its first write locks the lease, on any database."""
+        """Open a transaction that begins by locking and renewing the lease, or raise `LeaseLost`."""
         with transaction.atomic():
             self.renew()
             yield
-            if time.monotonic() - self.progressed_s > RENEW_EVERY_S:  # The lock kept `keep` out.
+            if time.monotonic() - self.progressed_s > RENEW_EVERY_S:  # The lock blocked `keep_renewing`.
                 self.renew()
 
-    def keep(self, done: threading.Event) -> None:
-        """Renew until the work is done. For a thread of its own."""
+    def keep_renewing(self, done: threading.Event) -> None:
+        """Renew the lease until `done` is set or the holder hangs. Run it in a thread of its own."""
         while not done.wait(RENEW_EVERY_S) and time.monotonic() - self.progressed_s < LONGEST_SILENCE_S:
             with suppress(Error):  # The holder finds out at its next write.
                 self._extend()
@@ -66,7 +66,7 @@ class Holder:
 
 @contextmanager
 def holding(name: str, *, wait_s: float = 0, term: timedelta = TERM) -> Iterator[Holder | None]:
-    """Yields None if the lease stays taken."""
+    """Hold and renew a lease for the block. Yields None if it is still taken after `wait_s`."""
     give_up_at = time.monotonic() + wait_s
     while (holder := acquire(name, term)) is None and time.monotonic() < give_up_at:
         time.sleep(POLL_S)
@@ -75,7 +75,7 @@ def holding(name: str, *, wait_s: float = 0, term: timedelta = TERM) -> Iterator
         return
     done = threading.Event()
     if not connection.in_atomic_block:  # Or else the caller's own transaction has it locked.
-        threading.Thread(target=holder.keep, args=[done], name=f"keep-{name}", daemon=True).start()
+        threading.Thread(target=holder.keep_renewing, args=[done], name=f"keep-{name}", daemon=True).start()
     try:
         yield holder
     finally:
@@ -84,7 +84,7 @@ def holding(name: str, *, wait_s: float = 0, term: timedelta = TERM) -> Iterator
 
 
 def acquire(name: str, term: timedelta = TERM) -> Holder | None:
-    """Expiry goes by the database's clock, so workers' clocks need not agree."""
+    """Take the lease if it is free or expired, or return None. Expiry goes by the database's clock."""
     lease = Lease.objects.get_or_create(name=name)[0]
     row = Lease.objects.filter(name=name, epoch=lease.epoch)
     if lease.expires_at is None:
@@ -101,7 +101,7 @@ def acquire(name: str, term: timedelta = TERM) -> Holder | None:
 
 
 def _end_frozen_holder(name: str) -> None:
-    """No timeout ends a session whose client froze half way through a COPY."""
+    """End the session of a frozen holder that has the lease locked. No timeout ends one stuck in a COPY."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(
@@ -121,5 +121,5 @@ def _take(row: QuerySet[Lease], lease: Lease, term: timedelta) -> Holder | None:
 
 
 def release_all() -> None:
-    """For a server that knows it is alone, and need not wait out the leases of one that was killed."""
+    """Free every lease, for a server that is alone and need not wait for those of one that was killed."""
     Lease.objects.update(expires_at=None)

@@ -31,6 +31,6 @@ class Loop(models.Model):
         return self.name
 
     def up_since(self, now: datetime) -> datetime:
-        """Since when it has run with no outage. That is `now` if it is in one."""
+        """Return when its current unbroken run began, or `now` if it is down."""
         is_up = self.ran_at is not None and now - self.ran_at < OUTAGE
         return self.resumed_at if is_up and self.resumed_at else now

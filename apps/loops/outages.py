@@ -1,4 +1,4 @@
-"""Living with a database or broker that goes away, and with peers that freeze."""
+"""Timeouts and warnings for a database or broker that goes away, and for peers that freeze."""
 
 import logging
 import time
@@ -22,13 +22,13 @@ _warned_at: dict[str, float] = {}
 
 
 def limit_stalls(connection: Any, **_: object) -> None:
-    """Neither hold locks for ever if we freeze, nor wait for ever for those of a peer that froze."""
+    """Set PostgreSQL's timeouts, so that a frozen process cannot hold locks or block others for ever."""
     if connection.vendor == "postgresql":
         connection.connection.execute("; ".join(f"SET {name} = {STALL_MS}" for name in TIMEOUTS))
 
 
 def warn(what: str, error: BaseException) -> None:
-    """One line, now and then: the loops try again every second."""
+    """Log a one-line warning, at most once in `REPEAT_AFTER_S`, since the loops retry every second."""
     now = time.monotonic()
     if what not in _warned_at or now - _warned_at[what] >= REPEAT_AFTER_S:
         _warned_at[what] = now

@@ -41,7 +41,7 @@ def pulses() -> list[Pulse]:
 
 
 def on_task_success(sender: Any, **_: object) -> None:
-    """Loops that take a lease mark themselves, since their task also succeeds when it finds it taken."""
+    """Record that a periodic task ran. Leased loops record their own, as their task may have done nothing."""
     if sender.name in sender.app.conf.beat_schedule and sender.name not in list(LoopName):
         with suppress(*DATABASE_TROUBLE):
             Loop.objects.get_or_create(name=sender.name)

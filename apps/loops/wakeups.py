@@ -1,4 +1,4 @@
-"""Tasks are only wake-ups. The database says what is due, so losing or repeating one changes nothing."""
+"""Wakes loops. The database says which are due, so a lost or repeated task changes nothing."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -18,7 +18,7 @@ _loops_named = compiled(lambda: Loop.objects.filter(name="?"))
 
 
 class LoopName(StrEnum):
-    """Also the names of their Celery tasks."""
+    """The loops that can be woken. Each value is also the name of a Celery task."""
 
     RECOVER = "recover"
     DEFRAG = "defrag"
@@ -33,7 +33,7 @@ def wake(*names: LoopName) -> None:
 
 
 def mark_due(name: LoopName) -> bool:
-    """False if it was due already, and so has a task on its way."""
+    """Mark a loop as due. Returns False if it was due already, and so has a task on its way."""
     [loop] = _loops_named(name.value) or [Loop.objects.get_or_create(name=name)[0]]
     return not loop.due and bool(Loop.objects.filter(name=name, due=False).update(due=True))
 
@@ -43,7 +43,7 @@ def due(names: Collection[LoopName]) -> set[LoopName]:
 
 
 def take_due(names: Collection[LoopName]) -> set[LoopName]:
-    """Call before loading any state, so that whatever comes later makes the loop due again."""
+    """Clear and return the due loops. Call it before loading state, so later changes make them due again."""
     taken = due(names)
     Loop.objects.filter(name__in=taken).update(due=False)
     return taken
