@@ -339,7 +339,8 @@ paths:
           description: ''
     post:
       operationId: defrag_plans_create
-      description: Needs the operator role. It moves nothing until it is applied.
+      description: Needs the operator role. Stores a plan, which moves nothing until
+        it is applied.
       summary: Propose a plan
       tags:
       - defrag-plans
@@ -621,7 +622,8 @@ paths:
   /api/v1/defrag-plans/{id}/apply/:
     post:
       operationId: defrag_plans_apply_create
-      description: Needs the operator role. One that no longer holds gets 409.
+      description: Needs the operator role. Starts the plan's moves. A plan that is
+        out of date gets 409.
       summary: Apply a plan
       parameters:
       - in: path
@@ -957,8 +959,8 @@ paths:
   /api/v1/fleet/attention/:
     get:
       operationId: fleet_attention_retrieve
-      description: 'Needs the viewer role. As on the fleet page: the first few of
-        each sort, then an item that counts the rest.'
+      description: Needs the viewer role. Lists the first few of each kind, then an
+        item that counts the rest, as the fleet page does.
       summary: List what needs attention, the gravest first
       tags:
       - fleet
@@ -2335,8 +2337,8 @@ paths:
           description: ''
     post:
       operationId: jobs_create
-      description: Needs the submitter role. A dry run answers 200, with where the
-        job would start or why it would wait.
+      description: Needs the submitter role. Queues the job. A dry run answers 200,
+        with where the job would start or why it would wait.
       summary: Submit a job
       parameters:
       - in: header
@@ -2643,7 +2645,8 @@ paths:
           description: ''
     patch:
       operationId: jobs_partial_update
-      description: Needs the submitter role. For its team and operators.
+      description: Needs the submitter role. Only its team and operators may change
+        it.
       summary: Change a job's priority, or whether it is movable
       parameters:
       - in: path
@@ -2725,8 +2728,8 @@ paths:
   /api/v1/jobs/{id}/cancel/:
     post:
       operationId: jobs_cancel_create
-      description: Needs the submitter role. For its team and operators. Asking twice
-        is harmless.
+      description: Needs the submitter role. Only its team and operators may cancel
+        it. Asking twice is harmless.
       summary: Cancel a job
       parameters:
       - in: path
@@ -2808,8 +2811,8 @@ paths:
   /api/v1/jobs/{id}/failure/:
     get:
       operationId: jobs_failure_retrieve
-      description: Needs the viewer role. For its team and operators. By default in
-        the latest attempt, or else the one before.
+      description: Needs the viewer role. Looks in the latest attempt by default,
+        or else the one before. Only for its team and operators.
       summary: Find the rank that failed first
       parameters:
       - in: query
@@ -2965,8 +2968,8 @@ paths:
   /api/v1/jobs/{id}/logs/:
     get:
       operationId: jobs_logs_retrieve
-      description: Needs the viewer role. For its team and operators. To follow it,
-        ask again with its `launch`, from `next_offset`.
+      description: Needs the viewer role. Only its team and operators may read it.
+        To follow, ask again with `launch` and `next_offset`.
       summary: Read part of a rank's log
       parameters:
       - in: query
@@ -3056,8 +3059,8 @@ paths:
   /api/v1/jobs/{id}/logs/download/:
     get:
       operationId: jobs_logs_download_retrieve
-      description: Needs the viewer role. For its team and operators. If the rank
-        was replaced, each launch follows the one before.
+      description: Needs the viewer role. Gives the logs of all the rank's launches
+        in order. Only its team and operators may read them.
       summary: Download a rank's whole log
       parameters:
       - in: query
@@ -3133,8 +3136,8 @@ paths:
   /api/v1/jobs/{id}/resubmit/:
     post:
       operationId: jobs_resubmit_create
-      description: Needs the submitter role. For its team and operators. The body
-        has what to change. A new size resets `slice_nodes`.
+      description: Needs the submitter role. The body has what to change. Only for
+        its team and operators. A new size resets `slice_nodes`.
       summary: Submit a copy of a job
       parameters:
       - in: header
@@ -3590,8 +3593,8 @@ paths:
   /api/v1/nodes/{name}/drain/:
     post:
       operationId: nodes_drain_create
-      description: Needs the operator role. A dry run answers 200, with the jobs that
-        would be affected.
+      description: Needs the operator role. Holds it and moves its movable jobs away.
+        A dry run answers 200, with the jobs affected.
       summary: Clear it for maintenance
       parameters:
       - in: query
@@ -4962,8 +4965,8 @@ paths:
   /api/v1/racks/{name}/drain/:
     post:
       operationId: racks_drain_create
-      description: Needs the operator role. A dry run answers 200, with the jobs that
-        would be affected.
+      description: Needs the operator role. Holds it and moves its movable jobs away.
+        A dry run answers 200, with the jobs affected.
       summary: Clear it for maintenance
       parameters:
       - in: query
@@ -5536,7 +5539,8 @@ paths:
   /api/v1/reports/:
     get:
       operationId: reports_retrieve
-      description: Needs the viewer role. 409 until some history has been recorded.
+      description: Needs the viewer role. Answers 409 until some history has been
+        recorded.
       summary: Get a period's GPU-hours and waits
       parameters:
       - in: query
@@ -7128,7 +7132,7 @@ components:
       - unreadable
     AlertsRequest:
       type: object
-      description: As Alertmanager's webhook sends it. Other fields are ignored.
+      description: The body of Alertmanager's webhook. Other fields are ignored.
       properties:
         alerts:
           type: array
@@ -8060,7 +8064,8 @@ components:
       - workdir
     JobRequest:
       type: object
-      description: 'Only a size is required: `nodes` or `gpus`. Null means the default.'
+      description: 'A job to submit. Only a size is required: `nodes` or `gpus`. Null
+        means the default.'
       properties:
         nodes:
           type: integer
@@ -9137,7 +9142,8 @@ components:
       - state
     PlanRack:
       type: object
-      description: Each view of the rack has an entry for each of `nodes`.
+      description: A rack that a plan touches. `before`, `after` and `real` have an
+        entry for each of `nodes`.
       properties:
         name:
           type: string
@@ -9200,7 +9206,8 @@ components:
       additionalProperties: false
     Point:
       type: object
-      description: Its figures are null where most of the GPU-time is unknown.
+      description: The figures at one time. They are null where most of the GPU-time
+        is unknown.
       properties:
         at:
           type: string
@@ -9912,7 +9919,7 @@ components:
       additionalProperties: false
     TrackRecord:
       type: object
-      description: Of the plans that ran, and ended in the last `days`.
+      description: Totals for the plans that ran, and ended in the last `days`.
       properties:
         days:
           type: integer

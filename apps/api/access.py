@@ -24,7 +24,7 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class HasRole(BasePermission):
-    """Reading takes the view's `read_role`, or a viewer. Writing takes its `write_role`, or an admin."""
+    """Requires the view's `read_role` (by default viewer) to read, and `write_role` (admin) to write."""
 
     def has_permission(self, request: Request, view: View) -> bool:
         if request.method in SAFE_METHODS:

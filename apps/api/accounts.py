@@ -144,8 +144,6 @@ class TeamViewSet(viewsets.ReadOnlyModelViewSet[Team]):
 
 @extend_schema_view(list=extend_schema(summary="List tokens"), retrieve=extend_schema(summary="Get a token"))
 class TokenViewSet(viewsets.ReadOnlyModelViewSet[Token]):
-    """The caller's own, or everyone's for an admin."""
-
     queryset = Token.objects.none()  # Tells the schema the model.
     serializer_class = TokenSerializer
     lookup_value_regex = "[0-9]{1,18}"

@@ -1,5 +1,3 @@
-"""cluster/ and loops/."""
-
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -42,18 +40,12 @@ class LoopSerializer(Output):
 
 
 class ClusterView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Get the backend's status", ClusterSerializer)
     def get(self, request: Request) -> Response:
         return Response(ClusterSerializer(cluster.status()).data)
 
 
 class OtherJobsView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("List other people's jobs on the cluster", whole_list(OtherJobSerializer))
     def get(self, request: Request) -> Response:
         return one_page(OtherJobSerializer, cluster.other_jobs())

@@ -1,4 +1,4 @@
-"""What racks/ and nodes/ have in common."""
+"""The actions that racks/ and nodes/ share: fail, repair, hold, drain and release."""
 
 from dataclasses import asdict
 from typing import Any
@@ -87,7 +87,7 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     )
     @action(detail=True, methods=["post"])
     def drain(self, request: Request, name: str) -> Response:
-        """A dry run answers 200, with the jobs that would be affected."""
+        """Holds it and moves its movable jobs away. A dry run answers 200, with the jobs affected."""
         target, body = self.get_object(), DrainInput.read(request.data)
         if DryRunQuery.read(request.query_params)["dry_run"]:
             return Response(asdict(draining.preview(target, user_of(request), body["starts_at"])))

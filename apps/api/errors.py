@@ -1,4 +1,4 @@
-"""Every refusal has one shape: `detail` is a line for people, and `errors` has the problems by field."""
+"""Turns refusals into JSON: `detail` is a line for people, and `errors` has the problems by field."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -58,17 +58,17 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
 
 
 def _by_field(problems: Mapping[Any, object], code: int = status.HTTP_400_BAD_REQUEST) -> Response:
-    errors = {field: [_sendable(line) for line in _flatten(inner)] for field, inner in problems.items()}
+    errors = {field: [_utf8_safe(line) for line in _flatten(inner)] for field, inner in problems.items()}
     detail = "; ".join(f"{field}: {lines[0]}" for field, lines in errors.items())
     return Response({"detail": detail, "errors": errors}, code)
 
 
 def _refusal(detail: str, code: int) -> Response:
-    return Response({"detail": _sendable(detail), "errors": {}}, code)
+    return Response({"detail": _utf8_safe(detail), "errors": {}}, code)
 
 
-def _sendable(line: str) -> str:
-    """It may quote a lone surrogate, which JSON can carry and UTF-8 cannot."""
+def _utf8_safe(line: str) -> str:
+    """Escape lone surrogates, which a request's JSON can carry but UTF-8 cannot."""
     return line.encode(errors="backslashreplace").decode()
 
 
@@ -84,7 +84,7 @@ def _flatten(problems: object) -> Iterator[str]:
 
 
 class NoSuchRoute(APIView):
-    """Answers in JSON, and keeps Django from redirecting a POST that lacks its last slash."""
+    """Answers an unknown route in JSON, so Django does not redirect a POST that lacks its last slash."""
 
     schema = None
 

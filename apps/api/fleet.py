@@ -1,5 +1,3 @@
-"""fleet/."""
-
 from dataclasses import asdict
 from typing import get_args
 
@@ -10,7 +8,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.accounts.access import user_of
-from apps.accounts.models import Role
 from apps.api.inputs import DryRunQuery, Query
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts, whole_list
@@ -108,9 +105,6 @@ class ChangesSerializer(Output):
 
 
 class FleetView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Get the fleet's usable ratio and fragmentation", FleetSerializer, query=SliceQuery)
     def get(self, request: Request) -> Response:
         fleet = overview(SliceQuery.read(request.query_params)["slice"])
@@ -122,38 +116,26 @@ class FleetView(APIView):
 
 
 class AttentionView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("List what needs attention, the gravest first", whole_list(AttentionSerializer))
     def get(self, request: Request) -> Response:
-        """As on the fleet page: the first few of each sort, then an item that counts the rest."""
+        """Lists the first few of each kind, then an item that counts the rest, as the fleet page does."""
         state = load(queue_front=attention.MOST_OF_A_KIND).state
         return one_page(AttentionSerializer, attention.needs_attention(state, Job.objects.queued().count()))
 
 
 class PotentialView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Count the slices that would fit after defragmentation", PotentialSerializer, query=SliceQuery)
     def get(self, request: Request) -> Response:
         return Response(PotentialSerializer(potential(SliceQuery.read(request.query_params)["slice"])).data)
 
 
 class AdviceView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Compare slice sizes", AdviceSerializer, query=AdviceQuery)
     def get(self, request: Request) -> Response:
         return Response(AdviceSerializer(slice_advice.outlook(**AdviceQuery.read(request.query_params))).data)
 
 
 class ImportView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation(
         "Import a fleet file", ChangesSerializer, query=ImportQuery, body={"text/plain": OpenApiTypes.STR}
     )

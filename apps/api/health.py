@@ -43,7 +43,7 @@ class EventInput(HostInput):
 
 
 class AlertsInput(Output):
-    """As Alertmanager's webhook sends it. Other fields are ignored."""
+    """The body of Alertmanager's webhook. Other fields are ignored."""
 
     alerts = serializers.ListField(child=serializers.JSONField())
 
@@ -123,7 +123,7 @@ class XidSerializer(serializers.ModelSerializer[XidRule]):
 
 
 class AlertmanagerView(APIView):
-    """Alertmanager never sends a batch again after a 4xx, so a bad entry must not cost the others."""
+    """Takes a batch of alerts and skips unreadable ones, as Alertmanager never resends after a 4xx."""
 
     read_role = Role.VIEWER
     write_role = Role.REPORTER
@@ -141,7 +141,7 @@ EVENTS = PolymorphicProxySerializer("Events", [EventInput, EventInput(many=True)
 
 
 class EventsView(APIView):
-    """JSON, or with `?node=` a kernel log, under whatever content type the sender's tool chose."""
+    """Takes events as JSON, or with `?node=` a kernel log under any content type."""
 
     read_role = Role.VIEWER
     write_role = Role.REPORTER
@@ -162,18 +162,12 @@ class EventsView(APIView):
 
 
 class BrakeView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("See whether health may act by itself", BrakeSerializer)
     def get(self, request: Request) -> Response:
         return _brake_status()
 
 
 class BrakeResetView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Reset the brake", BrakeSerializer, body=ReasonInput)
     def post(self, request: Request) -> Response:
         brake.reset(user_of(request), **ReasonInput.read(request.data))
@@ -187,8 +181,6 @@ class XidViewSet(viewsets.ReadOnlyModelViewSet[XidRule]):
     pagination_class = None
     lookup_field = "xid"
     lookup_value_regex = "[0-9]{1,4}"
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
 
     @operation("List the Xid rules", whole_list(XidSerializer))
     def list(self, request: Request) -> Response:
@@ -208,8 +200,6 @@ class SignalViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Signal]):
     queryset = Signal.objects.select_related("node")
     serializer_class = SignalSerializer
     ordering_fields = ["at"]
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
 
     def filter_queryset(self, queryset: QuerySet[Signal, Any]) -> QuerySet[Signal, Any]:
         return queryset.filter(**SignalQuery.lookups(self.request.query_params))
@@ -224,8 +214,6 @@ class IncidentViewSet(viewsets.ReadOnlyModelViewSet[Incident]):
     serializer_class = IncidentSerializer
     lookup_value_regex = ID_IN_PATH
     ordering_fields = ["opened_at", "ended_at"]
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
 
     def filter_queryset(self, queryset: QuerySet[Incident, Any]) -> QuerySet[Incident, Any]:
         return queryset.filter(**IncidentQuery.lookups(self.request.query_params))
@@ -239,7 +227,7 @@ class IncidentViewSet(viewsets.ReadOnlyModelViewSet[Incident]):
         return super().retrieve(request)
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
-        """The downtime of a whole page is read at once."""
+        """Attach each incident's downtime before serializing, reading a whole page's at once."""
         if args:
             incidents = args[0] if kwargs.get("many") else [args[0]]
             found = downtimes(incidents)

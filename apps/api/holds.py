@@ -1,5 +1,3 @@
-"""holds/."""
-
 from django.db.models import Q, QuerySet
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action

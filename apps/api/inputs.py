@@ -23,7 +23,7 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str) -> N
 
 @cache
 def shared(serializer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
-    """For calls that keep nothing in it. Building a serializer's fields costs more than using them."""
+    """Return one cached instance, for calls that keep no state in it. Building its fields is slow."""
     return serializer()
 
 
@@ -43,7 +43,7 @@ class Input(serializers.Serializer[Any]):
 
 
 class Query(Input):
-    """Part of a query string. The rest may be paging, and `KnownParameters` has checked the whole."""
+    """Reads its own fields from a query string and ignores the rest, which `KnownParameters` checks."""
 
     @classmethod
     def read(cls, data: Any) -> dict[str, Any]:
@@ -52,7 +52,7 @@ class Query(Input):
 
     @classmethod
     def lookups(cls, data: Any) -> dict[str, Any]:
-        """For filters, whose `source` is what they look up."""
+        """Return the given filters as ORM lookups, each named by its field's `source`."""
         return {lookup: value for lookup, value in cls.read(data).items() if value is not None}
 
 

@@ -1,5 +1,3 @@
-"""What the routes under jobs/ answer with."""
-
 from datetime import datetime
 from typing import Any
 
@@ -78,7 +76,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
 
 
 class NewJobSerializer(JobSerializer):
-    """For whoever has just submitted it. It has no attempt or place yet, so nothing need be looked up."""
+    """A job that has just been submitted. It has no attempts or placement yet."""
 
     attempts = AttemptSerializer(many=True, source="none", default=list)
 

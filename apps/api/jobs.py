@@ -1,5 +1,3 @@
-"""jobs/."""
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -69,12 +67,12 @@ def _number(name: str, help_text: str | None = None) -> Any:
 
 
 def _described(field: type, schema: dict[str, Any]) -> Any:
-    """A kind of field whose schema shows limits that it leaves JobSpec to check."""
+    """Return a subclass of `field` whose schema shows limits. JobSpec is what enforces them."""
     return extend_schema_field(schema)(type(field.__name__, (field,), {}))
 
 
 class JobInput(Input):
-    """Only a size is required: `nodes` or `gpus`. Null means the default."""
+    """A job to submit. Only a size is required: `nodes` or `gpus`. Null means the default."""
 
     nodes = _number("nodes")
     gpus = _number("gpus", "Part of one node, or a multiple of a node's GPUs.")
@@ -140,14 +138,14 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
 
     @operation("Submit a job", SUBMITTED, query=DryRunQuery, body=JobInput, parameters=KEY_HEADERS)
     def create(self, request: Request) -> Response:
-        """A dry run answers 200, with where the job would start or why it would wait."""
+        """Queues the job. A dry run answers 200, with where the job would start or why it would wait."""
         given = _without_nulls(JobInput.read(request.data))
         return self._submit(JobSpec(**given), services.submit, given)
 
     @operation("Submit a copy of a job", SUBMITTED, query=DryRunQuery, body=JobInput, parameters=KEY_HEADERS)
     @action(detail=True, methods=["post"])
     def resubmit(self, request: Request, pk: str) -> Response:
-        """For its team and operators. The body has what to change. A new size resets `slice_nodes`."""
+        """The body has what to change. Only for its team and operators. A new size resets `slice_nodes`."""
         original, changes = self.get_object(), JobInput.read(request.data)
         fields = asdict(spec_of(original, user_of(request)))
         if changes.get("nodes") or changes.get("gpus"):
@@ -159,28 +157,28 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
 
     @operation("Change a job's priority, or whether it is movable", JobSerializer, body=JobChangeInput)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """For its team and operators."""
+        """Only its team and operators may change it."""
         services.change(self.get_object(), user_of(request), **JobChangeInput.read(request.data))
         return self.retrieve(request)
 
     @operation("Cancel a job", JobSerializer, body=ReasonInput)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """For its team and operators. Asking twice is harmless."""
+        """Only its team and operators may cancel it. Asking twice is harmless."""
         services.cancel(self.get_object(), user_of(request), **ReasonInput.read(request.data))
         return self.retrieve(request)
 
     @operation("Read part of a rank's log", outputs.LogSerializer, query=LogQuery)
     @action(detail=True)
     def logs(self, request: Request, pk: str) -> Response:
-        """For its team and operators. To follow it, ask again with its `launch`, from `next_offset`."""
+        """Only its team and operators may read it. To follow, ask again with `launch` and `next_offset`."""
         query = LogQuery.read(request.query_params)
         return Response(asdict(logs.read_log(self._job_with_logs(query["rank"]), **query)))
 
     @operation("Download a rank's whole log", {(200, "text/plain"): OpenApiTypes.STR}, query=RankQuery)
     @action(detail=True, url_path="logs/download")
     def download(self, request: Request, pk: str) -> StreamingHttpResponse:
-        """For its team and operators. If the rank was replaced, each launch follows the one before."""
+        """Gives the logs of all the rank's launches in order. Only its team and operators may read them."""
         query = RankQuery.read(request.query_params)
         text = logs.whole_log(self._job_with_logs(query["rank"]), **query)
         return StreamingHttpResponse(text, content_type="text/plain; charset=utf-8")
@@ -188,7 +186,7 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
     @operation("Find the rank that failed first", outputs.FirstFailureSerializer, query=AttemptQuery)
     @action(detail=True)
     def failure(self, request: Request, pk: str) -> Response:
-        """For its team and operators. By default in the latest attempt, or else the one before."""
+        """Looks in the latest attempt by default, or else the one before. Only for its team and operators."""
         failure = telling_failure(self._job_with_logs(), **AttemptQuery.read(request.query_params))
         last_lines = None
         with suppress(Conflict):

@@ -30,7 +30,7 @@ class MetricsView(APIView):
     schema = None
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        """Scrapers ask for many versions of the format, and all of them read this one."""
+        """Accept any `Accept` header: scrapers ask for many versions of the format, and all read ours."""
         return super().perform_content_negotiation(request, force=True)
 
     def get(self, request: Request) -> HttpResponse:

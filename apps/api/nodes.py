@@ -1,5 +1,3 @@
-"""nodes/."""
-
 from typing import Any
 
 from django.db.models import QuerySet

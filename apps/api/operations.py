@@ -1,4 +1,4 @@
-"""Each operation says once what it takes and gives. The schema and the check on parameters both read that."""
+"""Declares what each operation takes and gives, for the schema and for the check on parameters."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 def operation(
     summary: str, gives: Any, *, query: type[Input] | None = None, body: Any = None, **more: Any
 ) -> Callable[[Handler], Handler]:
-    """`gives`, `body` and the rest are as `extend_schema` takes them. The docstring is the description."""
+    """Declare a handler's summary, response, query and body. Its docstring becomes the description."""
     parameters = [*([query] if query else []), *more.pop("parameters", [])]
     describe = extend_schema(summary=summary, responses=gives, request=body, parameters=parameters, **more)
 
@@ -28,10 +28,7 @@ def operation(
 
 
 class KnownParameters(BasePermission):
-    """A misspelt filter would otherwise match everything, and a misspelt `dry_run` would act.
-
-    It is a permission so that it covers every view, and comes after the check of the caller's role.
-    """
+    """Refuses unknown query parameters, such as a misspelt `dry_run`. A permission covers every view."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         method = "get" if request.method == "HEAD" else str(request.method).lower()

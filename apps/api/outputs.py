@@ -1,4 +1,4 @@
-"""What answers are made of."""
+"""Fields and serializers that several responses share."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -29,7 +29,7 @@ def by_gpu_class(name: str, field: type[serializers.Field[Any, Any, Any, Any]]) 
 
 
 def whole_list(item: type[serializers.BaseSerializer[Any]]) -> Any:
-    """For the schema: a list that is short enough to come as one page."""
+    """Return the schema of a list that always comes as one page."""
     fields = {"results": item(many=True), "next": serializers.CharField(allow_null=True)}
     name = f"{item.__name__.removesuffix('Serializer')}List"
     return extend_schema_serializer(many=False)(type(name, (serializers.Serializer,), fields))

@@ -1,4 +1,4 @@
-"""A cursor holds the last row's sort value and id, so it keeps its place among ties and new rows."""
+"""Cursor paging. A cursor holds a row's sort value and id, to keep its place among ties and new rows."""
 
 from datetime import datetime
 from typing import Any
@@ -25,7 +25,7 @@ class PageQuery(Query):
 
 
 class Pages(BasePagination):
-    """Newest first. A view's `ordering_fields` are the other keys of its list. Null sorts highest."""
+    """Pages a list newest first, or by one of the view's `ordering_fields`. Null sorts highest."""
 
     ordering = "-id"
     page_size = 100
@@ -43,7 +43,9 @@ class Pages(BasePagination):
         backwards, *place = self._read(asked["cursor"]) if asked["cursor"] else [False]
 
         found = list(
-            _beyond(queryset, self.key, place, descending=ordering.startswith("-") != backwards)[: size + 1]
+            _rows_after(queryset, self.key, place, descending=ordering.startswith("-") != backwards)[
+                : size + 1
+            ]
         )
         rows, has_more = found[:size], len(found) > size
         if backwards:
@@ -94,7 +96,7 @@ class EquipmentPages(Pages):
     page_size = LARGEST_PAGE
 
 
-def _beyond(rows: QuerySet[Any], key: str, place: list[Any], *, descending: bool) -> QuerySet[Any]:
+def _rows_after(rows: QuerySet[Any], key: str, place: list[Any], *, descending: bool) -> QuerySet[Any]:
     """The rows that follow `place`, a sort value and an id, in order."""
     by_id, by_key = (
         ("-id", F(key).desc(nulls_first=True)) if descending else ("id", F(key).asc(nulls_last=True))

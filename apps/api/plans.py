@@ -1,5 +1,3 @@
-"""defrag-plans/."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -81,7 +79,7 @@ class CellsField(serializers.Field[Any, Any, Any, Any]):
 
 
 class PlanRackSerializer(Output):
-    """Each view of the rack has an entry for each of `nodes`."""
+    """A rack that a plan touches. `before`, `after` and `real` have an entry for each of `nodes`."""
 
     name = serializers.CharField()
     nodes = serializers.SerializerMethodField()
@@ -101,7 +99,7 @@ class AffectedTeamSerializer(Output):
 
 
 class TrackRecordSerializer(Output):
-    """Of the plans that ran, and ended in the last `days`."""
+    """Totals for the plans that ran, and ended in the last `days`."""
 
     days = serializers.IntegerField()
     plans = serializers.IntegerField()
@@ -134,14 +132,14 @@ class PlanViewSet(viewsets.ReadOnlyModelViewSet[Plan]):
 
     @operation("Propose a plan", {201: PlanSerializer}, body=PlanInput)
     def create(self, request: Request) -> Response:
-        """It moves nothing until it is applied."""
+        """Stores a plan, which moves nothing until it is applied."""
         plan = plans.propose(user_of(request), **PlanInput.read(request.data))
         return Response(PlanSerializer(plan).data, status.HTTP_201_CREATED)
 
     @operation("Apply a plan", PlanSerializer)
     @action(detail=True, methods=["post"])
     def apply(self, request: Request, pk: str) -> Response:
-        """One that no longer holds gets 409."""
+        """Starts the plan's moves. A plan that is out of date gets 409."""
         plans.apply(self.get_object(), user_of(request))
         return self.retrieve(request, pk)
 

@@ -1,5 +1,3 @@
-"""policy/."""
-
 from typing import Any
 
 from rest_framework import serializers
@@ -8,7 +6,6 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.accounts.access import user_of
-from apps.accounts.models import Role
 from apps.api.inputs import Input
 from apps.api.operations import operation
 from apps.control.models import Policy
@@ -22,9 +19,6 @@ class PolicySerializer(Input, serializers.ModelSerializer[Any]):
 
 
 class PolicyView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Get the scheduling settings", PolicySerializer)
     def get(self, request: Request) -> Response:
         return Response(PolicySerializer(Policy.current()).data)

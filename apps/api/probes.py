@@ -25,7 +25,7 @@ def live(request: HttpRequest) -> JsonResponse:
 
 @require_safe
 def ready(request: HttpRequest) -> JsonResponse:
-    """Redis is not asked, since requests are served without it."""
+    """Answer 200 if the database is up and migrated, else 503. Requests need no Redis, so it is not asked."""
     try:
         applied = MigrationRecorder(connection).applied_migrations()
     except Error:

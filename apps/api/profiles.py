@@ -1,5 +1,3 @@
-"""profiles/."""
-
 from typing import Any
 
 from django.db import transaction

@@ -1,4 +1,4 @@
-"""jobs/ID/checkpoint/ and heartbeat/: the only routes that a job's token opens, and it alone opens them."""
+"""jobs/ID/checkpoint/ and heartbeat/. They take only a job's token, which opens no other route."""
 
 from collections.abc import Callable
 from datetime import timedelta

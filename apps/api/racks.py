@@ -1,5 +1,3 @@
-"""racks/."""
-
 from functools import cached_property
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""reports/."""
-
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -11,7 +9,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.accounts.models import Role
 from apps.api.inputs import Query, name_filter
 from apps.api.operations import operation
 from apps.api.outputs import Output, by_gpu_class, numbers, one_of, one_page, whole_list
@@ -80,7 +77,7 @@ class ReportSerializer(Output):
 
 
 class PointSerializer(Output):
-    """Its figures are null where most of the GPU-time is unknown."""
+    """The figures at one time. They are null where most of the GPU-time is unknown."""
 
     at = serializers.DateTimeField()
     usable_ratio = serializers.FloatField(allow_null=True)
@@ -88,19 +85,13 @@ class PointSerializer(Output):
 
 
 class ReportView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation("Get a period's GPU-hours and waits", ReportSerializer, query=PeriodQuery)
     def get(self, request: Request) -> Response:
-        """409 until some history has been recorded."""
+        """Answers 409 until some history has been recorded."""
         return Response(ReportSerializer(_report(request)).data)
 
 
 class TableView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation(
         "Download one of a report's tables",
         {(200, "text/csv"): OpenApiTypes.STR},
@@ -115,9 +106,6 @@ class TableView(APIView):
 
 
 class TrendView(APIView):
-    read_role = Role.VIEWER
-    write_role = Role.ADMIN
-
     @operation(
         "Get the last day's figures, of the fleet or a rack", whole_list(PointSerializer), query=TrendQuery
     )

@@ -35,7 +35,7 @@ STORAGE_LIMITS = [
 
 class ErrorSerializer(Output):
     def get_fields(self) -> dict[str, Any]:
-        """Not declared, since a serializer has `errors` of its own."""
+        """Build the fields here, as declaring `errors` would hide the serializer's own attribute."""
         return {
             "detail": serializers.CharField(help_text="One line for people."),
             "errors": serializers.DictField(child=texts(), help_text="The problems, by field."),
@@ -44,7 +44,7 @@ class ErrorSerializer(Output):
 
 class AutoSchema(openapi.AutoSchema):
     def get_description(self) -> str:  # type: ignore[override]
-        """A view's own docstring is for those who read the code."""
+        """Return the role that the operation needs, then its handler's docstring (never the view's)."""
         handler = getattr(self.view, getattr(self.view, "action", None) or self.method.lower())
         text = " ".join((handler.__doc__ or "").split())
         if not any(issubclass(permission, HasRole) for permission in self.view.permission_classes):  # type: ignore[arg-type]
@@ -97,7 +97,7 @@ class JobTokenScheme(TokenScheme):
 
 
 def without_storage_limits(result: Any, **_: object) -> Any:
-    """SQLite stores larger integers than PostgreSQL, and the schema must be the same on both."""
+    """Strip the database's integer limits from the schema, so it is the same on SQLite and PostgreSQL."""
     if isinstance(result, list):
         return [without_storage_limits(item) for item in result]
     if not isinstance(result, dict):

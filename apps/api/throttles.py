@@ -1,5 +1,3 @@
-"""The API's limit on requests."""
-
 from django.views import View
 from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
@@ -14,13 +12,13 @@ buckets = Buckets(REQUESTS_PER_S, BURST)
 
 
 def count_wrong_token(request: Request) -> None:
-    """By address. Good tokens are not counted here, so those from the same address still pass."""
+    """Count a wrong token against its address, or raise `Throttled`. Good tokens from there still pass."""
     if wait_s := buckets.admit(address_of(request)):
         raise Throttled(wait_s)
 
 
 class FloodThrottle(BaseThrottle):
-    """Counts by user, or by attempt for a job's token: behind a proxy, everyone has one address."""
+    """Limits requests by user, or by attempt for a job's token. Behind a proxy, all share one address."""
 
     def allow_request(self, request: Request, view: View) -> bool:
         caller = request.user if request.user.is_authenticated else request.auth

@@ -1,5 +1,3 @@
-"""webhooks/."""
-
 from typing import Any
 
 from django.db import transaction
@@ -33,8 +31,6 @@ class WebhookSerializer(Input, serializers.ModelSerializer[Any]):
     destroy=extend_schema(summary="Delete a webhook"),
 )
 class WebhookViewSet(viewsets.ModelViewSet[Webhook]):
-    """Where job and incident events are posted."""
-
     queryset = Webhook.objects.all()
     serializer_class = WebhookSerializer
     pagination_class = EquipmentPages
