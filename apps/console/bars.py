@@ -17,12 +17,12 @@ class Part:
 
 
 def parts(gpus: Mapping[Any, int]) -> list[Part]:
-    """The classes that have any GPUs, from live figures or from those that a plan stored."""
+    """Return a part for each class that has GPUs, from live figures or those that a plan stored."""
     return [Part(name.value, gpus[name], meaning) for name, meaning in MEANINGS.items() if gpus.get(name)]
 
 
 def bar(gpus: Mapping[Any, int]) -> str:
-    """Not a template, since a large fleet's page has hundreds. It holds only numbers and our own words."""
+    """Return a stacked bar's HTML, from numbers and our own words only. A template would be too slow."""
     shown = [(name, int(gpus[name])) for name in MEANINGS if gpus.get(name)]
     label = ", ".join(f"{number} {name}" for name, number in shown)
     pieces = "".join(f'<i class="{name}" style="flex:{number}"></i>' for name, number in shown)

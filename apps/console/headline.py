@@ -51,6 +51,6 @@ def in_words(view: Overview) -> str:
 
 
 def slice_sizes(state: State, chosen: int) -> list[int]:
-    """What the switch offers: powers of two, a whole rack, and whatever the address asked for."""
+    """Return the slice sizes to offer: powers of two, a whole rack, and the one in the URL."""
     largest = max((len(rack.nodes) for rack in state.racks if not rack.is_placeholder), default=1)
     return sorted({*(1 << power for power in range(largest.bit_length())), largest, chosen})

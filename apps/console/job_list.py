@@ -36,7 +36,7 @@ def page_of(matches: JobQuerySet, before: int | None, bookmark: str) -> JobPage:
 
 
 def _newest_ids(matches: JobQuerySet, bookmark: str) -> list[int]:
-    """One more than a page holds."""
+    """Return the ids of a page of jobs, plus one more if there is an older page."""
     try:
         since_s, found = SIGNER.unsign_object(bookmark)
     except signing.BadSignature:

@@ -1,4 +1,4 @@
-"""Where each item that needs attention leads."""
+"""Links from each item that needs attention to the page that deals with it."""
 
 from typing import NamedTuple
 

@@ -27,7 +27,7 @@ def other_job_url(name: str = "") -> str:
 
 
 def list_others(asked: Mapping[str, Any]) -> Listing:
-    """Those in trouble come first, then the largest. `asked` is a `JobFilter`'s cleaned data."""
+    """List the jobs that match a `JobFilter`'s cleaned data: those in trouble first, then the largest."""
     jobs, find = other_jobs(), asked["find"]
     is_for_ours = any(asked[name] for name in ("team", "mine", "movable", "preemptible"))
     found = [

@@ -48,7 +48,7 @@ def page(view: View) -> View:
 
 @contextmanager
 def conflict_as_message(request: HttpRequest) -> Iterator[None]:
-    """For a button with no form to come back to: the next page says why nothing happened."""
+    """Catch a `Conflict` and show it on the next page, for a button that has no form to return to."""
     try:
         yield
     except Conflict as refusal:

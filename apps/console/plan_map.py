@@ -53,7 +53,7 @@ class PlanMap:
 
 
 def plan_map(plan: Plan) -> PlanMap:
-    """Racks where room opens come first. How the plan ended is drawn only if that is not as promised."""
+    """Lay out a plan's racks, those where room opens first. The outcome is drawn only if not as promised."""
     stored = list(plan.racks.all())
     jobs = [move.other_job or str(move.job) for move in plan.moves.all()]
     differs = any(rack.real and rack.real != rack.after for rack in stored)

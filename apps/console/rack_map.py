@@ -50,7 +50,7 @@ class Tray:
 
     @property
     def state(self) -> GpuClass:
-        """A node that is partly in use counts as in use."""
+        """Return the class to draw the node in. One that is partly in use counts as in use."""
         return next((name for name in (GpuClass.SPLIT, GpuClass.WORKING) if name in self.gpus), self.gpus[0])
 
 
@@ -141,7 +141,7 @@ def _runs(of_rack: list[Tray]) -> list[Run]:
 
 
 def short_names(names: list[str], length: int) -> list[str]:
-    """Long names are cut to whichever end tells more of them apart."""
+    """Shorten names to `length`, keeping whichever end tells more of them apart."""
     tails = [name if len(name) <= length else f"…{name[1 - length :]}" for name in names]
     heads = [name if len(name) <= length else f"{name[: length - 1]}…" for name in names]
     return max(tails, heads, key=lambda labels: len(set(labels)))

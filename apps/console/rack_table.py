@@ -35,7 +35,7 @@ class Table:
 
 
 def table(tiles: list[Tile], sort: str) -> Table:
-    """`sort` names a column, with a minus for largest first."""
+    """Sort the racks by the column that `sort` names. A leading minus puts the largest first."""
     column, descending = sort.removeprefix("-"), sort.startswith("-")
     if column not in COLUMNS:
         raise Invalid("sort", f"must be one of {', '.join(COLUMNS)}")

@@ -51,7 +51,7 @@ class Seating:
 
 
 def seating(job: Job) -> Seating:
-    """During a handover a rank is drawn twice: where it is, and where it goes."""
+    """Lay out a job's ranks by rack. In a handover, a rank is drawn both where it is and where it goes."""
     ranks = {node: rank for seats in (job.seats, job.next_seats) for rank, (node, _) in sorted(seats.items())}
     cabinets = []
     for rack in dict.fromkeys(node.rack for node in ranks):

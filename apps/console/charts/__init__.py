@@ -24,7 +24,7 @@ _LAYOUT = {
 
 
 def figure(traces: Sequence[Any], **layout: Any) -> Figure:
-    """`layout` is merged into the console's own. A plain dict as a trace skips plotly's slow checks."""
+    """Build a figure, with `layout` merged into ours. A plain dict as a trace skips plotly's slow checks."""
     data = [trace if isinstance(trace, dict) else trace.to_plotly_json() for trace in traces]
     return {"data": data, "layout": _merged(_LAYOUT, layout)}
 
@@ -37,10 +37,10 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def text(name: str) -> str:
-    """Plotly reads labels as a kind of HTML, in which quotes need no escape and `&quot;` is unknown."""
+    """Escape a name for a plotly label. Quotes stay, as plotly does not know `&quot;`."""
     return escape(name, quote=False)
 
 
 def instant(moment: datetime) -> str:
-    """For `x`, and for an axis's range."""
+    """Format a time in UTC, for `x` or an axis's range."""
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -18,7 +18,7 @@ def size_name(slice_nodes: int, outlook: Outlook) -> str:
 
 
 def advisor_chart(outlook: Outlook) -> Figure:
-    """Usable GPUs against unavailability, with a line for each slice size."""
+    """Chart usable GPUs against unavailability, with a line for each slice size."""
     dashes = cycle(DASHES)
     lines = [
         go.Scatter(
@@ -95,7 +95,7 @@ def advisor_chart(outlook: Outlook) -> Figure:
 
 
 def _marks(outlook: Outlook) -> list[tuple[str, float, dict[str, Any]]]:
-    """Each upright line's label, place and style."""
+    """Return the label, position and style of each vertical line."""
     marks = []
     if (at := outlook.break_even) is not None:
         marks.append((f"Break-even {at:.2%}", at, {"color": "var(--muted)", "width": 1, "dash": "dot"}))

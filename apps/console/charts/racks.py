@@ -18,7 +18,7 @@ SERIES = {
 
 
 def racks_chart(tiles: list[Tile]) -> Figure:
-    """One bar for each rack: its usable ratio above the axis, and its fragmentation below."""
+    """Chart a bar for each rack: its usable ratio above the axis, and its fragmentation below."""
     places = list(range(len(tiles)))
     hovers = [_hover(tile) for tile in tiles]
     bars = [

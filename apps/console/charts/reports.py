@@ -44,7 +44,7 @@ SHADES = {
 
 
 def classes_chart(report: Report) -> Figure:
-    """In GPUs. In GPU-hours, the step that is under way would look like a drop."""
+    """Chart the mean GPUs in each class. In GPU-hours, the unfinished step would look like a drop."""
     steps = [(usage, report.hours_of_step(start)) for start, usage in report.over_time.items()]
     bars = [
         _bars(
@@ -63,7 +63,7 @@ def losses_chart(report: Report) -> Figure:
 
 
 def heat_map(grid: RackGrid) -> Figure:
-    """Made of bars: plotly paints a Heatmap into a data: image, which the pages' security policy refuses."""
+    """Chart fragmentation by rack and time, as bars: our security policy refuses a Heatmap's data: image."""
     rows = {rack.id: (row, text(rack.name)) for row, rack in enumerate(grid.racks)}
     cells: defaultdict[str, list[tuple[str, float, str]]] = defaultdict(list)
     for (rack_id, start), usage in grid.cells.items():

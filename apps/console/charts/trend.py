@@ -8,7 +8,7 @@ FEW_POINTS = 12
 
 
 def trend_chart(rack_id: int | None = None) -> Figure | None:
-    """The last 24 hours of the fleet or of one rack. Time that nobody sampled is a gap in the lines."""
+    """Chart the last 24 hours of the fleet or one rack. Unsampled time is a gap in the lines."""
     points = trend(rack_id)
     known = sum(point.usable_ratio is not None for point in points)
     if not known:

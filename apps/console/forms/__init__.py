@@ -14,7 +14,7 @@ from apps.errors import Conflict, Invalid
 class Form(forms.Form):
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:
-        """A service's refusal ends the block, and appears beside the field that it names."""
+        """Catch a service's refusal, and show it beside the field that it names."""
         try:
             yield
         except Invalid as refusal:
@@ -27,7 +27,7 @@ class Form(forms.Form):
 
 
 def posted(request: HttpRequest) -> Any:
-    """A form's data. Even an empty POST binds it."""
+    """Return the POST data to bind a form to, even if it is empty, or None for any other method."""
     return request.POST if request.method == "POST" else None
 
 
@@ -52,7 +52,7 @@ class CodeField(forms.CharField):
         super().__init__(required=False, strip=False, widget=forms.Textarea(attrs), **options)
 
     def to_python(self, value: Any) -> str:
-        """Browsers send CRLF, and a shell would take the CR for part of a command."""
+        """Turn the browser's CRLF into LF, as a shell would take the CR for part of a command."""
         text = (super().to_python(value) or "").replace("\r\n", "\n")
         return text if text.strip() else ""
 

@@ -45,12 +45,12 @@ class ImportForm(Form):
         return self._given()[0]
 
     def packed(self) -> str:
-        """For the preview to send back. As plain text, a large file would swamp the page."""
+        """Return the file compressed and signed, for the preview page to send back."""
         return signing.dumps(self.topology, salt=__name__, compress=True)
 
     def _given(self) -> list[str]:
         return [text for name in ("file", "text", "previewed") if (text := self.cleaned_data[name])]
 
     def add_error(self, field: str | None, error: Any) -> None:
-        """A fault in pasted text belongs beside the text."""
+        """Add an error, moving one about the file to the text box if the file was pasted."""
         super().add_error("text" if field == "file" and not self.files else field, error)

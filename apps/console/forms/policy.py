@@ -49,7 +49,7 @@ class Setting(NamedTuple):
 
 
 class PolicyForm(Form):
-    """It carries the values that it showed, so saving it undoes nobody else's change to other settings."""
+    """Edits the policy. It saves only the settings that were edited, so others' changes stay."""
 
     def __init__(self, data: Any, policy: Policy) -> None:
         settings = [setting for group in GROUPS.values() for setting in group]

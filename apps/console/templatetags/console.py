@@ -40,7 +40,7 @@ def words(name: str) -> str:
 
 @register.filter
 def when(moment: datetime) -> str:
-    """In UTC, until the page's script puts it in the viewer's zone."""
+    """Render a time in UTC, which the page's script then puts in the viewer's zone."""
     text = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), text)
 

@@ -1,4 +1,4 @@
-"""Under /manage/, since /admin/ is Django's."""
+"""Routes of the admin pages. They are under /manage/, since /admin/ is Django's."""
 
 from django.urls import path
 

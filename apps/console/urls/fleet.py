@@ -1,4 +1,4 @@
-"""Racks and nodes go by id, since a name such as `..` or `a/b` would not survive in a path."""
+"""Routes of the fleet pages. They use ids, since a name such as `..` or `a/b` would break a path."""
 
 from django.urls import path
 

@@ -22,7 +22,7 @@ TOKENS_ON_A_PAGE = 50
 
 @sensitive_post_parameters()
 def account(request: HttpRequest) -> HttpResponse:
-    """A new token is shown in the answer itself: a redirect would have to keep it somewhere."""
+    """Show the account page and take its forms. It shows a new token directly, so as never to store it."""
     user, is_password = user_of(request), "old_password" in request.POST
     password_form = PasswordForm(user, request.POST if is_password else None)
     if password_form.is_valid():

@@ -69,7 +69,7 @@ def pause(request: HttpRequest, paused: bool) -> HttpResponse:
 
 
 def reset_brake(request: HttpRequest) -> HttpResponse:
-    """A confirmation covers only the jobs that the page showed."""
+    """Confirm and reset the brake. It asks again if a job that the page did not show would be affected."""
     user = user_of(request)
     require(user, Role.ADMIN)
     current = Brake.current()

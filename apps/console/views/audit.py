@@ -14,7 +14,7 @@ EXAMPLES = {"actor": "health", "action": "failed", "kind": "node", "subject": "r
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    """Paged by id and never counted, so that a page costs the same however far back it is."""
+    """Show a page of the audit log. It pages by id and never counts, so old pages cost no more."""
     require(user_of(request), Role.OPERATOR)
     filters = EventFilter(request.GET)
     for name, example in EXAMPLES.items():

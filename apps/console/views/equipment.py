@@ -18,6 +18,7 @@ from apps.console.pages import conflict_as_message
 from apps.control.services import draining
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
+from apps.health.selectors import jobs_on
 from apps.jobs.backend import require_managing
 from apps.jobs.models import Job
 
@@ -60,7 +61,8 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
     if (action := ACTIONS.get(verb)) is None:
         raise Http404
     target = _find(model, target_id)
-    affected = _jobs_on(target) if action.stops_jobs else []
+    job_ids = jobs_on(target) if action.stops_jobs else []
+    affected = list(Job.objects.filter(id__in=job_ids).select_related("owner", "team"))
     form = ReasonForm(posted(request))
     if form.is_valid():
         if {job.id for job in affected} <= _shown(request):
@@ -73,7 +75,7 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
 
 
 def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) -> HttpResponse:
-    """A confirmation covers only the unmovable jobs that the page showed."""
+    """Preview or start a drain. A confirmation covers only the unmovable jobs that the page showed."""
     user, target = user_of(request), _find(model, target_id)
     require_managing()
     form = DrainForm(posted(request))
@@ -115,15 +117,9 @@ def _find(model: type[Node] | type[Rack], target_id: int) -> Node | Rack:
 
 
 def _shown(request: HttpRequest) -> set[int]:
-    """The jobs that were on the page when its button was pressed."""
+    """Return the ids of the jobs that were on the page when its button was pressed."""
     return {int(number) for number in re.findall(r"[0-9]{1,19}", request.POST.get("shown", ""))}
 
 
 def _page_of(target: Node | Rack) -> str:
     return reverse(f"console:{target.kind}", args=[target.id])
-
-
-def _jobs_on(target: Node | Rack) -> list[Job]:
-    place = "claims__gpu__node" if isinstance(target, Node) else "claims__gpu__node__rack"
-    jobs = Job.objects.filter(claims__is_next=False, **{place: target})
-    return list(jobs.distinct().select_related("owner", "team"))

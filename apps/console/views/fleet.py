@@ -44,6 +44,6 @@ def fleet(request: HttpRequest) -> HttpResponse:
 
 
 def after_defragmentation(request: HttpRequest) -> HttpResponse:
-    """One figure of the fleet page. It takes a search, so it is fetched apart, and less often."""
+    """Render the slices that would fit after defragmentation. It is slow, so the page fetches it apart."""
     context = {"potential": potential(number_in_query(request, "slice"))}
     return render(request, "console/parts/potential.html", context)

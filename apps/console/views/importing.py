@@ -12,7 +12,7 @@ from apps.jobs.backend import is_cluster
 
 
 def import_page(request: HttpRequest) -> HttpResponse:
-    """The first POST previews; the preview's own button sends the same text again, to apply it."""
+    """Preview a fleet file on the first POST, and import it when the preview's button sends it again."""
     user = user_of(request)
     require(user, Role.ADMIN)
     if is_cluster():

@@ -1,5 +1,3 @@
-"""The list of jobs."""
-
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -36,7 +34,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
 
 
 def _tabs(request: HttpRequest) -> dict[str, int | None]:
-    """Each state, with how many jobs pass the other filters. Finished ones are too many to count."""
+    """Count the jobs in each state that pass the other filters. Finished states get None: too many."""
     unfinished = JobFilter(request.GET.dict() | {"state": UNFINISHED}, request=request).matches()
     counts = dict(unfinished.order_by().values_list("state").annotate(Count("id")))
     return {UNFINISHED: sum(counts.values())} | {

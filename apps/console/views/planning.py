@@ -33,7 +33,7 @@ def planning_page(request: HttpRequest) -> HttpResponse:
 
 
 def _headline(outlook: Outlook) -> str:
-    """It names no winner on the strength of an assumption."""
+    """Say which slice size wins. If unavailability is only assumed, give the break-even instead."""
     if len(outlook.advice.sizes) == 1:
         return "There is no slice size to choose."
     part, whole = outlook.advice.sizes[-2:]

@@ -1,5 +1,3 @@
-"""The submit form, and what it foresees."""
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -16,7 +14,7 @@ from apps.jobs.selectors import spec_of
 
 
 def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
-    """With a job's id, the form begins as a copy of that job."""
+    """Show the submit form, and preview or submit its job. With `job_id`, it begins as a copy of that job."""
     user = user_of(request)
     require(user, Role.SUBMITTER)
     require_managing()
