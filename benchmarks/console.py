@@ -31,7 +31,7 @@ def answers_ms(visitor: Visitor, path: str, requests: int = REQUESTS) -> list[fl
 
 
 def drawings_ms(url: str) -> list[float]:
-    """From asking for the page to its map being painted, each time with an empty cache."""
+    """Time page loads from the request until the map is painted, each with an empty cache."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=require("chromium"), args=CHROMIUM_FLAGS)
         page = browser.new_page()

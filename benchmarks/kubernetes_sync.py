@@ -39,7 +39,7 @@ def time_syncs() -> None:
 
 
 def time_nodes_going_down(lab: Lab, console: Console, names: list[str]) -> None:
-    """Through a running server, so the wait for its next survey is included."""
+    """Print how long a running server takes to show a node as down, with the wait for its next survey."""
     console.start()
     client = console.client()
     waits_s = []

@@ -35,7 +35,7 @@ def play_out(state: State, plan: Plan) -> None:
 
 
 def scattered_fleet(seed: int, racks: int) -> State:
-    """Half to nine tenths full, with jobs dropped on racks at random, most of them movable."""
+    """Build a fleet that is 50% to 90% full of randomly placed jobs, most of them movable."""
     random, team = Random(seed), Team("")
     state = empty_fleet(racks)
     nodes = [node for rack in state.racks for node in rack.nodes]
@@ -90,7 +90,7 @@ def optimum(state: State, slice_nodes: int, slices: int) -> tuple[int, float]:
 
 
 def compare(seed: int) -> tuple[bool, float, float]:
-    """Whether the planner opens as many slices, what its plan costs, and the least that its gain could."""
+    """Return whether the planner opens the most slices, its plan's cost, and the least cost of as many."""
     racks, slice_nodes = 4 + seed % 13, 8 if seed % 4 == 0 else 16
     state = scattered_fleet(seed, racks)
     plan = defrag.open_slices(state, slice_nodes)

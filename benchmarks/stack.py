@@ -46,7 +46,7 @@ def installation() -> Iterator[None]:
 
 @contextmanager
 def running(*arguments: str) -> Iterator[psutil.Popen]:
-    """A Python module, for as long as the block lasts."""
+    """Run a Python module for as long as the block lasts."""
     with psutil.Popen([sys.executable, "-m", *arguments], stdout=subprocess.DEVNULL) as process:
         try:
             yield process
@@ -56,7 +56,7 @@ def running(*arguments: str) -> Iterator[psutil.Popen]:
 
 @contextmanager
 def web(application: str = "rackconsole.wsgi", workers: int = 2) -> Iterator[str]:
-    """Yield gunicorn's address."""
+    """Run gunicorn for the block, and yield its URL."""
     port = free_port()
     options = ["--bind", f"127.0.0.1:{port}", "--workers", str(workers), "--log-level", "warning"]
     with running("gunicorn", application, *options) as server:

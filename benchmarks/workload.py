@@ -25,7 +25,7 @@ WEIGHT_BY_NODES = {1: 30, 2: 20, 4: 20, 8: 12, 16: 12, 32: 4, 64: 2}
 
 
 def empty_fleet(racks: int = RACKS) -> None:
-    """Forgets all that went before."""
+    """Wipe the database and import an idle fleet."""
     call_command("flush", interactive=False, verbosity=0)
     lines = (f"BlockName=r{n:03} Nodes=r{n:03}-n[01-{RACK_NODES}]\n" for n in range(1, racks + 1))
     import_fleet("".join(lines).encode(), ACTOR)
@@ -33,7 +33,7 @@ def empty_fleet(racks: int = RACKS) -> None:
 
 
 def queue_mixed_jobs(jobs: int, random: Random) -> None:
-    """Jobs of 1 to 64 nodes from 8 teams, 80% movable, with time limits of 1 to 48 hours."""
+    """Queue jobs of 1 to 64 nodes from 8 teams, 80% movable, with time limits of 1 to 48 hours."""
     teams = [Team.objects.get_or_create(name=f"team-{n}")[0] for n in range(8)]
     Job.objects.bulk_create(
         (
@@ -55,7 +55,7 @@ def queue_mixed_jobs(jobs: int, random: Random) -> None:
 
 
 def full_fleet(times: int = 1) -> None:
-    """The real scheduler fills it, and 10,000 jobs wait. Launches are marked as running, with no backend."""
+    """Fill a fleet through the real scheduler, with 10,000 jobs waiting and launches marked as running."""
     random = Random(1)
     empty_fleet(times * RACKS)
     queue_mixed_jobs(times * WAITING, random)
@@ -72,7 +72,7 @@ def describe() -> str:
 
 
 def pass_s() -> float:
-    """All three loops once. Garbage is collected between passes, as a worker does."""
+    """Time one pass of all three loops. Garbage is collected first, as a worker does between passes."""
     gc.collect()
     began = time.perf_counter()
     with holding(deciding.LEASE, wait_s=60) as holder:
@@ -81,13 +81,13 @@ def pass_s() -> float:
 
 
 def token(role: str) -> str:
-    """Of a user who is named after the role, and is in a team."""
+    """Make a user and a team, both named after the role, and return the user's token."""
     user = User.objects.create_user(role, password=PASSWORD, role=role)
     user.teams.create(name=role)
     return issue_token(role)
 
 
 def analyze() -> None:
-    """As PostgreSQL would by itself within a minute."""
+    """Refresh PostgreSQL's statistics, as it would by itself within a minute."""
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")

@@ -14,7 +14,7 @@ USAGE_HEADINGS = [*(f"{name}_gpu_hours" for name in ("installed", *COLUMNS)), "u
 
 
 def as_csv(table: Table) -> str:
-    """Text is always quoted, so that a semicolon in a name cannot start a cell."""
+    """Return a table as CSV. Text is always quoted, so that a semicolon in a name cannot start a cell."""
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([_safe(cell) for cell in row] for row in table)
     return text.getvalue()

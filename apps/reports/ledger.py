@@ -27,13 +27,13 @@ PLACE = {column: place for place, column in enumerate(COLUMNS)}
 class Ledger:
     def __init__(self, began_s: int, now_s: int, slice_nodes: int) -> None:
         self.began_s, self.now_s, self.slice_nodes = began_s, now_s, slice_nodes
-        self.fleet: Rows = defaultdict(_no_time)
-        self.racks: Rows = defaultdict(_no_time)
-        self.teams: Rows = defaultdict(_no_time)
+        self.fleet: Rows = defaultdict(_zero_row)
+        self.racks: Rows = defaultdict(_zero_row)
+        self.teams: Rows = defaultdict(_zero_row)
         self.waits: Counter[tuple[int, int, int, int]] = Counter()
 
     def add_state(self, state: State, from_s: int, to_s: int) -> None:
-        """The fleet was like this for all of that time."""
+        """Count each GPU in its present class for the whole of this period."""
         racks: dict[int, Gpus] = {}
         teams: defaultdict[str, Gpus] = defaultdict(Counter)
         for rack in state.racks:
@@ -42,15 +42,15 @@ class Ledger:
                 teams[team][name] += gpus
         self._add(racks, teams, from_s, to_s)
 
-    def add_silence(self, state: State, from_s: int, to_s: int) -> None:
-        """Nobody looked at the fleet for that time."""
+    def add_unknown(self, state: State, from_s: int, to_s: int) -> None:
+        """Count every GPU as unknown for a period that was not sampled."""
         installed = {rack.id: sum(node.gpus for node in rack.nodes) for rack in state.racks}
         self._add({rack: Counter(unknown=gpus) for rack, gpus in installed.items()}, {}, from_s, to_s)
 
     def add_losses(
         self, attempt: Attempt, team: str, gpus_by_rack: Mapping[int, int], policy: Policy, *, since_s: int
     ) -> None:
-        """At the times when they were spent. The restart up to `since_s` has been added already."""
+        """Count an attempt's restart and lost work when they happened, skipping restart before `since_s`."""
         now = datetime.fromtimestamp(self.now_s, attempt.started_at.tzinfo)
         spent = losses(attempt, policy, now)
         start_s, end_s = int(attempt.started_at.timestamp()), int((attempt.ended_at or now).timestamp())
@@ -107,14 +107,14 @@ class Ledger:
                         row[PLACE[column]] += number * seconds
 
 
-def _no_time() -> list[int]:
+def _zero_row() -> list[int]:
     return [0] * len(COLUMNS)
 
 
 def _add_rows(
     model: type[Model], subject: Sequence[str], amounts: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> None:
-    """The ORM's upsert can only overwrite. SQLite and PostgreSQL both take this one, which adds."""
+    """Insert rows, or add their amounts to the stored ones. The ORM's upsert can only overwrite."""
     table, key = model._meta.db_table, ["length_s", "start_s", *subject]
     statement = (
         f"INSERT INTO {table} ({', '.join([*key, *amounts])}) "

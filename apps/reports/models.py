@@ -1,4 +1,4 @@
-"""Times are whole Unix seconds and amounts whole GPU-seconds, so that sums are exact on any database."""
+"""Sampled history, in whole Unix seconds and GPU-seconds, so that sums are exact on any database."""
 
 from django.db import models
 
@@ -65,7 +65,7 @@ class RackSample(GpuTime):
 
 
 class TeamSample(GpuTime):
-    """A team's GPUs are working or split. Its name is text, so that its totals outlive it and its jobs."""
+    """A team's working and split GPU-time. The name is text, so the totals outlive the team and its jobs."""
 
     OTHERS = "(other people's jobs)"
 

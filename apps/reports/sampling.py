@@ -27,7 +27,7 @@ def sample() -> None:
     if now_s <= cursor.sampled_s:
         return
     ledger = Ledger(cursor.began_s, now_s, state.slice_nodes)
-    add = ledger.add_state if now_s - cursor.sampled_s <= LONGEST_GAP_S else ledger.add_silence
+    add = ledger.add_state if now_s - cursor.sampled_s <= LONGEST_GAP_S else ledger.add_unknown
     add(state, cursor.sampled_s, now_s)
     last_id, running = _attempts_so_far()
     _add_attempts(ledger, cursor, last_id, set(running))
@@ -46,7 +46,7 @@ def begin(began_s: int, sampled_s: int) -> None:
 
 
 def _attempts_so_far() -> tuple[int, list[int]]:
-    """One decider makes attempts, so ids appear in order. Times do not: a commit may be late."""
+    """Return the newest attempt's id and the running ones' ids. Ids commit in order; times may not."""
     last_id = Attempt.objects.aggregate(last=Max("id", default=0))["last"]
     running = Attempt.objects.filter(ended_at=None).order_by().values_list("id", flat=True)
     return last_id, [attempt_id for attempt_id in running if attempt_id <= last_id]

@@ -52,7 +52,7 @@ class Usage:
 
     @property
     def is_known(self) -> bool:
-        """Otherwise its low fragmentation would pass for health."""
+        """Return whether most of the time was seen. If not, its low fragmentation would mislead."""
         return 2 * self.hours["unknown"] < self.installed
 
     @property
@@ -61,7 +61,7 @@ class Usage:
 
     @property
     def wasted_share(self) -> float:
-        """Of working."""
+        """Return restarts and lost work as a share of working time."""
         return self.wasted / (self.hours["working"] or 1)
 
 
@@ -94,7 +94,7 @@ class RackGrid(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """A period that ends with the latest sample."""
+    """The figures of a period that ends with the latest sample."""
 
     period: Period
     began_s: int
@@ -115,7 +115,7 @@ class Report:
 
     @cached_property
     def slice_sizes(self) -> list[int]:
-        """More than one only if the fleet's default changed within the period."""
+        """Return the slice sizes sampled at: several only if the fleet's default changed in the period."""
         sizes = self._totals(FleetSample.objects.all()).values_list("slice_nodes", flat=True)
         return list(sizes.order_by("slice_nodes").distinct())
 
@@ -126,20 +126,20 @@ class Report:
         return {_moment(step_s): Usage(sums) for step_s, *sums in rows.annotate(**SUMS).order_by("step_s")}
 
     def hours_of_step(self, start: datetime) -> float:
-        """Less than a whole step where history begins, and in the step that is under way."""
+        """Return the hours that were sampled in a step. The first and the current step may be short."""
         start_s = start.timestamp()
         return (min(start_s + self.period.step_s, self.until_s) - max(start_s, self.began_s)) / HOUR_S
 
     @cached_property
     def racks(self) -> list[RackUsage]:
-        """The most fragmented first."""
+        """Return each rack's usage, the most fragmented first."""
         rows = self._totals(RackSample.objects.all()).values_list("rack").annotate(**SUMS)
         racks = [RackUsage(self._racks[rack_id], Usage(sums)) for rack_id, *sums in rows]
         return sorted(racks, key=lambda each: (-each.usage.fragmentation, each.rack.id))
 
     @cached_property
     def teams(self) -> list[TeamUsage]:
-        """The largest first."""
+        """Return each team's usage, the largest first."""
         rows = self._totals(TeamSample.objects.all()).values_list("team").annotate(**SUMS)
         usages = {team: Usage(sums) for team, *sums in rows}
         whole = sum(usage.installed for usage in usages.values())
@@ -148,7 +148,7 @@ class Report:
 
     @cached_property
     def waits(self) -> list[Waits]:
-        """For each size of job that started, and last for all of them."""
+        """Return the waits for each size of job that started, and then for all jobs."""
         rows = self._totals(WaitSample.objects.all()).values_list("nodes", "wait_s").annotate(Sum("jobs"))
         by_size: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for nodes, wait_s, jobs in sorted(rows):
@@ -161,7 +161,7 @@ class Report:
         ]
 
     def rack_grid(self, most_cells: int | None = None) -> RackGrid:
-        """Steps are lengthened as far as it takes to keep within `most_cells`."""
+        """Return usage by rack and step, with steps lengthened to keep within `most_cells`."""
         racks = sorted((each.rack for each in self.racks), key=lambda rack: rack.id)
         cells = len(racks) * len(self.over_time)
         step_s = self.period.step_s * max(1, -(-cells // (most_cells or cells or 1)))
@@ -183,7 +183,7 @@ class Report:
 
 
 def report(period: Period) -> Report | None:
-    """None until some time has been sampled."""
+    """Return the period's report, or None until some time has been sampled."""
     times = Cursor.objects.filter(sampled_s__gt=F("began_s")).values_list("began_s", "sampled_s").first()
     return Report(period, *times) if times else None
 

@@ -1,4 +1,4 @@
-"""History is written at every resolution at once, so thinning it is only deleting the finer rows."""
+"""The resolutions of history. All are written at once, so thinning it only deletes the finer rows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Tier(NamedTuple):
         return self.start_of(max(0, now_s - self.kept_s))
 
     def cut(self, from_s: int, to_s: int, now_s: int) -> Iterator[tuple[int, int]]:
-        """The start of each kept interval that this time touches, and how many of its seconds fall there."""
+        """Split a period into this tier's kept intervals, and yield each one's start and seconds covered."""
         from_s = max(from_s, self.oldest_s(now_s))
         if from_s < to_s:
             for start_s in range(self.start_of(from_s), to_s, self.length_s):

@@ -11,7 +11,7 @@ from apps.reports.tiers import FINE
 
 
 class Point(NamedTuple):
-    """Its figures are None where most of the GPU-time is unknown."""
+    """The figures at one time. They are None where most of the GPU-time is unknown."""
 
     at: datetime
     usable_ratio: float | None

@@ -1,4 +1,4 @@
-"""Waits are kept as histograms, which add up across intervals and need no job to be kept."""
+"""Histograms of waits, which add up across intervals and need no job to be kept."""
 
 from collections.abc import Mapping
 from itertools import accumulate
@@ -19,7 +19,7 @@ def size_of(nodes: int) -> int:
 
 
 def rounded_s(wait_s: float) -> int:
-    """To within 5%, and then to a whole second."""
+    """Round a wait to its histogram bar: to within 5%, and then to a whole second."""
     return round(BAR_RATIO ** round(log(wait_s, BAR_RATIO))) if wait_s >= 1 else 0
 
 

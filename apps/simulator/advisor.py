@@ -32,7 +32,7 @@ class Advice:
 def advise(
     rack_sizes: Sequence[int], unavailability: float, gpus_per_node: int = NVL72_GPUS_PER_NODE
 ) -> Advice:
-    """`rack_sizes` has each rack's number of nodes, and `unavailability` is the share of nodes down."""
+    """Compare slice sizes for racks of these node counts, with this share of nodes down."""
     if not 0 <= unavailability <= 1:
         raise Invalid("unavailability", "must be between 0% and 100%")
     racks = Counter(size for size in rack_sizes if size)
@@ -62,7 +62,7 @@ def curve(
 
 
 def percent(share: float) -> str:
-    """To three figures, as unavailability is often well under 1%."""
+    """Format a share to three significant figures, as unavailability is often well under 1%."""
     return f"{100 * share:.3g}%"
 
 
@@ -76,7 +76,7 @@ def _usable_nodes(racks: Counter[int], slice_nodes: int, down: float) -> float:
 
 
 def _verdict(racks: Counter[int], whole: int, down: float, sizes: list[SliceSize]) -> str:
-    """Compares the two largest sizes only: small slices always fit best, but large jobs cannot use them."""
+    """Say which of the two largest sizes wins. Smaller ones always fit better, but not for large jobs."""
     if whole == 1:
         return "Most racks have one node, so there is no slice size to choose."
     part = power_of_two_within(whole - 1)

@@ -70,7 +70,7 @@ class Block(Rackconsole):
 
 
 class Blind(Block):
-    """Knows nothing of racks: a job gets the lowest-numbered idle nodes."""
+    """A scheduler that ignores racks: a job gets the lowest-numbered idle nodes."""
 
     def submit(self, request: Request) -> None:
         super().submit(request._replace(slice_nodes=1))

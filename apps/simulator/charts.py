@@ -1,5 +1,3 @@
-"""The report's plotly figures."""
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
@@ -29,7 +27,7 @@ STYLES = {"rackconsole": ("#2b5c9a", "solid"), "block": ("#e69f00", "dash"), "bl
 
 
 def waits_by_size(scenario: Scenario, results: Sequence[Result]) -> go.Figure:
-    """On a log scale, or a policy that falls behind its load would flatten the others."""
+    """Chart mean wait by job size, on a log scale so that one slow policy does not flatten the rest."""
     figure = _figure(x_title="Job size in nodes", y_title="Mean wait, log scale")
     for result in results:
         waits: defaultdict[int, list[int]] = defaultdict(list)

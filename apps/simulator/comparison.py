@@ -1,5 +1,3 @@
-"""The policies by name, and what each made of a scenario."""
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -56,7 +56,7 @@ SIZES = (
 
 
 def generate(kind: Kind, *, racks: int, days: int, load: float = DEFAULT_LOAD, seed: int = 0) -> Scenario:
-    """`load` is the share of installed node-time that a mixed scenario's jobs ask for, on average.
+    """Invent a scenario. `load` is the mean share of installed node-time that mixed jobs ask for.
 
     Faults depend only on the fleet and the seed, so that the kinds can be compared with each other.
     """

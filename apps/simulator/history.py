@@ -32,7 +32,7 @@ class Replay:
 
 
 class _Note(StrEnum):
-    """What can befall one job, in the order told."""
+    """Sentences for what was left out or assumed about jobs, in the order that they are shown."""
 
     NO_GPU = "Left out {jobs} that used no GPU."
     TOO_LARGE = "Left out {jobs} larger than the fleet's {fleet_nodes}."
@@ -74,7 +74,7 @@ def scenario_from_history(
     seed: int = 0,
     day_first: bool | None = None,
 ) -> Replay:
-    """Raises `FormatError` if the history cannot be read, or leaves nothing to replay on this fleet."""
+    """Build a scenario from past jobs. Raises `FormatError` if they are unreadable or none fits the fleet."""
     if not 0 <= movable_share <= 1:
         raise FormatError(f"the movable share must be from 0 to 1, not {movable_share}")
     if not fleet.racks:
@@ -106,9 +106,9 @@ class _Replayer:
         self.ids: Counter[str] = Counter()
 
     def replay(self, name: str) -> Replay:
-        past = sorted(filter(self._belongs, self.history.jobs), key=_arrival_s)
+        past = sorted(filter(self._is_replayable, self.history.jobs), key=_arrival_s)
         if not past:
-            raise FormatError(" ".join(["the history has no job to replay.", *self._particulars()]))
+            raise FormatError(" ".join(["the history has no job to replay.", *self._job_notes()]))
         first_s = _arrival_s(past[0])
         jobs = tuple(self._submission(job, first_s) for job in past)
         horizon_s = max(
@@ -117,10 +117,10 @@ class _Replayer:
         )
         scenario = Scenario(name, self.rack_sizes, jobs, (), horizon_s, startup_s=STARTUP_S, save_s=SAVE_S)
         return Replay(
-            scenario, [_summary(scenario), *self._particulars(), *_constants(), *self.history.remarks]
+            scenario, [_summary(scenario), *self._job_notes(), *_fixed_notes(), *self.history.remarks]
         )
 
-    def _belongs(self, job: PastJob) -> bool:
+    def _is_replayable(self, job: PastJob) -> bool:
         nodes = self._nodes(job)
         if not nodes or (self.tracks_gpus and job.gpus == 0):
             self.tally[_Note.NO_GPU] += 1
@@ -181,7 +181,7 @@ class _Replayer:
             size for size, room in self.nodes_in_slices_of.items() if nodes % size == 0 and nodes <= room
         )
 
-    def _particulars(self) -> Iterator[str]:
+    def _job_notes(self) -> Iterator[str]:
         for reason, rows in self.history.skipped.items():
             yield f"Left out {count(rows, 'row')} {reason}."
         for note in _Note:
@@ -214,7 +214,7 @@ def _summary(scenario: Scenario) -> str:
     )
 
 
-def _constants() -> list[str]:
+def _fixed_notes() -> list[str]:
     return [
         "The fleet starts empty. The replay ends when the history does, and cuts off unfinished jobs.",
         "No node fails: a history does not record faults, so recovery is not measured.",

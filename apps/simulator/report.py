@@ -19,7 +19,7 @@ NO_WAITS = '<p class="muted">No guaranteed job was submitted after the warm-up, 
 
 
 def as_html(scenario: Scenario, results: Sequence[Result], notes: Sequence[str] = ()) -> str:
-    """`notes` say what was assumed in making the scenario."""
+    """Render the report. `notes` say what was assumed in making the scenario."""
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     has_waits = bool(waits_of(scenario, results[0].runs))
     return page.substitute(

@@ -15,7 +15,7 @@ EXITS = {Ending.DONE: Exit.OK, Ending.FAILED: Exit.VANISHED, Ending.STOPPED: Exi
 
 
 def policy_for(scenario: Scenario, policy: Policy) -> Policy:
-    """The scenario says how long saving and starting take."""
+    """Return the policy with the scenario's times for saving and starting."""
     return replace(policy, short_grace_s=scenario.save_s, restart_s=scenario.startup_s)
 
 

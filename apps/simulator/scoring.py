@@ -29,7 +29,7 @@ class Figures:
 
 
 class Span(NamedTuple):
-    """Some nodes, for some time."""
+    """A number of nodes over a period of time."""
 
     from_s: float
     to_s: float
@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 def score(scenario: Scenario, runs: Sequence[Run]) -> Figures:
-    """`runs` are in order of their start."""
+    """Compute a schedule's figures. `runs` must be in order of their start."""
     waits = waits_of(scenario, runs)
     recoveries = list(_recoveries_s(scenario, runs))
     endings = Counter(run.ending for run in runs)
@@ -83,14 +83,14 @@ def waits_of(scenario: Scenario, runs: Sequence[Run]) -> list[tuple[Submission, 
 
 
 def kept_work(scenario: Scenario, runs: Sequence[Run]) -> Iterator[Span]:
-    """A run loses only its latest work, so what it keeps begins as soon as it has started."""
+    """Yield the work that each run kept. It counts from the end of startup, as only later work is lost."""
     for run in runs:
         from_s = run.start_s + scenario.startup_s
         yield Span(from_s, from_s + run.kept_s / run.speed, run.job.nodes * run.speed)
 
 
 def outages(scenario: Scenario) -> Iterator[Span]:
-    """Where a node's faults overlap, it is down only once."""
+    """Yield the periods that nodes were down, counting a node's overlapping faults once."""
     counted_to_s: defaultdict[int, int] = defaultdict(int)
     for fault in sorted(scenario.faults, key=lambda fault: fault.down_s):
         if fault.up_s > counted_to_s[fault.node]:
@@ -112,7 +112,7 @@ def _recoveries_s(scenario: Scenario, runs: Sequence[Run]) -> Iterator[int]:
 
 
 def _spilled_runs(scenario: Scenario, runs: Sequence[Run]) -> int:
-    """Told from the nodes and not the speed, as a scenario may say that spilling costs nothing."""
+    """Count the runs with a slice that spans racks. Speed cannot tell: spilling may cost nothing."""
     rack_of = [rack for rack, size in enumerate(scenario.rack_sizes) for _ in range(size)]
     return sum(
         any(
@@ -124,7 +124,7 @@ def _spilled_runs(scenario: Scenario, runs: Sequence[Run]) -> int:
 
 
 def _was_stopped(scenario: Scenario, run: Run) -> bool:
-    """A save that ends with the scenario costs nothing."""
+    """Return whether the run was moved or preempted. A save that ends with the scenario does not count."""
     return run.ending is Ending.STOPPED and run.end_s < scenario.horizon_s
 
 

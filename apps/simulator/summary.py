@@ -67,7 +67,7 @@ def as_table(scenario: Scenario, results: Sequence[Result]) -> str:
 
 
 def as_data(scenario: Scenario, results: Sequence[Result]) -> dict[str, object]:
-    """One policy's figures are at the top level; those of several are under `policies`, by name."""
+    """Return results for JSON: one policy's at the top level, or several under `policies` by name."""
     if len(results) == 1:
         return {"scenario": scenario.name, "policy": results[0].policy, **asdict(results[0].figures)}
     return {"scenario": scenario.name, "policies": {each.policy: asdict(each.figures) for each in results}}

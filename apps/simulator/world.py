@@ -44,7 +44,7 @@ class Scheduler(Protocol):
 
 
 class Event(IntEnum):
-    """In the order in which they happen within one second."""
+    """The kinds of event, in the order in which they happen within one second."""
 
     DONE = 0
     DOWN = 1
@@ -91,7 +91,7 @@ class _World:
             self.scheduler.advance(self.now_s)
             is_news = False
             while events and events[0][0] == self.now_s:
-                is_news |= self._happen(*heappop(events)[1:])
+                is_news |= self._apply(*heappop(events)[1:])
             if is_news and self.now_s < horizon_s:
                 for order in self.scheduler.decide():
                     self._obey(order)
@@ -104,8 +104,8 @@ class _World:
         on_progress(horizon_s)
         return sorted(self.runs, key=lambda run: (run.start_s, run.nodes))
 
-    def _happen(self, event: Event, subject: int, start_s: int) -> bool:
-        """False for the end of a run that had already ended in some other way."""
+    def _apply(self, event: Event, subject: int, start_s: int) -> bool:
+        """Apply an event. Returns False if it ends a run that had already ended in another way."""
         if event is Event.SUBMIT:
             job = self.jobs[subject]
             shape = (job.nodes, job.slice_nodes, job.movable, job.preemptible)

@@ -1,5 +1,3 @@
-"""Writes scenario folders and schedules."""
-
 import csv
 import errno
 import io
@@ -12,7 +10,7 @@ from apps.simulator.scenario import Run, Scenario
 
 
 def write_scenario(scenario: Scenario, folder: Path) -> None:
-    """Raises `OSError`. It never replaces another scenario, which may have been edited by hand."""
+    """Write a scenario's files. Raises `OSError`, also if the folder holds a different scenario."""
     contents = {
         folder / reading.SETTINGS_FILE: json.dumps(_settings(scenario), indent=2) + "\n",
         folder / reading.JOBS_FILE: _records(reading.JOB_COLUMNS, scenario.jobs),

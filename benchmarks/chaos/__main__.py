@@ -1,4 +1,4 @@
-"""python -m benchmarks.chaos --faults 200 --seed 1"""
+"""Runs the faults and prints the checks. Run as `python -m benchmarks.chaos --faults 200 --seed 1`."""
 
 import argparse
 import shutil

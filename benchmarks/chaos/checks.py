@@ -1,4 +1,4 @@
-"""The promises. Each yields a line for every breach, and none uses the product's code."""
+"""Checks on a run's evidence. Each yields a line for every breach, and none uses the product's code."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -79,7 +79,7 @@ class Evidence:
 
 
 class Watcher(threading.Thread):
-    """Looks, ten times a second, for what would leave no trace."""
+    """Polls ten times a second for shared GPUs, and for the loops' return after each fault."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(daemon=True)

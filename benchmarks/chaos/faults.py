@@ -34,8 +34,8 @@ class Saboteur:
 
     def kill_worker(self) -> None:
         work = self.random.choice(["launch", "recovery", "move"])
-        name, hit = self._catch(f"during a {work}")
-        self._strike("kill worker", hit)
+        name, hit = self._freeze_during(f"during a {work}")
+        self._record_fault("kill worker", hit)
         self.site.kill(name)
         self.site.start("worker")
 
@@ -47,13 +47,13 @@ class Saboteur:
 
     def kill_web(self) -> None:
         eventually(self.site.answers)
-        self._strike("kill web")
+        self._record_fault("kill web")
         self.site.kill(*self.site.named("web"))
         self.site.start("web")
 
     def second_beat(self) -> None:
-        """The two run side by side until the next time, when the older is killed."""
-        self._strike("second beat")
+        """Start another beat beside the newest one, and kill any older."""
+        self._record_fault("second beat")
         for older in self.site.named("beat")[:-1]:
             self.site.kill(older)
         self.site.start("beat")
@@ -61,7 +61,7 @@ class Saboteur:
     def flush_redis(self) -> None:
         with redis.Redis.from_url(self.site.redis.url) as client:
             client.flushall()
-        self._strike("flush redis")
+        self._record_fault("flush redis")
 
     def restart_redis(self) -> None:
         down_s, user = self.random.uniform(0.5, 3), Random(self.random.random())
@@ -75,26 +75,26 @@ class Saboteur:
         fault.struck_s = time.time()
 
     def restart_postgres(self) -> None:
-        """QUIT is a crash: it starts again from its write-ahead log."""
+        """Shut down or crash PostgreSQL, and start it again. SIGQUIT is the crash."""
         began_s = time.time()
         self.site.postgres.stop(self.random.choice([signal.SIGINT, signal.SIGQUIT]))
-        self._strike("restart postgres").at_s = began_s
+        self._record_fault("restart postgres").at_s = began_s
         time.sleep(self.random.uniform(0, 2))
         self.site.postgres.start()
 
-    def _strike(self, kind: str, hit: list[str] | None = None) -> Fault:
+    def _record_fault(self, kind: str, hit: list[str] | None = None) -> Fault:
         fault = Fault(kind, hit=hit or [], struck_s=time.time())
         self.watcher.faults.append(fault)
         return fault
 
     def _freeze(self, kind: str, aim: str) -> None:
         extra_s = LONG_FREEZE_S if self.random.random() < 0.1 else self.random.uniform(0, 1)
-        name, hit = self._catch(aim)
-        fault = self._strike(kind, hit)
+        name, hit = self._freeze_during(aim)
+        fault = self._record_fault(kind, hit)
         self.frozen.add(name)
 
         def thaw() -> None:
-            """Only once the others have taken over, so that it cannot be what brings the loops back."""
+            """Resume the worker once the others have taken over, so it cannot be what revives the loops."""
             while fault.back_after_s is None and not self.watcher.done.wait(0.1):
                 pass
             if not self.watcher.done.wait(extra_s):
@@ -103,23 +103,23 @@ class Saboteur:
 
         threading.Thread(target=thaw, daemon=True).start()
 
-    def _catch(self, aim: str) -> tuple[str, list[str]]:
-        """Stop a worker and say what it was doing. If that is not the aim, let it go and try again."""
+    def _freeze_during(self, aim: str) -> tuple[str, list[str]]:
+        """Freeze a worker while it does `aim`, or anything after a while. Return its name and activities."""
         eventually(lambda: len(self._working()) > 1)
         began_s = time.monotonic()
         while True:
             aimed_for_s = time.monotonic() - began_s
             for name in self._working():
-                if self._will_do(self._doing(name), aim, aimed_for_s):
+                if self._is_good_target(self._doing(name), aim, aimed_for_s):
                     self.site.signal(name, signal.SIGSTOP)
                     time.sleep(0.02)  # For a statement that it had sent to end.
-                    if self._will_do(hit := self._doing(name), aim, aimed_for_s):
+                    if self._is_good_target(hit := self._doing(name), aim, aimed_for_s):
                         return name, hit or ["holding no lease"]
                     self.site.signal(name, signal.SIGCONT)
             time.sleep(0.003)
 
     @staticmethod
-    def _will_do(doing: list[str], aim: str, aimed_for_s: float) -> bool:
+    def _is_good_target(doing: list[str], aim: str, aimed_for_s: float) -> bool:
         patience_s = 4 * AIM_S if aim == IN_TRANSACTION else AIM_S
         return aim in doing or aimed_for_s > patience_s * (1 if doing else 2)
 
@@ -149,7 +149,7 @@ KINDS = [
 
 
 def deal(faults: int, random: Random) -> list[Callable[[Saboteur], None]]:
-    """Each kind once, and then rounds in which a worker is killed three times."""
+    """Return the faults in order: each kind once, then rounds in which a worker is killed three times."""
     dealt = random.sample(KINDS, len(KINDS))
     later = [*KINDS, Saboteur.kill_worker, Saboteur.kill_worker]
     while len(dealt) < faults:

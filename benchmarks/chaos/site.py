@@ -42,7 +42,7 @@ class Site:
         return Client(f"http://{self.address}", self._token, timeout_s=30, retry_s=0)
 
     def start(self, role: str) -> str:
-        """Gives the process's name, which its sessions have in pg_stat_activity."""
+        """Start a process and return its name, which its sessions also have in pg_stat_activity."""
         arguments = {
             "web": ["gunicorn", "rackconsole.wsgi", "--bind", self.address, "--threads", "4"],
             "worker": [*CELERY, "worker", "--pool", "solo", "--queues", "decisions,backend,slow"],
@@ -77,7 +77,7 @@ class Site:
         return False
 
     def rows(self, query: str) -> list[Any]:
-        """Empty while the database is down."""
+        """Return a query's rows, or none while the database is down."""
         thread = threading.get_ident()
         try:
             if thread not in self._connections or self._connections[thread].closed:

@@ -52,7 +52,7 @@ class Traffic:
             thread.join()
 
     def submit(self, random: Random) -> bool:
-        """One try. A job whose answer was lost is not accepted, but runs if it was stored."""
+        """Submit a random job, and return whether it was accepted. If the answer is lost, it may yet run."""
         fields = {
             "name": f"chaos-{next(self._numbers)}",
             "run": RANK,
@@ -86,9 +86,9 @@ class Traffic:
         while not self._done.wait(random.uniform(0.5, 2)):
             if busy := self._busy_nodes():
                 node, since_s = random.choice(busy), time.time()
-                self._insist(f"nodes/{node}/fail/")
+                self._post_until_answered(f"nodes/{node}/fail/")
                 self._done.wait(random.uniform(1, 3))
-                self._insist(f"nodes/{node}/repair/")
+                self._post_until_answered(f"nodes/{node}/repair/")
                 self.asked.outages.append(NodeOutage(node, since_s, time.time()))
 
     def _move(self) -> None:
@@ -104,7 +104,7 @@ class Traffic:
         query = "SELECT name FROM fleet_node n JOIN jobs_launch ON node_id = n.id WHERE state = 'running'"
         return sorted(row.name for row in self.site.rows(query))
 
-    def _insist(self, route: str) -> None:
+    def _post_until_answered(self, route: str) -> None:
         def is_answered() -> bool:
             try:
                 self._client.request("POST", route, {"reason": "chaos"})

@@ -46,7 +46,7 @@ def _store_finished_jobs() -> None:
 
 
 def _clone(model: type[Model], **changes: str) -> None:
-    """One of its rows, a million times, with ids that nothing else uses."""
+    """Copy one of the model's rows a million times, with unused ids."""
     table, columns = model._meta.db_table, [field.column for field in model._meta.concrete_fields]
     values = ({column: f'"{column}"' for column in columns} | {"id": "n"} | changes).values()
     with connection.cursor() as cursor:

@@ -62,7 +62,7 @@ def _recoveries_s(url: str, token: str, jobs: list[Job], committed: dict[str, fl
 
 
 def _placings_s(url: str, token: str, committed: dict[str, float]) -> list[float]:
-    """Each counts from when it was due to be sent, so a slow answer cannot slow the load."""
+    """Time each submit until it is placed, from when it was due, so slow answers cannot ease the load."""
     start = time.perf_counter()
 
     def submit(number: int) -> tuple[int, float]:

@@ -42,7 +42,7 @@ def _our_rate() -> float:
 
 
 def _slurm_rate() -> float:
-    """Over the time of its scheduling cycles alone, as sdiag counts it."""
+    """Return the jobs that Slurm starts a second, over its scheduling cycles alone, as sdiag times them."""
     settings = re.sub("SchedulerParameters=.*", DEEP_QUEUE, slurm_lab.SETTINGS)
     shape = {"racks": workload.RACKS, "rack_nodes": workload.RACK_NODES}
     with (
