@@ -1,14 +1,14 @@
 """Sends each webhook its deliveries in order, at least once. One that fails waits, and holds up no other."""
 
-import json
+import logging
+import ssl
 import time
 from contextlib import suppress
 from datetime import timedelta
 from http import HTTPStatus
-from http.client import HTTPException
-from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from typing import Any
 
+import requests
 from django.utils import timezone
 
 from apps.loops.lease import Holder, LeaseLost, holding
@@ -22,18 +22,13 @@ TURN_S = 2
 FIRST_RETRY_S, LONGEST_RETRY_S = 5, 600
 WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
 
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # Below that it logs URLs, which are secrets here.
+
 
 class Undelivered(Exception):
     def __init__(self, problem: str, *, is_final: bool = False, retry_after_s: int = 0) -> None:
         super().__init__(problem)
         self.is_final, self.retry_after_s = is_final, retry_after_s
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """An event goes only where the admin said."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
 
 
 def run() -> None:
@@ -70,22 +65,34 @@ def _take_turn(webhook: Webhook, holder: Holder) -> None:
         row.update(failures=0, retry_at=None, problem=problem)
 
 
-def _post(url: str, body: object) -> None:
-    headers = {"Content-Type": "application/json", "User-Agent": "rackconsole"}
+def _post(url: str, body: dict[str, Any]) -> None:
+    trusted = ssl.get_default_verify_paths()  # The host's authorities, which include a site's own.
     try:
-        build_opener(_NoRedirects).open(
-            Request(url, json.dumps(body).encode(), headers), timeout=TIMEOUT_S
-        ).close()
-    except HTTPError as answer:
-        answer.close()
+        requests.post(
+            url,
+            json=body,
+            headers={"User-Agent": "rackconsole"},
+            timeout=TIMEOUT_S,
+            verify=trusted.cafile or trusted.capath or True,
+            stream=True,
+            hooks={"response": _check_answer},
+        )
+    except (OSError, ValueError) as error:
+        # Only the kind of error, since its words may quote the URL.
+        raise Undelivered(f"it cannot be reached ({type(_root_cause(error)).__name__})") from None
+
+
+def _check_answer(answer: requests.Response, **_: object) -> None:
+    """Raise for all but a 2xx. As a hook, it runs before any body is read or redirect followed."""
+    answer.close()
+    if not 200 <= (code := answer.status_code) < 300:
         retry_after = answer.headers.get("Retry-After", "")[:6]
         raise Undelivered(
-            f"it answered {answer.code}",
-            is_final=answer.code < 500 and answer.code not in WORTH_RETRYING,
+            f"it answered {code}",
+            is_final=code < 500 and code not in WORTH_RETRYING,
             retry_after_s=int(retry_after) if retry_after.isdecimal() else 0,
-        ) from None
-    except (OSError, HTTPException, ValueError) as error:
-        # Only the kind of error, since its words may quote the URL.
-        raise Undelivered(
-            f"it cannot be reached ({type(getattr(error, 'reason', error)).__name__})"
-        ) from None
+        )
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__context__) if error.__context__ else error

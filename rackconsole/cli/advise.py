@@ -9,6 +9,7 @@ import click
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES
 from apps.words import count
 from rackconsole.cli.options import OneLineErrors, Share
+from rackconsole.cli.terminal import table
 
 
 @click.command(cls=OneLineErrors)
@@ -58,8 +59,7 @@ def _table(advice: dict[str, Any]) -> str:
         heading += f", measured over {days:,.1f} days"
     elif advice.get("basis") == "assumed" and advice["racks"]:
         heading += f", with too little history to measure: {advice['unavailability']:.0%} down is assumed"
-    rows = [
-        "{slice_nodes:>5}  {usable_nodes:>12,}  {usable_gpus:>11,}  {share:>6.1%}".format_map(size)
-        for size in advice["sizes"]
-    ]
-    return "\n".join([heading, "SLICE  USABLE NODES  USABLE GPUS   SHARE", *rows, advice["verdict"]])
+    cells = ["{slice_nodes}", "{usable_nodes:,}", "{usable_gpus:,}", "{share:>6.1%}"]
+    rows = [[cell.format_map(size) for cell in cells] for size in advice["sizes"]]
+    lines = table([">SLICE", ">USABLE NODES", ">USABLE GPUS", "> SHARE"], rows)
+    return "\n".join([heading, *lines, advice["verdict"]])

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from unicodedata import combining, east_asian_width
 
 import click
+from tabulate import tabulate
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 
@@ -25,16 +25,12 @@ def remark(line: str) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """A heading that begins with `>` has its column aligned to the right."""
-    cells = [[heading.removeprefix(">") for heading in headings]]
+    """Return a table's lines. A heading that begins with `>` has its column aligned to the right."""
+    cells = [[heading.removeprefix(">") for heading in headings]]  # As a row, since headers get extra room.
     cells += [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-
-    def padded(cell: str, heading: str, width: int) -> str:
-        padding = " " * (width - _width(cell))
-        return padding + cell if heading.startswith(">") else cell + padding
-
-    return ["  ".join(map(padded, row, headings, widths)).rstrip() for row in cells]
+    sides = ["right" if heading.startswith(">") else "left" for heading in headings]
+    text = tabulate(cells, tablefmt="plain", colalign=sides, disable_numparse=True, preserve_whitespace=True)
+    return text.split("\n")
 
 
 def shortened(text: str, longest: int) -> str:
@@ -43,7 +39,3 @@ def shortened(text: str, longest: int) -> str:
 
 def local_time(moment: str) -> str:
     return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M %Z}"
-
-
-def _width(text: str) -> int:
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)

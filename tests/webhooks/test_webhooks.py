@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -97,6 +98,26 @@ def test_a_dead_address_holds_up_no_other_and_is_given_up_after_a_day(cluster, r
         dead.deliveries.exclude(ended_at=None).get().problem
         == "it cannot be reached (ConnectionRefusedError)"
     )
+
+
+def test_silence_is_given_up_on(cluster, receiver, monkeypatch):
+    monkeypatch.setattr(sending, "TIMEOUT_S", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        Webhook.objects.create(name="hook", url=f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        cluster.fail("a1")
+        send(cluster)
+    assert Webhook.objects.get().problem == "it cannot be reached (TimeoutError)"
+
+
+@pytest.mark.parametrize(("code", "problem"), [(200, ""), (307, "it answered 307")])
+def test_an_answers_body_is_not_read_nor_the_url_logged(cluster, receiver, caplog, code, problem):
+    caplog.set_level("DEBUG")
+    Webhook.objects.create(name="hook", url=receiver.url)
+    receiver.answers.append((code, {"Content-Length": "9999", "Location": "http://[", "no header": ""}))
+    cluster.fail("a1")
+    send(cluster)
+    assert Delivery.objects.exclude(ended_at=None).get().problem == problem
+    assert "secret" not in caplog.text
 
 
 def test_an_event_that_commits_after_a_later_one_is_not_missed(cluster, receiver):
