@@ -1,7 +1,8 @@
 """What every backend must do, shown through a real console on a real cluster of two racks of six nodes."""
 
 import signal
-import time
+import sqlite3
+from contextlib import closing
 from importlib import import_module
 
 import pytest
@@ -18,6 +19,10 @@ echo "rank $PET_NODE_RANK of $PET_NNODES on $RACKCONSOLE_NODE says $GREETING"
 while true; do sleep 0.5; done
 """
 GREETING = "$(id) `id` 'quoted'"
+NEVER_CONFIRM = """
+CREATE TRIGGER never_confirm BEFORE UPDATE OF state ON jobs_launch WHEN NEW.state = 'running'
+BEGIN SELECT RAISE(IGNORE); END
+"""
 
 
 class Stage:
@@ -41,6 +46,11 @@ class Stage:
 
     def log(self, job, rank, attempt):
         return self.client.request("GET", f"jobs/{job['id']}/logs/?rank={rank}&attempt={attempt}")["text"]
+
+    def sql(self, statement, *values):
+        path = self.console.data_dir / "rackconsole.sqlite3"
+        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+            return database.execute(statement, values).fetchall()
 
     def idle_nodes(self):
         return self.client.request("GET", "fleet/")["idle_nodes"]
@@ -117,13 +127,26 @@ def test_a_moved_job_saves_and_resumes_in_another_rack(stage):
 
 
 def test_a_console_killed_in_mid_launch_launches_nothing_twice(stage):
-    jobs = []
-    for delay_s in (0, 0.1, 0.4):
-        jobs.append(stage.submit(3))
-        eventually(lambda: stage.client.job(jobs[-1]["id"])["state"] != "queued", every_s=0.005)
-        time.sleep(delay_s)
-        stage.console.stop(signal.SIGKILL)
+    """A trigger holds each launch unconfirmed until the kill, which would otherwise often come too late."""
+    jobs, site = [], stage.site
+    moments = [
+        lambda: stage.client.job(jobs[-1]["id"])["state"] == "starting",
+        lambda: set(site.leftovers()) - there_before,
+        lambda: len(site.running()) == 9,
+    ]
+    for has_come in moments:
+        there_before = set(site.leftovers())
+        stage.sql(NEVER_CONFIRM)
+        try:
+            jobs.append(stage.submit(3))
+            eventually(has_come, every_s=0.005)
+            stage.console.stop(signal.SIGKILL)
+            unconfirmed = stage.sql("SELECT rank FROM jobs_launch WHERE state = 'pending' ORDER BY rank")
+        finally:
+            stage.sql("DROP TRIGGER never_confirm")
         stage.console.start()
+        assert unconfirmed == [(0,), (1,), (2,)]
+        stage.training(jobs[-1])
     for job in jobs:
         stage.training(job)
-    assert len(stage.site.running()) == 9
+    assert len(site.running()) == 9

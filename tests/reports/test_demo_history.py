@@ -17,8 +17,8 @@ from apps.reports.selectors import report
 from tests.cluster import ACTOR
 
 
-@pytest.mark.parametrize("racks", [2, pytest.param(12, marks=pytest.mark.slow)])
-def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(cluster, racks):
+@pytest.mark.parametrize(("racks", "jobs_come"), [(2, False), pytest.param(12, True, marks=pytest.mark.slow)])
+def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(cluster, racks, jobs_come):
     prepare(racks)
 
     week, attempts = report(period_named("all")), Attempt.objects.select_related("job")
@@ -39,7 +39,8 @@ def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(c
         cluster.wait(10)
         live.tick(random)
     cluster.settle()
-    assert racks == 2 or Job.objects.count() > jobs_at_first
+    # New jobs keep out of the plan's racks, and a fleet of two has no others.
+    assert (Job.objects.count() > jobs_at_first) == jobs_come
     plans.suggest()
     plans.apply(plan, ACTOR)
     cluster.settle()
