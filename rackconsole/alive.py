@@ -13,7 +13,7 @@ def connect() -> None:
 
 
 def _follow_beat(**_: object) -> None:
-    """Workers send tasks too, which says nothing of whether they finish any."""
+    """Touch the file whenever beat sends a task. A worker's sending would not show that it finishes any."""
     signals.after_task_publish.connect(_touch)
 
 

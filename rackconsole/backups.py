@@ -22,7 +22,7 @@ class Refused(Exception):
 
 
 def back_up(folder: Path) -> None:
-    """It neither migrates nor blocks writers, so it is safe before an upgrade and beside a running server."""
+    """Copy the database and the secret key into a new folder, without migrating or blocking writers."""
     if connection.vendor != "sqlite":
         raise Refused("DATABASE_URL names PostgreSQL, which pg_dump backs up")
     if not connection.introspection.table_names():
@@ -41,7 +41,7 @@ def back_up(folder: Path) -> None:
 
 
 def restore(folder: Path) -> None:
-    """All or nothing, and at the backup's own version: migrating it is the next step."""
+    """Load a backup into an empty database, all or nothing. The caller then migrates it."""
     if not (folder / DATABASE).is_file():
         raise Refused(f"{folder} is not a backup: it has no {DATABASE}")
     if connection.introspection.table_names():
@@ -60,7 +60,7 @@ def restore(folder: Path) -> None:
 
 
 def _restore_key(folder: Path) -> None:
-    """Running ranks' tokens and people's sessions are signed with it."""
+    """Restore the secret key, which signed running ranks' tokens and people's sessions."""
     if (folder / SECRET_KEY).exists():
         key = (folder / SECRET_KEY).read_text()
         with data_folder.create_private(settings.DATA_DIR / SECRET_KEY).open("w") as file:
@@ -70,7 +70,7 @@ def _restore_key(folder: Path) -> None:
 
 
 def _migrations_of(source: sqlite3.Connection) -> list[Migration]:
-    """In the order in which they apply."""
+    """Return the migrations that the backup has had, in the order in which they apply."""
     applied = set(source.execute(f"SELECT app, name FROM {MIGRATIONS}"))
     executor = MigrationExecutor(connection)
     if unknown := applied - executor.loader.graph.nodes.keys():
@@ -81,7 +81,7 @@ def _migrations_of(source: sqlite3.Connection) -> list[Migration]:
 
 @transaction.atomic
 def _load_into_postgres(source: sqlite3.Connection, migrations: list[Migration]) -> None:
-    """Values go as the text that SQLite holds, so no model's defaults or rounding can touch them."""
+    """Copy every row to PostgreSQL as SQLite's own text, so that no default or rounding touches it."""
     MigrationExecutor(connection).migrate([], plan=[(migration, False) for migration in migrations])
     quote = connection.ops.quote_name
     last_ids = dict(source.execute("SELECT name, seq FROM sqlite_sequence WHERE seq > 0"))

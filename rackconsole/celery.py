@@ -53,7 +53,7 @@ class WakeUp(Task):  # type: ignore[type-arg]
 
 
 class Scheduler(beat.Scheduler):
-    """Keeps no file, and logs no traceback for each task that it cannot send."""
+    """A beat scheduler that keeps no file, and logs no traceback for a task that it cannot send."""
 
     def apply_async(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -95,14 +95,14 @@ def create_app() -> Celery:
 @signals.task_prerun.connect
 @signals.task_postrun.connect
 def drop_stale_connections(task: Any, **_: object) -> None:
-    """As Django does around each request."""
+    """Close broken or old database connections around each task, as Django does around each request."""
     if not task.request.is_eager:
         close_old_connections()
 
 
 @signals.task_prerun.connect
 def limit_stalls(**_: object) -> None:
-    """For processes that serve beside others. A migration or a restore may pause for as long as it likes."""
+    """Limit how long this process may stall in a transaction. Migrations and restores do not call it."""
     if settings.CELERY_BROKER_URL:
         connection_created.connect(outages.limit_stalls)
 

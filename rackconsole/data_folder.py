@@ -52,7 +52,7 @@ def lock(path: Path, *, if_taken: str = "") -> Iterator[None]:
 
 
 def secret_key(folder: Path) -> str:
-    """Generated on first use. Processes that start together all get the same one."""
+    """Return the secret key, made on first use. Processes that start together all get the same one."""
     path = folder / SECRET_KEY
     with lock(path):
         if not (key := path.read_text().strip()):

@@ -40,7 +40,7 @@ def flag(name: str) -> bool:
 
 
 def days(name: str, default: int) -> timedelta | None:
-    """None for 0, which means for ever."""
+    """Read a variable as a number of days. Returns None for 0, which means for ever."""
     if not re.fullmatch("[0-9]{1,5}", value := text(name) or str(default)):
         raise CannotStart(f"{name} must be a number of days up to 99999, or 0 for ever, not {value!r}.")
     return timedelta(days=int(value)) or None

@@ -28,7 +28,7 @@ pages = Buckets(per_s=10, burst=300)
 
 
 class PageLimitMiddleware(MiddlewareMixin):
-    """Counts by browser where it can, since many people may share an account or an address."""
+    """Limits the rate of page requests, by browser where it can: many may share an account or address."""
 
     def process_view(self, request: HttpRequest, view: object, *_: object) -> HttpResponse | None:
         if issubclass(getattr(view, "cls", object), APIView):  # These count for themselves, by token.
@@ -59,7 +59,10 @@ class BodyLimitMiddleware(MiddlewareMixin):
 
 
 def _limit(request: HttpRequest) -> int:
-    """A token's role is checked before its body is read. A browser's is not: the CSRF check comes first."""
+    """Return the largest body that this request may have.
+
+    A token's role is checked before its body is read. A browser's is not: the CSRF check comes first.
+    """
     if request.path_info not in BODY_BYTES_BY_PATH:
         return BODY_BYTES
     user = request.user
@@ -68,7 +71,7 @@ def _limit(request: HttpRequest) -> int:
 
 
 def _read_chunks(request: HttpRequest, most_bytes: int) -> None:
-    """Gunicorn gives a chunked body no length, and Django would take it for an empty one."""
+    """Read a chunked body and set its length. Gunicorn gives none, so Django would take it for empty."""
     body = request._stream = cast(BinaryIO, SpooledTemporaryFile(MIB))  # noqa: SIM115
     while chunk := request.META["wsgi.input"].read(min(MIB, most_bytes - body.tell())):
         body.write(chunk)

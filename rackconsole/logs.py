@@ -61,7 +61,7 @@ class JsonFormatter(TextFormatter):
 
 
 def config() -> dict[str, Any]:
-    """For `logging.config.dictConfig`."""
+    """Return the logging settings, for `logging.config.dictConfig`."""
     level = environment.choice("RACKCONSOLE_LOG_LEVEL", ["debug", "info", "warning", "error"], "warning")
     usual_format = "text" if sys.stderr.isatty() else "json"
     is_json = environment.choice("RACKCONSOLE_LOG_FORMAT", ["json", "text"], usual_format) == "json"
@@ -82,7 +82,7 @@ def config() -> dict[str, Any]:
 
 
 def take_over_from_celery() -> None:
-    """While `setup_logging` has a receiver, Celery sets no handlers or levels. A worker warns before that."""
+    """Keep Celery from setting handlers and levels, and log the warnings that a worker gives at its start."""
     from celery import signals
 
     for signal in (signals.celeryd_init, signals.setup_logging):
@@ -94,7 +94,7 @@ def _capture_warnings(**_: object) -> None:
 
 
 def _own_secrets() -> list[str]:
-    """Longest first, since one may contain another."""
+    """Return the secrets in our settings, longest first since one may contain another."""
     urls = [environment.database_url(), urlsplit(environment.broker_url())]
     secrets = {unquote(url.password) for url in urls if url and url.password}
     secrets |= {environment.text(name) for name in ("PGPASSWORD", "RACKCONSOLE_SECRET_KEY")}

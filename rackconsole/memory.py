@@ -9,18 +9,18 @@ import gc
 from celery.signals import task_postrun
 from django.core.signals import request_finished
 
-WORTH_COLLECTING = 30_000
-CANNOT_WAIT = 2_000_000
+COLLECT_WHEN_IDLE_OBJECTS = 30_000
+COLLECT_AT_ONCE_OBJECTS = 2_000_000
 
 
 def tune() -> None:
-    """Call once the program is loaded."""
+    """Put off garbage collection to the ends of requests and tasks. Call it once the program is loaded."""
     gc.freeze()
-    gc.set_threshold(CANNOT_WAIT)
+    gc.set_threshold(COLLECT_AT_ONCE_OBJECTS)
     request_finished.connect(_collect)
     task_postrun.connect(_collect)
 
 
 def _collect(**_: object) -> None:
-    if gc.get_count()[0] > WORTH_COLLECTING:
+    if gc.get_count()[0] > COLLECT_WHEN_IDLE_OBJECTS:
         gc.collect()

@@ -10,7 +10,7 @@ from apps.api.inputs import Input
 from apps.api.paging import EquipmentPages
 from apps.audit.services import record
 from apps.webhooks.models import EVENTS, Webhook
-from apps.webhooks.outbox import start_afresh
+from apps.webhooks.outbox import prepare_for_edit
 
 
 class WebhookSerializer(Input, serializers.ModelSerializer[Any]):
@@ -45,7 +45,7 @@ class WebhookViewSet(viewsets.ModelViewSet[Webhook]):
 
     @transaction.atomic
     def perform_update(self, serializer: Any) -> None:
-        start_afresh(serializer.instance)
+        prepare_for_edit(serializer.instance)
         record(
             self.request.user, "changed", "webhook", serializer.save(), ", ".join(serializer.validated_data)
         )

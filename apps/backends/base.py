@@ -118,7 +118,7 @@ Fence = Callable[[], None]
 
 
 def unfenced() -> None:
-    """For a caller that nobody can replace."""
+    """Do nothing: the `fence` of a sweep whose caller cannot be replaced."""
 
 
 class Backend(Protocol):
@@ -126,10 +126,10 @@ class Backend(Protocol):
         """Start these ranks of the attempt, each at most once. One that cannot start is observed as gone."""
 
     def stop(self, requests: Sequence[StopRequest]) -> None:
-        """Called again until each launch is gone. A launch that had not begun never will."""
+        """Ask launches to stop. It is repeated until each is gone; one that had not begun never will."""
 
     def observe(self, launches: Collection[LaunchRef]) -> Mapping[int, LaunchStatus]:
-        """By launch id, for those that we believe alive. One that the backend never heard of is left out."""
+        """Return each launch's status by its id. One that the backend never heard of is left out."""
 
     def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
         """End whatever of ours is alive but not among `launches`, and tidy up after those that are gone.
@@ -139,14 +139,14 @@ class Backend(Protocol):
         """
 
     def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
-        """Up to `limit` bytes of output from `offset`. A negative offset counts from the end."""
+        """Return up to `limit` bytes of output from `offset`. A negative offset counts from the end."""
 
 
 class Cluster(Backend, Protocol):
     """A backend whose nodes we share with other people. In observe mode only `survey` is ever called."""
 
     def survey(self) -> ClusterView:
-        """The whole cluster, now. Called about every 2 s; when nothing changed, that must be cheap."""
+        """Return the whole cluster. It is called about every 2 s, and must be cheap if nothing changed."""
 
     def cordon(self, reasons: Mapping[str, str]) -> None:
         """Have exactly these nodes cordoned by us, after each survey. Others' cordons are left alone."""

@@ -12,7 +12,7 @@ MASTER_PORT = 29500
 def rank_environment(
     attempt: AttemptSpec, rank: int, addresses: Sequence[str], master_port: int
 ) -> dict[str, str]:
-    """The job's own variables, overridden by ours. `addresses` has one entry for each rank, in rank order."""
+    """Return a rank's variables: the job's own, overridden by ours. `addresses` is in rank order."""
     ranks = sorted(attempt.ranks, key=lambda spec: spec.rank)
     own = ranks[rank]
     reporting = {"RACKCONSOLE_URL": attempt.console_url, "RACKCONSOLE_JOB_TOKEN": attempt.job_token}

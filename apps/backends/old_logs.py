@@ -13,7 +13,7 @@ from apps.backends.local.record import LaunchRecord
 
 @dataclass(frozen=True, slots=True)
 class OldLog:
-    """Its name tells either its job or its launch."""
+    """A file or folder that an ended launch left. Its name tells either its job or its launch."""
 
     path: Path
     job_id: int | None = None
@@ -29,23 +29,23 @@ class OldLog:
 
 def of_local(root: Path, before_s: float) -> Iterator[OldLog]:
     unfinished = LaunchRecord.unfinished_ids(root) if (root / "unfinished").is_dir() else set()
-    for path, launch_id in _unchanged(root / "launches", "", before_s):
+    for path, launch_id in _old_entries(root / "launches", "", before_s):
         if launch_id not in unfinished:
             yield OldLog(path, launch_id=launch_id)
 
 
 def of_kubernetes(folder: Path, before_s: float) -> Iterator[OldLog]:
-    for path, job_id in _unchanged(folder, r"(-[0-9]+){3}\.log", before_s):
+    for path, job_id in _old_entries(folder, r"(-[0-9]+){3}\.log", before_s):
         yield OldLog(path, job_id=job_id)
 
 
 def of_slurm(root: Path, before_s: float) -> Iterator[OldLog]:
-    for path, job_id in _unchanged(root / "attempts", r"-[0-9]+(\.[0-9]+)?", before_s):
+    for path, job_id in _old_entries(root / "attempts", r"-[0-9]+(\.[0-9]+)?", before_s):
         yield OldLog(path, job_id=job_id)
 
 
-def _unchanged(folder: Path, after_id: str, before_s: float) -> Iterator[tuple[Path, int]]:
-    """Each old entry that is named as ours are, and the id that its name begins with."""
+def _old_entries(folder: Path, after_id: str, before_s: float) -> Iterator[tuple[Path, int]]:
+    """Yield each old entry that is named as ours are, and the id that its name begins with."""
     name = re.compile(f"([0-9]{{1,18}}){after_id}")
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:

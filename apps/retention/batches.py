@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 ROWS = 500
 TURN_S = 3
-"""For each kind of thing in one pass. What is left waits for the next."""
+"""How long one pass may spend on each kind of row. What is left waits for the next."""
 PAUSE_S = 0.05
 """Lets in a writer that is waiting for SQLite."""
 
@@ -17,7 +17,7 @@ PAUSE_S = 0.05
 def delete(
     rows: QuerySet[Any], *, by: str = "pk", size: int = ROWS, lock: Callable[[], object] | None = None
 ) -> None:
-    """Rows with the same value of `by` go together. Each batch is checked again as it is deleted."""
+    """Delete the rows in batches, checking each again as it goes. Rows that share `by` go together."""
     turn_ends = time.monotonic() + TURN_S
     while batch := list(rows.order_by(by).values_list(by, flat=True)[:size]):
         with transaction.atomic():

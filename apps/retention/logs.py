@@ -1,4 +1,4 @@
-"""Ranks' logs are kept until some time after their job has ended."""
+"""Deletes ranks' logs some time after their job has ended."""
 
 import logging
 import time
@@ -35,7 +35,7 @@ def prune_logs(before: datetime) -> None:
 
 
 def why_gone(job: Job) -> str:
-    """Empty unless the job is old enough for its logs to have been pruned."""
+    """Say why the job's logs are gone, or nothing if it is too recent for them to have been pruned."""
     kept = settings.KEEP_LOGS
     if kept and job.finished_at and job.finished_at < timezone.now() - kept:
         return f"logs are deleted {count(kept.days, 'day')} after a job ends"

@@ -11,7 +11,7 @@ def open_incidents() -> QuerySet[Incident]:
 
 
 def jobs() -> QuerySet[Job]:
-    """Those that have not ended, have a rank that has not, or were hit by an incident that has not."""
+    """Return the jobs to keep: unfinished, with a rank that has not ended, or hit by an open incident."""
     hit = {job_id for job_ids in open_incidents().values_list("jobs", flat=True) for job_id in job_ids}
     stuck = set(Launch.objects.filter(gone_at=None, released=True).values_list("attempt__job", flat=True))
     return Job.objects.filter(Q(finished_at=None) | Q(id__in=hit | stuck)).order_by()

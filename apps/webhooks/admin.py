@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from apps.audit.admin import AuditedAdmin, ReadOnlyAdmin
 from apps.webhooks.models import EVENTS, Delivery, Webhook, usual_events
-from apps.webhooks.outbox import start_afresh
+from apps.webhooks.outbox import prepare_for_edit
 
 
 class WebhookForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -22,7 +22,7 @@ class WebhookAdmin(AuditedAdmin):
     readonly_fields = ["problem", "retry_at"]
 
     def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
-        start_afresh(obj)
+        prepare_for_edit(obj)
         obj.save()
 
 
@@ -33,5 +33,5 @@ class DeliveryAdmin(ReadOnlyAdmin):
     show_full_result_count = False
 
     def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        """Or else their webhook could not be deleted."""
+        """Let a superuser delete deliveries, or else their webhook could not be deleted."""
         return request.user.is_superuser

@@ -35,7 +35,7 @@ def check_port(url: str) -> None:
 
 
 class Webhook(models.Model):
-    """Its URL is a secret, as Slack's are, so logs and audit events go by its name."""
+    """An address that is sent events. Its URL is a secret, so logs and audit events go by its name."""
 
     name = models.SlugField(unique=True)
     url = models.CharField(

@@ -22,7 +22,7 @@ Subjects = dict[tuple[str, int], dict[str, str | None]]
 
 
 def collect(webhook: Webhook) -> int:
-    """Returns how many deliveries it made."""
+    """Make a delivery for each new event that the webhook wants. Returns how many it made."""
     recent = Event.objects.filter(id__gt=webhook.settled_event_id)
     settled = recent.filter(at__lt=timezone.now() - SETTLED_AFTER).aggregate(last=Max("id"))["last"]
     wanted = Q(pk=None)
@@ -40,8 +40,8 @@ def collect(webhook: Webhook) -> int:
     return len(events)
 
 
-def start_afresh(webhook: Webhook) -> None:
-    """Before saving an edit: it is tried at once, keeps what it is owed, and hears of new kinds from now."""
+def prepare_for_edit(webhook: Webhook) -> None:
+    """Queue what the webhook is owed and clear its failures, before an edit is saved."""
     newest = newest_event_id()
     if before := Webhook.objects.filter(id=webhook.id, is_active=True).first():
         while collect(before) == EVENTS_FOR_EACH_PASS:
@@ -62,7 +62,7 @@ def _subjects(events: list[Event]) -> Subjects:
 
 
 def _body(event: Event, subjects: Subjects) -> dict[str, object]:
-    """Slack shows `text`, in which it would read `<!channel>` as a command, and ignores the rest."""
+    """Build an event's JSON. Slack shows only `text`, which is escaped so that `<!channel>` stays text."""
     subject_id = int(event.subject)
     about = subjects.get((event.kind, subject_id), {})
     url = f"{settings.CONSOLE_URL}/{PAGES[event.kind]}/{subject_id}/"

@@ -7,7 +7,7 @@ import click
 
 
 class OneLineErrors(click.Command):
-    """Says what is wrong with an option, without the usage around it."""
+    """A command that says what is wrong with an option, without the usage around it."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -17,7 +17,7 @@ class OneLineErrors(click.Command):
 
 
 class Share(click.ParamType):  # type: ignore[type-arg]  # Older versions of click take no argument.
-    """`2%` or `0.02`. A bare number above `bare_most` may be a percentage that lacks its sign."""
+    """A share, as `2%` or `0.02`. A bare number above `bare_most` may be a percentage without its sign."""
 
     name = "share"
 
@@ -55,7 +55,7 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
 
 
 class Moment(click.ParamType):  # type: ignore[type-arg]
-    """ISO 8601, in local time unless it has an offset."""
+    """A time in ISO 8601, which is local unless it has an offset."""
 
     name = "time"
 

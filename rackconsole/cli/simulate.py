@@ -128,7 +128,7 @@ def _was_given(name: str) -> bool:
 
 
 def _load(source: Source) -> tuple[Scenario, list[str]]:
-    """The scenario, and notes on what was assumed in making it."""
+    """Return the scenario, and notes on what was assumed in making it."""
     from apps.simulator.reading import read_scenario
 
     if source.history and source.fleet:
@@ -189,7 +189,7 @@ def _refuse_overwriting(outputs: list[Path | None], inputs: list[Path | None]) -
 
 
 def _check_writable(path: Path) -> None:
-    """Leaves the file as it is, in case the run is interrupted."""
+    """Fail now if the file cannot be written. It is left as it is, in case the run is interrupted."""
     with _blaming(path):
         if not os.path.lexists(path):
             path.touch()
@@ -199,7 +199,7 @@ def _check_writable(path: Path) -> None:
 
 
 def _read(path: Path, most_bytes: int) -> bytes:
-    """One byte more than the limit, so that the parser can tell."""
+    """Read a file to one byte past the limit, so that the parser can tell that it is too large."""
     with path.open("rb") as stream:
         return stream.read(most_bytes + 1)
 

@@ -11,7 +11,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 
 def printable(text: str) -> str:
-    """Anyone on a cluster can name a job, and a terminal would obey the control characters in it."""
+    """Escape control characters. Anyone on a cluster can name a job, and a terminal would obey them."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -20,7 +20,7 @@ def show(data: object, lines: Iterable[str], as_json: bool) -> None:
 
 
 def remark(line: str) -> None:
-    """On standard error, which leaves the output fit for a pipe."""
+    """Print a line on standard error, which leaves the output fit for a pipe."""
     click.echo(printable(line), err=True)
 
 

@@ -37,7 +37,7 @@ PASSING = (*OUTAGES, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS, HTTPStat
 
 class Client(Connection):
     def submit(self, *, idempotency_key: str | None = None, **fields: object) -> Job:
-        """A repeat with the same key gives the same job. Without one, each call makes its own."""
+        """Submit a job. A repeat with the same key gives the same job; with no key, each call makes one."""
         key = idempotency_key or secrets.token_hex(16)
         return cast(Job, self.request("POST", "jobs/", fields, idempotency_key=key))
 
@@ -48,7 +48,7 @@ class Client(Connection):
         return cast(Job, self._about("job", job_id, "GET"))
 
     def jobs(self, *, page_size: int | None = None, **filters: object) -> Iterator[Job]:
-        """Newest first. The filters are those of `GET jobs/`."""
+        """Yield jobs, newest first. The filters are those of `GET jobs/`."""
         return self.pages(f"jobs/{_query(limit=page_size, **filters)}")
 
     def cancel(self, job_id: int, reason: str = "") -> Job:
@@ -73,14 +73,14 @@ class Client(Connection):
         timeout_s: float | None = None,
         on_outage: OnOutage | None = None,
     ) -> Job:
-        """The job once it has finished, or as it is when the time is up."""
+        """Return the job once it has finished, or as it is when the time is up."""
         deadline = time.monotonic() + (inf if timeout_s is None else timeout_s)
         job, backoff = self.job(job_id), pauses(POLL_S)
         while job["state"] not in FINISHED and not (until_running and job["state"] == "running"):
             if (left_s := deadline - time.monotonic()) <= 0:
                 break
             time.sleep(min(next(backoff), left_s))
-            job = _outlasting(partial(self.job, job_id), on_outage, deadline)
+            job = _retry_through_outage(partial(self.job, job_id), on_outage, deadline)
         return job
 
     def output(
@@ -92,10 +92,10 @@ class Client(Connection):
         follow: bool = False,
         on_outage: OnOutage | None = None,
     ) -> Iterator[Output]:
-        """One attempt's log, by default the latest. Following goes on through later ones, to the end."""
+        """Yield one attempt's log, by default the latest. Following goes on through later attempts."""
 
         def call(ask: Callable[[], Answer]) -> Answer:
-            return _outlasting(ask, on_outage) if follow else ask()
+            return _retry_through_outage(ask, on_outage) if follow else ask()
 
         job = self.job(job_id)
         if attempt and attempt > max(job["attempt"], 1):
@@ -153,7 +153,7 @@ class Client(Connection):
     def propose_plan(
         self, slice_nodes: int | None = None, *, slices: int | None = None, rack: str | None = None
     ) -> Plan:
-        """Moves nothing."""
+        """Ask for a defragmentation plan. Nothing moves until it is applied."""
         body: dict[str, object] = {"slice_nodes": slice_nodes, "slices": slices, "rack": rack}
         return cast(Plan, self.request("POST", "defrag-plans/", body))
 
@@ -177,8 +177,10 @@ class Client(Connection):
             raise
 
 
-def _outlasting(ask: Callable[[], Answer], on_outage: OnOutage | None, deadline: float = inf) -> Answer:
-    """For reads in a long wait, which a restart of the server should not end."""
+def _retry_through_outage(
+    ask: Callable[[], Answer], on_outage: OnOutage | None, deadline: float = inf
+) -> Answer:
+    """Repeat a read until the server answers, so that its restart does not end a long wait."""
     deadline, backoff, is_reported = min(deadline, time.monotonic() + OUTAGE_S), pauses(), False
     while True:
         try:

@@ -22,7 +22,7 @@ HEADER_WORD = re.compile(r"[!-~]+")
 
 
 class ClientError(Exception):
-    """Its text is one line. `status` is None where the server gave no answer; `errors` is by field."""
+    """A failed call, in one line. `status` is None if the server gave no answer; `errors` is by field."""
 
     def __init__(self, message: str, status: int | None = None, errors: dict[str, list[str]] | None = None):
         super().__init__(" ".join(message.split()))
@@ -34,7 +34,7 @@ class ClientError(Exception):
 
 
 class Connection:
-    """`retry_s` bounds how long one call goes on trying."""
+    """Sends requests to one console with one token. `retry_s` bounds how long a call goes on trying."""
 
     def __init__(
         self, url: str | None = None, token: str | None = None, timeout_s: float = 60, retry_s: float = 60
@@ -78,7 +78,7 @@ class Connection:
             time.sleep(pause_s)
 
     def pages(self, route: str) -> Iterator[Any]:
-        """Every item of a list, fetched a page at a time as they are needed."""
+        """Yield every item of a list, fetching a page at a time as they are needed."""
         while True:
             page = self.request("GET", route)
             yield from page["results"]
@@ -140,14 +140,14 @@ def pauses(longest_s: float = LONGEST_PAUSE_S) -> Iterator[float]:
 
 
 class _NoRedirects(HTTPRedirectHandler):
-    """Following one would hand the token to another address, and turn a POST into a GET."""
+    """Refuses redirects, which would hand the token to another address and turn a POST into a GET."""
 
     def redirect_request(self, *args: object, **kwargs: object) -> None:
         return None
 
 
 def _seconds_until(retry_after: str) -> float:
-    """The header has seconds or a date."""
+    """Return the wait that a Retry-After header asks for, whether it has seconds or a date."""
     try:
         if retry_after.strip().isdigit():
             return float(retry_after)

@@ -8,7 +8,7 @@ TIMEOUT_S = 10
 
 
 def end_all() -> None:
-    """For a console whose data is about to go. Call it once the loops have stopped."""
+    """End every rank, for a console whose data is about to go. Call it once the loops have stopped."""
     backend = get_backend()
     columns = ("id", "attempt__job_id", "attempt__number", "rank", "node__name")
     live = [LaunchRef(*row) for row in Launch.objects.filter(gone_at=None).values_list(*columns)]

@@ -21,7 +21,7 @@ CLEAN_UP_S = 20
 
 @contextmanager
 def until_signalled() -> Iterator[None]:
-    """Ctrl-C, TERM or a closed terminal leaves the block quietly."""
+    """Run the block until Ctrl-C, TERM or a closed terminal, and then leave it quietly."""
     deaf_until = 0.0
 
     def interrupt(*_: object) -> None:

@@ -52,7 +52,7 @@ class Api:
         return (item for page in self.pages(path, **query) for item in page["items"])
 
     def watch(self, path: str, **query: object) -> Iterator[Object]:
-        """Events until the server ends the watch, which it is asked to do after a second."""
+        """Yield events until the server ends the watch, which it is asked to do after a second."""
         query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": 1}
         with self.open("GET", path, query) as response:
             for line in response:
@@ -62,7 +62,7 @@ class Api:
                 yield event
 
     def create(self, path: str, body: Object) -> None:
-        """One of the same name will do, since names are made from our ids."""
+        """Create an object unless one of its name exists. That one will do, as names come from our ids."""
         try:
             self._json("POST", path, body=body)
         except Refusal as refusal:
@@ -90,7 +90,7 @@ class Api:
         body: Object | None = None,
         timeout_s: float | None = None,
     ) -> Iterator[Any]:
-        """A successful response, still unread. Failures while it is read are `BackendUnavailable` too."""
+        """Yield a successful response, unread. Failures while it is read are `BackendUnavailable` too."""
         if method != "GET" and not self._writes:
             raise PermissionError("In observe mode nothing is written to the cluster.")
         client = self._client = self._client or _connect()
@@ -138,7 +138,7 @@ class Api:
 
 
 def for_each(call: Callable[[T], object], items: Iterable[T]) -> None:
-    """Several at a time. The first failure drops the calls that have not begun."""
+    """Call `call` on each item, several at a time. The first failure drops those that have not begun."""
     with ThreadPoolExecutor(PARALLEL_CALLS) as pool:
         list(pool.map(call, items))
 

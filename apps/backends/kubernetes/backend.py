@@ -37,7 +37,7 @@ from apps.clusters.view import ClusterView
 logger = logging.getLogger(__name__)
 
 ORPHAN_AGE_S = 15
-"""A younger object may just be newer than the list that a sweep was given."""
+"""How old an orphan must be to be swept: a younger one may just be newer than the sweep's list."""
 ORPHAN_GRACE_S = 10
 UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 UNPROTECTED = (
@@ -173,7 +173,7 @@ class KubernetesBackend:
         self._endings.update(dict.fromkeys(launches, LaunchStatus(Phase.GONE, CANNOT_START, message=message)))
 
     def _delete(self, pod: OurPod, grace_s: int) -> None:
-        """The API counts a second, shorter grace from the first deletion, as a stop request does."""
+        """Save the pod's log and delete it. A second, shorter grace counts from the first deletion."""
         if not pod.is_deleted:
             self._logs.save(replace(pod, grace_s=grace_s))
         if not pod.is_deleted or max(1, grace_s) < pod.grace_s:
@@ -205,7 +205,7 @@ class KubernetesBackend:
 
 
 def _newest(pods: Sequence[OurPod]) -> dict[LaunchRef, OurPod]:
-    """A launch has two pods only if one is left from a database that was replaced."""
+    """Return each launch's newest pod. It has two only if one is left from a database that was replaced."""
     return {pod.launch: pod for pod in sorted(pods, key=lambda pod: pod.created_s)}
 
 

@@ -13,7 +13,7 @@ def set_cordons(api: Api, nodes: Iterable[KubeNode], reasons: Mapping[str, str])
 
 
 def _apply(api: Api, name: str, reason: str | None) -> None:
-    """Decides again on the node as it is now. The patch fails if someone else gets in between."""
+    """Read the node afresh, and cordon or uncordon it. The patch fails if someone else gets in between."""
     path = f"/api/v1/nodes/{name}"
     try:
         node = api.get(path)

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 MAX_BYTES = 64 * 2**20
 MAX_FOLLOWED = 128
 PATIENCE_S = 2
-"""A dead node never answers, and its pod must be stopped all the same."""
+"""How long to wait for a log. A dead node never answers, and its pod must be stopped all the same."""
 
 
 class Logs:
@@ -39,7 +39,7 @@ class Logs:
         return read_chunk(self._file(launch), offset, limit, complete=pod is None)
 
     def save(self, pod: OurPod) -> None:
-        """A running pod is followed to its end, since what it says after TERM often matters most."""
+        """Save the pod's log. A running one is followed to its end, as its words after TERM matter most."""
         if not pod.has_started:
             return
         if pod.has_finished or not self._followers.acquire(blocking=False):

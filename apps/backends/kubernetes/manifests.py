@@ -34,7 +34,7 @@ exit "$code"
 
 
 def group_name(attempt: AttemptSpec) -> str:
-    """Of the attempt's Service and ComputeDomain. A new attempt cannot meet the ranks of an old one."""
+    """Name the attempt's Service and ComputeDomain, so that it cannot meet an older attempt's ranks."""
     return f"rc-{attempt.job_key}-{attempt.attempt}"
 
 
@@ -43,7 +43,7 @@ def pod_name(attempt: AttemptSpec, launch: LaunchRef) -> str:
 
 
 def service(attempt: AttemptSpec) -> Object:
-    """Gives each running rank a name in DNS, which follows the rank if it is replaced."""
+    """Build the Service that gives each running rank a name in DNS, which follows it if it is replaced."""
     return {
         "apiVersion": "v1",
         "kind": "Service",
@@ -150,5 +150,5 @@ def _volumes(profile: Object) -> tuple[list[Object], list[Object]]:
 
 
 def _literal(text: str) -> str:
-    """Kubernetes expands $(NAME) in commands and variables, and turns $$ into $."""
+    """Escape text for a command or variable, in which Kubernetes expands $(NAME) and turns $$ into $."""
     return text.replace("$", "$$")

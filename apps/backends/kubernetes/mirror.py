@@ -35,7 +35,7 @@ class Mirror(Generic[T]):
         self._refreshed_s = time.monotonic()
 
     def _list(self) -> None:
-        """Half a list would look like lost nodes, so the copy is replaced only at the end."""
+        """List every object, and only then replace the copy: half a list would look like lost nodes."""
         items: dict[tuple[str, str], T] = {}
         for page in self._api.pages(self._path, fieldSelector=self._fields):
             for item in page["items"]:
@@ -43,7 +43,7 @@ class Mirror(Generic[T]):
         self.items, self.version = items, page["metadata"].get("resourceVersion", "")
 
     def _catch_up(self) -> bool:
-        """False if the server no longer remembers back to our version."""
+        """Apply the changes since our version. Returns False if the server has forgotten that version."""
         try:
             for event in self._api.watch(
                 self._path, fieldSelector=self._fields, resourceVersion=self.version

@@ -31,7 +31,7 @@ class OurPod:
 
 
 def read_our_pod(pod: Object, now_s: float) -> OurPod | None:
-    """None for a pod that only borrows our label."""
+    """Read a pod that we launched. Returns None for one that only borrows our label."""
     metadata = pod["metadata"]
     try:
         launch_id, job, attempt, rank = (int(metadata["labels"][key]) for key in (LAUNCH, JOB, ATTEMPT, RANK))
@@ -63,7 +63,7 @@ def _status(pod: Object, now_s: float) -> LaunchStatus:
     state = _state(pod)
     # A sidecar that a webhook added can keep the pod running after the rank has ended.
     if has_finished(pod) or "terminated" in state:
-        return _ending(pod, state.get("terminated", {}))
+        return _ended_status(pod, state.get("terminated", {}))
     if "running" in state or pod["status"].get("phase") == "Running":
         return LaunchStatus(Phase.RUNNING)
     if not pod["spec"].get("nodeName"):
@@ -75,8 +75,8 @@ def _status(pod: Object, now_s: float) -> LaunchStatus:
     return LaunchStatus(Phase.PENDING, message=_words(waiting))
 
 
-def _ending(pod: Object, terminated: Object) -> LaunchStatus:
-    """An exit code is the job's own only if nothing outside the job ended it."""
+def _ended_status(pod: Object, terminated: Object) -> LaunchStatus:
+    """Return an ended pod's status. Its exit code counts only if nothing outside the job ended it."""
     status = pod["status"]
     if status.get("reason", "").startswith(_REJECTIONS):
         return LaunchStatus(Phase.GONE, misplaced=f"the kubelet rejected its pod ({_words(status)})")

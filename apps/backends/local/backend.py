@@ -17,7 +17,7 @@ from apps.backends.base import (
     unfenced,
 )
 from apps.backends.environment import has_command, rank_environment, rank_script
-from apps.backends.local.ending import request_stop, settle
+from apps.backends.local.ending import request_stop, signal_and_observe
 from apps.backends.local.files import write_once
 from apps.backends.local.logs import read_chunk
 from apps.backends.local.record import Kind, LaunchRecord
@@ -25,13 +25,13 @@ from apps.backends.local.starting import CannotStart, refuse, start
 
 ADDRESS = "127.0.0.1"
 ORPHAN_AGE_S = 30
-"""A younger launch may just be newer than the list that a sweep was given."""
+"""How old an orphan must be to be swept: a younger one may just be newer than the sweep's list."""
 ORPHAN_GRACE_S = 10
 
 
 @contextmanager
 def _host_errors() -> Iterator[None]:
-    """A full disk or process table is not the job's fault, and may pass."""
+    """Turn an OSError into `BackendUnavailable`: a full disk or process table is not the job's fault."""
     try:
         yield
     except OSError as error:
@@ -62,11 +62,11 @@ class LocalBackend:
     def stop(self, requests: Sequence[StopRequest]) -> None:
         for request in requests:
             request_stop(self._record(request.launch.id), request.grace_s)
-        settle(self._record(request.launch.id) for request in requests)
+        signal_and_observe(self._record(request.launch.id) for request in requests)
 
     @_host_errors()
     def observe(self, launches: Collection[LaunchRef]) -> Mapping[int, LaunchStatus]:
-        return settle(self._record(launch.id) for launch in launches)
+        return signal_and_observe(self._record(launch.id) for launch in launches)
 
     @_host_errors()
     def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
@@ -78,7 +78,7 @@ class LocalBackend:
                 record.tidy()
             elif record.age_s() >= ORPHAN_AGE_S:
                 request_stop(record, ORPHAN_GRACE_S)
-        settle(records)
+        signal_and_observe(records)
 
     @_host_errors()
     def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:

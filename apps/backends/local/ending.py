@@ -38,8 +38,8 @@ def request_stop(record: LaunchRecord, grace_s: int) -> None:
                 leader.signal_group(signal.SIGTERM)
 
 
-def settle(records: Iterable[LaunchRecord]) -> dict[int, LaunchStatus]:
-    """The status of each claimed launch, after sending whatever signals are due."""
+def signal_and_observe(records: Iterable[LaunchRecord]) -> dict[int, LaunchStatus]:
+    """Send whatever signals are due, and return the status of each claimed launch."""
     statuses: dict[int, LaunchStatus] = {}
     endings: list[_Ending] = []
     for record in records:
@@ -104,7 +104,7 @@ def _is_stopping(ending: _Ending) -> bool:
 
 
 def _terminate_strays(record: LaunchRecord, leader: Leader, members: dict[int, Member]) -> None:
-    """TERM for processes that left the group and have no parent to pass it on, as torchrun does."""
+    """Send TERM to processes that left the group and have no parent to pass it on, as torchrun does."""
     for pid, member in members.items():
         if member.group != leader.pid and member.parent not in members and record.note(f"term-{pid}"):
             member.signal(signal.SIGTERM)

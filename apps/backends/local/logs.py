@@ -11,7 +11,7 @@ _MAX_CONTINUATION_BYTES = 3
 
 
 def read_chunk(path: Path, offset: int, limit: int, *, complete: bool) -> LogChunk:
-    """`complete` says that the log will not grow, so half a character at its end will never be finished."""
+    """Read a piece of a log. Half a character at its end is held back, unless the log is `complete`."""
     if not path.exists():
         return LogChunk("", max(offset, 0))
     with path.open("rb") as log:
@@ -32,7 +32,7 @@ def read_chunk(path: Path, offset: int, limit: int, *, complete: bool) -> LogChu
 
 
 def _character_start(log: BinaryIO, position: int) -> int:
-    """The first place at or after `position` that is not inside a character."""
+    """Return the first place at or after `position` that is not inside a character."""
     if position == 0:
         return 0
     log.seek(position)

@@ -90,7 +90,7 @@ class ProcessTable:
             self._by_marker[marker].append(member)
 
     def members(self, folder: Path, session: int | None) -> dict[int, Member]:
-        """By pid: whatever carries the launch's marker or is in its session, and all their descendants."""
+        """Return, by pid, whatever has the launch's marker or session, and all their descendants."""
         waiting = list(self._by_marker[str(folder)])
         if session is not None:
             waiting += self._by_session[session]

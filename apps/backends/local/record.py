@@ -61,7 +61,7 @@ class LaunchRecord:
         return self._root / "unfinished" / str(self.id)
 
     def open(self) -> None:
-        """Comes before any claim, so that a sweep can find whatever follows."""
+        """Make the launch's folder and index entry, before any claim, so that a sweep finds what follows."""
         self._index_entry.touch()
         self.folder.mkdir(exist_ok=True)
 
@@ -91,7 +91,7 @@ class LaunchRecord:
         return Exit(int(code), stopped=cause == "stopped")
 
     def note(self, event: str) -> bool:
-        """True for the one caller that notes the event first."""
+        """Record that the event happened. Returns True to the one caller that records it first."""
         try:
             (self.folder / event).touch(exist_ok=False)
         except FileExistsError:

@@ -17,7 +17,7 @@ _INHERITED = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", 
 
 
 class CannotStart(Exception):
-    """Trying again would not help. The message is for the job's owner."""
+    """The rank cannot start, and trying again would not help. The message is for the job's owner."""
 
 
 def start(record: LaunchRecord, script: str, variables: Mapping[str, str], workdir: Path) -> None:
@@ -53,7 +53,7 @@ def refuse(record: LaunchRecord, reason: str) -> None:
 
 
 def _command(record: LaunchRecord, variables: Mapping[str, str], workdir: Path) -> str:
-    """Shell lines that become the rank. They go in a file, as any user of the host can read arguments."""
+    """Return the shell lines that become the rank. They go in a file, as any user can read arguments."""
     bash = shutil.which("bash")
     if bash is None:
         raise CannotStart("bash is not on the console's PATH.")

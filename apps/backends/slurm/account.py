@@ -30,7 +30,7 @@ class Account:
 
 
 def job_uid(user: str) -> int:
-    """Whose jobs to look among. A directory service that is down must not make ours look lost."""
+    """Return the uid that our jobs run as. A failed look-up raises, or else they would look lost."""
     try:
         return pwd.getpwnam(user).pw_uid if user else os.geteuid()
     except KeyError:
@@ -38,7 +38,7 @@ def job_uid(user: str) -> int:
 
 
 def job_account(user: str, folder: Path) -> Account:
-    """The named user, or else the console's own unless that is root."""
+    """Return the account that jobs run as: the named user, or else the console's own unless it is root."""
     own_uid = os.geteuid()
     if not user and own_uid == 0:
         raise CannotRun("the console runs as root, and so would jobs; set RACKCONSOLE_SLURM_USER")
@@ -55,7 +55,7 @@ def job_account(user: str, folder: Path) -> Account:
 
 
 def _check_out_of_reach(folder: Path, account: Account) -> None:
-    """Root writes under `folder`, so a job must not be able to put a symlink anywhere on the way to it."""
+    """Raise if a job could put a symlink anywhere on the way to `folder`, under which root writes."""
     real, groups = folder.resolve(), os.getgrouplist(account.name, account.gid)
     for path in filter(Path.exists, {real, *real.parents, *folder.parents}):
         status = path.stat()

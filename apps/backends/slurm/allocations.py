@@ -31,7 +31,7 @@ class Allocation:
 
     @property
     def is_held(self) -> bool:
-        """As we submit it. An administrator's hold has another reason."""
+        """Whether it is still on the hold that we submit with. An administrator's has another reason."""
         return self.is_pending and self.reason == "JobHeldUser"
 
     @property
@@ -64,7 +64,7 @@ def release(slurm_id: int) -> None:
 
 
 def ask_ranks_to_stop(slurm_ids: Collection[int]) -> None:
-    """rank.sh turns this signal into the trainer's TERM."""
+    """Send the allocations URG, which rank.sh turns into the trainer's TERM."""
     _scancel(slurm_ids, "--signal=URG")
 
 

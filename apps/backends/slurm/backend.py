@@ -70,13 +70,13 @@ class SlurmBackend:
         with self._using_folder():
             record.open(plan)
             if record.claim() is None:
-                record.settle(self._submit(attempt, record, plan))
+                record.write_claim(self._submit(attempt, record, plan))
             allocation = _claimed(record, record.claim(), self._owner.allocations())
             if allocation and allocation.is_held and not record.is_stopping():
                 allocations.release(allocation.id)
 
     def stop(self, requests: Sequence[StopRequest]) -> None:
-        """An allocation is all or nothing, so to stop one rank is to stop its attempt."""
+        """Stop the whole attempt of each launch, since an allocation is all or nothing."""
         if not (self._manages and requests):
             return
         to_signal, to_cancel = [], []

@@ -53,7 +53,7 @@ def run(*command: str, stdin: str = "", timeout_s: float = TIMEOUT_S) -> str:
 
 
 def list_nodes(*names: str) -> list[Record]:
-    """These nodes, or else all."""
+    """Return Slurm's records of the named nodes, or else of all."""
     command = ("scontrol", "--json", "--all", "show", "nodes")
     if names:
         return _listing("nodes", (*command, ",".join(names)), TIMEOUT_S)
@@ -65,7 +65,7 @@ def list_jobs() -> list[Record]:
 
 
 def list_jobs_of(uid: int) -> list[Record]:
-    """With those that ended lately."""
+    """Return Slurm's records of the user's jobs, including those that ended lately."""
     return _listing("jobs", ("squeue", "--json", "--all", "--states=all", f"--user={uid}"), TIMEOUT_S)
 
 

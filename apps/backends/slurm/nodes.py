@@ -45,7 +45,7 @@ class Nodes:
         return replace(view, warnings=tuple(warnings))
 
     def obstacles(self, names: Collection[str], *, with_own_drains: bool) -> dict[str, str]:
-        """Why Slurm would not give us each of these nodes now, for those that it would not."""
+        """Say, by node, why Slurm would not give it to us now. Those that it would are left out."""
         own_drains = "" if with_own_drains else self._own_drains
         with commands.reading_output():
             view = self._view(_NO_RACKS, [n for n in self._all() if n["name"] in names], own_drains)
@@ -104,6 +104,6 @@ class Nodes:
 
 
 def _one_line(reason: str) -> str:
-    """scontrol strips quotes from the ends of a reason, and other tools read reasons a line at a time."""
+    """Make a drain's reason one line with no double quotes, which scontrol would strip from its ends."""
     printable = "".join(character if character.isprintable() else " " for character in reason)
     return " ".join(printable.replace('"', "'").split())[:200] or "held"

@@ -34,7 +34,7 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """With nothing set, the attempt was stopped before it was submitted."""
+    """The one allocation that may run, or why none will. If empty, it was stopped before submission."""
 
     slurm_id: int | None = None
     refused: str = ""
@@ -68,8 +68,8 @@ class AttemptRecord:
         saved = read_if_present(self.folder / "claim")
         return Claim(**json.loads(saved)) if saved else None
 
-    def settle(self, claim: Claim) -> None:
-        """Does nothing if there is a claim already."""
+    def write_claim(self, claim: Claim) -> None:
+        """Record the claim, unless there is one already."""
         self._write("claim", json.dumps(asdict(claim)))
 
     def share(self, name: str, content: str, account: Account) -> Path:
@@ -80,7 +80,7 @@ class AttemptRecord:
     def ask_to_stop(self, grace_s: int) -> None:
         self._write("stop", repr(time.time()))
         self._write(f"grace-{grace_s}", "")
-        self.settle(Claim())
+        self.write_claim(Claim())
 
     def is_stopping(self) -> bool:
         return (self.folder / "stop").exists()
@@ -119,13 +119,13 @@ class AttemptRecord:
             write_once(self.folder / name, content)
 
     def _ranks_with(self, suffix: str) -> set[int]:
-        """Listing the folder also makes an NFS client forget that a file was missing."""
+        """Return the ranks that have such a file. Listing also makes NFS forget that one was missing."""
         stems = (path.stem for path in self.out.glob(f"*.{suffix}"))
         return {int(stem) for stem in stems if stem.isdecimal()}
 
     @contextmanager
     def _output(self, name: str) -> Iterator[int | None]:
-        """Opens only a plain file that the job's user owns: no link to somebody else's, and no pipe."""
+        """Open an output file if it is plain and the job's user owns it. A link or a pipe gives None."""
         try:
             descriptor = os.open(self.out / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         except OSError:
@@ -140,7 +140,7 @@ class AttemptRecord:
 
 
 def make_folder(path: Path, owner: Account | None = None) -> None:
-    """With an owner, private to that user. Otherwise anyone may pass through, whatever the umask."""
+    """Make a folder that is private to `owner`, or with none, that anyone may pass through."""
     if not path.parent.exists():
         make_folder(path.parent)
     with suppress(FileExistsError):

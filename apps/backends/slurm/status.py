@@ -13,7 +13,7 @@ _HOPELESS = ("BadConstraints", "InvalidAccount", "InvalidQOS", "PartitionTimeLim
 
 
 class AttemptStatus:
-    """Give it a claim that was read before the queue was, or a new allocation may look like a lost one."""
+    """Each rank's status. Read the claim before the queue, or a new allocation may look like a lost one."""
 
     def __init__(self, record: AttemptRecord, claim: Claim, allocation: Allocation | None) -> None:
         self.record, self.claim, self.allocation = record, claim, allocation

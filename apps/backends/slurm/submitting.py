@@ -19,7 +19,7 @@ _WRAPPER = Path(__file__).with_name("rank.sh")
 def submit_held(
     attempt: AttemptSpec, record: AttemptRecord, account: Account, *, work: Path, pool: str, comment: str
 ) -> int:
-    """Slurm's id for it. It does not start until it is released."""
+    """Submit the attempt on hold, and return Slurm's id for it. It does not start until it is released."""
     nodes = [rank.node for rank in sorted(attempt.ranks, key=lambda spec: spec.rank)]
     _write_ranks(attempt, nodes, record, account, work)
     answer = commands.run(
@@ -36,7 +36,7 @@ def submit_held(
         f"--comment={comment}",
         f"--chdir={record.out}",
         "--output=slurm.log",
-        *_pinning(attempt, nodes, record, account),
+        *_node_options(attempt, nodes, record, account),
         *sbatch_options(attempt, pool),
         *([] if account.is_the_consoles else [f"--uid={account.uid}", f"--gid={account.gid}"]),
         stdin=_batch_script(record, account, len(nodes)),
@@ -47,8 +47,10 @@ def submit_held(
     return int(slurm_id)
 
 
-def _pinning(attempt: AttemptSpec, nodes: list[str], record: AttemptRecord, account: Account) -> list[str]:
-    """Under topology/block, --nodelist is refused across racks. Excluding every other node is not."""
+def _node_options(
+    attempt: AttemptSpec, nodes: list[str], record: AttemptRecord, account: Account
+) -> list[str]:
+    """Return the options that pin it to these nodes. topology/block refuses --nodelist across racks."""
     if len({rank.rack for rank in attempt.ranks}) == 1:
         return [f"--nodelist={','.join(nodes)}"]
     everything = commands.run("sinfo", "--all", "--noheader", "--Node", "--format=%N").split()

@@ -1,4 +1,4 @@
-"""How the remote commands end."""
+"""Exit codes, errors and helpers that the remote commands share."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ Target = TypeVar("Target")
 
 
 class Exit(IntEnum):
-    """Click itself uses 1 for an error, and 2 for a mistake in the arguments."""
+    """The commands' exit codes. Click itself uses 1 for an error, and 2 for a mistake in the arguments."""
 
     OK = 0
     ERROR = 1
@@ -34,7 +34,7 @@ class Failure(click.ClickException):
 
 
 class RemoteCommand(click.Command):
-    """An error is one line. Ctrl-C and a closed pipe are silent, with the codes that a shell would give."""
+    """A command whose errors are one line. Ctrl-C and a closed pipe end it silently, with a shell's codes."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -51,7 +51,7 @@ class RemoteCommand(click.Command):
 
 
 def read_file(path: str, most_bytes: int) -> bytes:
-    """One byte more than the limit, so that whoever reads it can tell. `-` is standard input."""
+    """Read a file, or standard input for `-`, to one byte past the limit so that an excess shows."""
     try:
         with click.open_file(path, "rb") as stream:
             return bytes(stream.read(most_bytes + 1))
@@ -62,7 +62,7 @@ def read_file(path: str, most_bytes: int) -> bytes:
 def act_on_each(
     targets: Iterable[Target], act: Callable[[Target], tuple[object, str]], as_json: bool
 ) -> None:
-    """`act` gives its result and a line about it. One target's refusal does not spare the others."""
+    """Call `act` on each target and print its result or its line. One refusal does not stop the rest."""
     results, code = [], Exit.OK
     for target in dict.fromkeys(targets):
         try:

@@ -22,7 +22,7 @@ FILE_ENDINGS = (".yaml", ".yml", ".json")
 
 class SubmitCommand(RemoteCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A job file may stand where the command would begin, and options may then follow it."""
+        """Parse the arguments, taking a job file where the command would begin. Options may follow it."""
         command = self.make_parser(ctx).parse_args(list(args))[0].get("command")
         if isinstance(command, tuple) and command and command[0].lower().endswith(FILE_ENDINGS):
             before = args[: -len(command)]

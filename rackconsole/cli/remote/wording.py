@@ -1,4 +1,4 @@
-"""Jobs in words."""
+"""Describes a job's state and placement as lines of text."""
 
 from collections.abc import Iterator
 from itertools import groupby
