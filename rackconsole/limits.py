@@ -59,10 +59,7 @@ class BodyLimitMiddleware(MiddlewareMixin):
 
 
 def _limit(request: HttpRequest) -> int:
-    """Return the largest body that this request may have.
-
-    A token's role is checked before its body is read. A browser's is not: the CSRF check comes first.
-    """
+    """Return the largest body allowed. A browser's role counts here, as its CSRF check reads the body."""
     if request.path_info not in BODY_BYTES_BY_PATH:
         return BODY_BYTES
     user = request.user

@@ -80,7 +80,7 @@ class Client(Connection):
             if (left_s := deadline - time.monotonic()) <= 0:
                 break
             time.sleep(min(next(backoff), left_s))
-            job = _retry_through_outage(partial(self.job, job_id), on_outage, deadline)
+            job = _retrying(partial(self.job, job_id), on_outage, deadline)
         return job
 
     def output(
@@ -95,7 +95,7 @@ class Client(Connection):
         """Yield one attempt's log, by default the latest. Following goes on through later attempts."""
 
         def call(ask: Callable[[], Answer]) -> Answer:
-            return _retry_through_outage(ask, on_outage) if follow else ask()
+            return _retrying(ask, on_outage) if follow else ask()
 
         job = self.job(job_id)
         if attempt and attempt > max(job["attempt"], 1):
@@ -177,9 +177,7 @@ class Client(Connection):
             raise
 
 
-def _retry_through_outage(
-    ask: Callable[[], Answer], on_outage: OnOutage | None, deadline: float = inf
-) -> Answer:
+def _retrying(ask: Callable[[], Answer], on_outage: OnOutage | None, deadline: float = inf) -> Answer:
     """Repeat a read until the server answers, so that its restart does not end a long wait."""
     deadline, backoff, is_reported = min(deadline, time.monotonic() + OUTAGE_S), pauses(), False
     while True:

@@ -36,7 +36,7 @@ def submit_held(
         f"--comment={comment}",
         f"--chdir={record.out}",
         "--output=slurm.log",
-        *_node_options(attempt, nodes, record, account),
+        *_node_flags(attempt, nodes, record, account),
         *sbatch_options(attempt, pool),
         *([] if account.is_the_consoles else [f"--uid={account.uid}", f"--gid={account.gid}"]),
         stdin=_batch_script(record, account, len(nodes)),
@@ -47,9 +47,7 @@ def submit_held(
     return int(slurm_id)
 
 
-def _node_options(
-    attempt: AttemptSpec, nodes: list[str], record: AttemptRecord, account: Account
-) -> list[str]:
+def _node_flags(attempt: AttemptSpec, nodes: list[str], record: AttemptRecord, account: Account) -> list[str]:
     """Return the options that pin it to these nodes. topology/block refuses --nodelist across racks."""
     if len({rank.rack for rank in attempt.ranks}) == 1:
         return [f"--nodelist={','.join(nodes)}"]
