@@ -7903,13 +7903,7 @@ components:
         id:
           type: integer
           readOnly: true
-        name:
-          type: string
-          maxLength: 200
         owner:
-          type: string
-          nullable: true
-        team:
           type: string
           nullable: true
         state:
@@ -7927,61 +7921,19 @@ components:
           type: string
           readOnly: true
           description: Why it waits, or why it ended.
-        attempt:
-          type: integer
-          minimum: 0
         nodes:
-          type: integer
-          minimum: 0
-        slice_nodes:
           type: integer
           minimum: 0
         gpus:
           type: integer
           minimum: 0
-        time_limit_s:
+        slice_nodes:
           type: integer
           minimum: 0
-          nullable: true
-        priority:
-          type: integer
-        movable:
-          type: boolean
-        preemptible:
-          type: boolean
-        grace_s:
-          type: integer
-          minimum: 0
-        retries:
-          type: integer
-          minimum: 0
-        recovery:
-          enum:
-          - restart
-          - replace
-          - none
+        name:
           type: string
-          x-spec-enum-id: a74b4ba6c852754f
-        retries_used:
-          type: integer
-          minimum: 0
-        moves:
-          type: integer
-          minimum: 0
-        cancel_requested:
-          type: boolean
-        submitted_at:
-          type: string
-          format: date-time
-        finished_at:
-          type: string
-          format: date-time
-          nullable: true
-        attempts:
-          type: array
-          items:
-            $ref: '#/components/schemas/Attempt'
-        profile:
+          maxLength: 200
+        team:
           type: string
           nullable: true
         setup:
@@ -8006,12 +7958,60 @@ components:
           type: string
           nullable: true
           description: Null for all but its team and operators.
+        profile:
+          type: string
+          nullable: true
         secrets:
           type: array
           items:
             type: string
           nullable: true
           description: Null for all but its team and operators.
+        time_limit_s:
+          type: integer
+          minimum: 0
+          nullable: true
+        priority:
+          type: integer
+        movable:
+          type: boolean
+        preemptible:
+          type: boolean
+        grace_s:
+          type: integer
+          minimum: 0
+        retries:
+          type: integer
+          minimum: 0
+        recovery:
+          enum:
+          - restart
+          - replace
+          - none
+          type: string
+          x-spec-enum-id: a74b4ba6c852754f
+        attempt:
+          type: integer
+          minimum: 0
+        retries_used:
+          type: integer
+          minimum: 0
+        moves:
+          type: integer
+          minimum: 0
+        cancel_requested:
+          type: boolean
+        submitted_at:
+          type: string
+          format: date-time
+        finished_at:
+          type: string
+          format: date-time
+          nullable: true
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Attempt'
         placement:
           type: array
           items:
@@ -8072,6 +8072,7 @@ components:
           minimum: 1
           maximum: 100000
           nullable: true
+          description: Whole nodes.
         gpus:
           type: integer
           minimum: 1
@@ -8088,73 +8089,84 @@ components:
           type: string
           maxLength: 200
           nullable: true
+          description: Shown in the console.
         team:
           type: string
           maxLength: 100
           nullable: true
+          description: Whose quota and share it uses.
         setup:
           type: string
           maxLength: 50000
           nullable: true
+          description: Runs first, at every attempt.
         run:
           type: string
           maxLength: 50000
           nullable: true
-          description: Without it, the job just holds its nodes.
+          description: Runs on every rank. Without it, the job only holds its nodes.
         env:
           type: object
           additionalProperties:
             type: string
           nullable: true
+          description: Its variables.
         workdir:
           type: string
           maxLength: 1000
           nullable: true
+          description: A folder on the nodes.
         image:
           type: string
           maxLength: 500
           nullable: true
+          description: A container image.
         profile:
           type: string
           maxLength: 50
           nullable: true
+          description: An admin's settings for the cluster.
         secrets:
           type: array
           items:
             type: string
             minLength: 1
           nullable: true
-          description: By name.
+          description: Names that the profile allows.
           maxItems: 100
         time_limit_s:
           type: integer
           minimum: 1
           maximum: 315360000
           nullable: true
-          description: Over all attempts.
+          description: Seconds over all attempts.
         priority:
           type: integer
           minimum: -1000000
           maximum: 1000000
           nullable: true
+          description: Higher goes first.
         movable:
           type: boolean
           nullable: true
-          description: It resumes from its checkpoint.
+          description: It resumes from its checkpoint, so it may be moved to open
+            a rack.
         preemptible:
           type: boolean
           nullable: true
-          description: It gives way to other jobs.
+          description: It runs on what nobody else needs, and gives way at short notice.
         grace_s:
           type: integer
           minimum: 0
           maximum: 86400
           nullable: true
+          description: Seconds to save, from TERM to KILL.
         retries:
           type: integer
           minimum: 0
           maximum: 1000
           nullable: true
+          description: Restarts after its own errors.
         recovery:
           type: string
           enum:
@@ -8163,6 +8175,7 @@ components:
           - none
           - null
           nullable: true
+          description: What to do when a node fails.
       additionalProperties: false
     Launch:
       type: object

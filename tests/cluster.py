@@ -11,13 +11,13 @@ from apps.control.reconciler import sync
 from apps.control.services.importing import import_fleet
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
+from apps.formats.job.spec import JobSpec
 from apps.health import triage
 from apps.health.intake import report_conditions
 from apps.insight.waiting import explain
 from apps.jobs import services as jobs
 from apps.jobs.models import Launch
 from apps.jobs.selectors import placements
-from apps.jobs.spec import JobSpec
 from apps.loops import wakeups
 from apps.loops.lease import LeaseLost
 from apps.loops.wakeups import LoopName

@@ -20,9 +20,8 @@ from apps.control.models import Policy
 from apps.errors import Invalid
 from apps.formats.xid import read_xids
 from apps.health import brake, intake, reports, selectors, triage, xids
-from apps.health.models import LARGEST_XID, Brake, Incident, Outcome, Signal, Source, XidAction, XidRule
+from apps.health.models import LARGEST_XID, Brake, Fate, Incident, Outcome, Signal, Source, XidAction, XidRule
 from apps.health.reports import Report
-from apps.insight.downtime import Fate, downtimes
 
 
 class KernelLogQuery(Query):
@@ -210,7 +209,9 @@ class SignalViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Signal]):
 
 
 class IncidentViewSet(viewsets.ReadOnlyModelViewSet[Incident]):
-    queryset = Incident.objects.select_related("rack", "node").prefetch_related("evidence__node")
+    queryset = Incident.objects.select_related("rack", "node").prefetch_related(
+        "evidence__node", "downtime__job"
+    )
     serializer_class = IncidentSerializer
     lookup_value_regex = ID_IN_PATH
     ordering_fields = ["opened_at", "ended_at"]
@@ -225,15 +226,6 @@ class IncidentViewSet(viewsets.ReadOnlyModelViewSet[Incident]):
     @operation("Get an incident", IncidentSerializer)
     def retrieve(self, request: Request, pk: str) -> Response:
         return super().retrieve(request)
-
-    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
-        """Attach each incident's downtime before serializing, reading a whole page's at once."""
-        if args:
-            incidents = args[0] if kwargs.get("many") else [args[0]]
-            found = downtimes(incidents)
-            for incident in incidents:
-                incident.downtime = found[incident.id]
-        return super().get_serializer(*args, **kwargs)
 
 
 def _receive(request: Request, sent: list[Report]) -> dict[str, int]:

@@ -5,12 +5,13 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.api.outputs import Output, numbers, one_of, texts
+from apps.formats.job.spec import JOB_FIELDS
 from apps.insight.timeline import Spent
 from apps.insight.waiting import Waiting
 from apps.jobs.models import Attempt, Job, Launch
 from apps.jobs.selectors import may_read_details
 
-DETAILS = ["setup", "run", "env", "workdir", "image", "secrets"]
+DETAILS = [name for name, about in JOB_FIELDS.items() if about.is_private]
 PRIVATE: dict[str, Any] = {"allow_null": True, "help_text": "Null for all but its team and operators."}
 
 
@@ -45,10 +46,18 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
         fields = [
-            *("id", "name", "owner", "team", "state", "reason", "attempt", "nodes", "slice_nodes", "gpus"),
-            *("time_limit_s", "priority", "movable", "preemptible", "grace_s", "retries", "recovery"),
-            *("retries_used", "moves", "cancel_requested", "submitted_at", "finished_at", "attempts"),
-            *("profile", *DETAILS, "placement", "queue_position", "estimated_start"),
+            *(
+                "id",
+                "owner",
+                "state",
+                "reason",
+                *JOB_FIELDS,
+                "attempt",
+                "retries_used",
+                "moves",
+                "cancel_requested",
+            ),
+            *("submitted_at", "finished_at", "attempts", "placement", "queue_position", "estimated_start"),
         ]
 
     def to_representation(self, instance: Job) -> dict[str, Any]:

@@ -21,8 +21,8 @@ from apps.api.job_outputs import JobSerializer
 from apps.api.operations import operation
 from apps.api.outputs import texts
 from apps.audit.services import history
-from apps.engine.model import Recovery
-from apps.errors import Conflict, Forbidden, Invalid
+from apps.errors import Conflict, Invalid
+from apps.formats.job.spec import JOB_FIELDS, JobField, JobSpec, Kind
 from apps.insight import logs
 from apps.insight.timeline import timeline
 from apps.insight.waiting import dry_run, explain
@@ -30,8 +30,7 @@ from apps.jobs import services
 from apps.jobs.filters import JobFilter
 from apps.jobs.idempotency import submit_once
 from apps.jobs.models import Job, SubmitKey
-from apps.jobs.selectors import may_read_details, placements, spec_of, telling_failure
-from apps.jobs.spec import LENGTHS, RANGES, JobSpec
+from apps.jobs.selectors import placements, spec_of, telling_failure
 
 KEY = "Idempotency-Key"
 REPLAYED = "Idempotent-Replayed"
@@ -51,19 +50,23 @@ KEY_HEADERS = [
     ),
 ]
 SUBMITTED = {200: outputs.OutlookSerializer, 201: JobSerializer}
-OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
-def _text(name: str, help_text: str | None = None) -> Any:
-    limits = {"maxLength": LENGTHS[name]} if name in LENGTHS else {"enum": [*map(str, Recovery), None]}
-    field = _described(serializers.CharField, {"type": "string", **limits})
-    return field(allow_blank=True, trim_whitespace=False, help_text=help_text, **OPTIONAL)
-
-
-def _number(name: str, help_text: str | None = None) -> Any:
-    lowest, highest = RANGES[name]
-    field = _described(serializers.IntegerField, {"type": "integer", "minimum": lowest, "maximum": highest})
-    return field(help_text=help_text, **OPTIONAL)
+def _input_for(about: JobField) -> Any:
+    options: dict[str, Any] = {"required": False, "allow_null": True, "help_text": about.meaning}
+    verbatim: dict[str, Any] = {"allow_blank": True, "trim_whitespace": False}
+    match about.kind:
+        case Kind.NUMBER | Kind.SECONDS:
+            schema = {"type": "integer", "minimum": about.least, "maximum": about.most}
+            return _described(serializers.IntegerField, schema)(**options)
+        case Kind.FLAG:
+            return serializers.BooleanField(**options)
+        case Kind.VARIABLES:
+            return serializers.DictField(child=serializers.CharField(**verbatim), **options)
+        case Kind.NAMES:
+            return texts(max_length=about.most, **options)
+    limits = {"enum": [*about.choices, None]} if about.choices else {"maxLength": about.most}
+    return _described(serializers.CharField, {"type": "string", **limits})(**verbatim, **options)
 
 
 def _described(field: type, schema: dict[str, Any]) -> Any:
@@ -74,27 +77,8 @@ def _described(field: type, schema: dict[str, Any]) -> Any:
 class JobInput(Input):
     """A job to submit. Only a size is required: `nodes` or `gpus`. Null means the default."""
 
-    nodes = _number("nodes")
-    gpus = _number("gpus", "Part of one node, or a multiple of a node's GPUs.")
-    slice_nodes = _number("slice_nodes", "Consecutive ranks that must share a rack.")
-    name = _text("name")
-    team = _text("team")
-    setup = _text("setup")
-    run = _text("run", "Without it, the job just holds its nodes.")
-    env = serializers.DictField(
-        child=serializers.CharField(allow_blank=True, trim_whitespace=False), **OPTIONAL
-    )
-    workdir = _text("workdir")
-    image = _text("image")
-    profile = _text("profile")
-    secrets = texts(max_length=100, help_text="By name.", **OPTIONAL)
-    time_limit_s = _number("time_limit_s", "Over all attempts.")
-    priority = _number("priority")
-    movable = serializers.BooleanField(help_text="It resumes from its checkpoint.", **OPTIONAL)
-    preemptible = serializers.BooleanField(help_text="It gives way to other jobs.", **OPTIONAL)
-    grace_s = _number("grace_s")
-    retries = _number("retries")
-    recovery = _text("recovery")
+    def get_fields(self) -> dict[str, Any]:
+        return {name: _input_for(about) for name, about in JOB_FIELDS.items()}
 
 
 class JobChangeInput(Input):
@@ -221,10 +205,7 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
 
     def _job_with_logs(self, rank: int = 0) -> Job:
         job = self.get_object()
-        if not may_read_details(job, user_of(self.request)):
-            raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
-        if rank >= job.nodes:
-            raise Invalid("rank", f"must be from 0 to {job.nodes - 1}")
+        logs.require_reader(job, user_of(self.request), rank)
         return job
 
 

@@ -117,4 +117,5 @@ class NodeViewSet(EquipmentViewSet):
 
 
 def _owner(claims: dict[engine.Job, int], index: int) -> int | None:
-    return next((job.id for job, mask in claims.items() if mask >> index & 1 and not job.label), None)
+    job = engine.job_by_gpu(claims).get(index)
+    return job.id if job and not job.is_observed else None

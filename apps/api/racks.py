@@ -17,11 +17,11 @@ from apps.api.outputs import FiguresSerializer, Output, one_of
 from apps.api.paging import Pages
 from apps.engine.capacity import Figures
 from apps.engine.model import Health
+from apps.engine.spares import Loan, Spares
 from apps.fleet.models import Rack
 from apps.fleet.selectors import rack_history
 from apps.insight import rack_filter
 from apps.insight.overview import Overview, overview
-from apps.insight.spares import Loan, Spares, spares_of
 
 SORTED_FIGURES = ["usable_ratio", "fragmentation", "idle_nodes", "slices"]
 
@@ -108,7 +108,7 @@ class RackViewSet(EquipmentViewSet):
         rack = self.get_object()
         for capacity in self.fleet.racks:
             if capacity.rack.id == rack.id:
-                return Response(SparesSerializer(spares_of(capacity, self.fleet.state.policy)).data)
+                return Response(SparesSerializer(capacity.spares(self.fleet.state.policy)).data)
         raise Http404
 
     @operation("List what happened to it and its nodes", EventSerializer(many=True))

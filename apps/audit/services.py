@@ -3,9 +3,9 @@ from django.db.models import QuerySet
 from apps.audit.models import Event
 
 
-def event(actor: object, action: str, kind: str, subject: object, why: str = "") -> Event:
-    """An unsaved event, for writing many at once."""
-    return Event(actor=str(actor), action=action, kind=kind, subject=str(subject), why=why)
+def event(actor: object, action: str, kind: str, subject: object, why: str = "", **fields: object) -> Event:
+    """Make an unsaved event, for writing many at once."""
+    return Event(actor=str(actor), action=action, kind=kind, subject=str(subject), why=why, **fields)
 
 
 def record(actor: object, action: str, kind: str, subject: object, why: str = "") -> None:

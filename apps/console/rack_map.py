@@ -118,13 +118,14 @@ def jobs_on(racks: Sequence[RackCapacity]) -> dict[int, Tenant]:
     owners = {
         job for capacity in racks for node in capacity.rack.nodes for job in node.owners | node.next_owners
     }
-    ours = Job.objects.filter(id__in=[job.id for job in owners if not job.label]).only("name")
+    ours = Job.objects.filter(id__in=[job.id for job in owners if not job.is_observed]).only("name")
     tenants = [Tenant(job.id, str(job), str(job), reverse("console:job", args=[job.id])) for job in ours]
     # A namespace would take all the room that a label has.
     tenants += [
-        Tenant(job.id, job.label, job.label.rpartition("/")[2] or job.label, other_job_url(job.label))
+        Tenant(job.id, name, name.rpartition("/")[2] or name, other_job_url(name))
         for job in owners
-        if job.label
+        if job.is_observed
+        for name in [job.external_name]
     ]
     return {tenant.id: tenant for tenant in tenants}
 

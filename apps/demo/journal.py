@@ -3,7 +3,7 @@
 Going through apps.control.decider.commit would take a dozen queries for each event, and minutes for a week.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -14,7 +14,8 @@ from django.db import connection
 from apps.accounts.models import Team
 from apps.audit.models import Event
 from apps.audit.services import event
-from apps.control.decider.loading import Snapshot, moment
+from apps.control.decider.job_rows import changes_for, engine_job, history_line, moment, progress_of
+from apps.control.decider.loading import Snapshot
 from apps.control.decider.plan_records import write_plan_action
 from apps.control.models import Plan, Policy
 from apps.demo import ACTOR, faults
@@ -24,12 +25,13 @@ from apps.engine.model import Exit, Health
 from apps.engine.sizing import shape_of
 from apps.fleet.models import Gpu, Hold, Node, Outage
 from apps.fleet.selectors import hardware
-from apps.health.models import Alarm, Incident, Outcome, Signal, Source
+from apps.formats.job.spec import JobSpec
+from apps.health import downtime
+from apps.health.models import Alarm, Downtime, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR as HEALTH
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
-from apps.jobs.spec import JobSpec
 from apps.reports.ledger import Ledger
-from apps.words import count, listing
+from apps.words import count
 
 EXIT_CODES = {Exit.OK: 0, Exit.ERROR: 1, Exit.STOPPED: 143}
 
@@ -46,6 +48,7 @@ class Journal:
         self.launches: list[Launch] = []
         self.running: dict[engine.Job, tuple[Attempt, list[Launch]]] = {}
         self.events: list[Event] = []
+        self.downtimes: defaultdict[int, list[Downtime]] = defaultdict(list)
 
     @property
     def now(self) -> datetime:
@@ -56,19 +59,7 @@ class Journal:
         shape = shape_of(self.hardware, nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
         row = Job(**asdict(spec) | asdict(shape) | {"team": team, "profile": None})
         row.id, row.submitted_at = len(self.jobs) + 1, self.now
-        job = engine.Job(
-            row.id,
-            row.nodes,
-            row.slice_nodes,
-            row.gpus,
-            self.snapshot.teams[team.id],
-            submitted_s=self.snapshot.state.now_s,
-            movable=row.movable,
-            preemptible=row.preemptible,
-            grace_s=row.grace_s,
-            time_limit_s=row.time_limit_s or 0,
-            holds_only=True,
-        )
+        job = engine_job(row, self.snapshot.teams[team.id])
         self.jobs[job] = row
         self._record(ACTOR, "submitted", "job", job.id)
         return job
@@ -84,27 +75,23 @@ class Journal:
                 Plan.objects.filter(id=action.plan.id or 0).update(created_at=self.now)
             return
         job = action.job
+        vars(self.jobs[job]).update(changes_for(action, self.now))
+        if line := history_line(action):
+            self._record(actor, line[0], "job", job.id, line[1])
+            for each in self.downtimes[job.id]:
+                downtime.add_step(each, self.events[-1])
         match action:
             case actions.Start():
                 self._start(action)
-                racks = listing(list({node.rack.name: None for node, _ in action.seats.values()}))
-                self._record(actor, "started", "job", job.id, f"attempt {action.attempt} in {racks}")
             case actions.Stop():
                 attempt, launches = self.running[job]
                 attempt.cause, attempt.why = action.cause, action.why
                 for launch in launches:
                     launch.cause, launch.grace_s, launch.stop_sent_at = action.cause, action.grace_s, self.now
-                self._record(actor, "stopping", "job", job.id, action.why)
             case actions.Release():
                 self.running[job][0].ended_at = self.now
                 self._add_losses(job)
                 del self.running[job]
-            case actions.Finish():
-                row = self.jobs[job]
-                row.state, row.reason, row.finished_at = action.outcome.value, action.why, self.now
-                self._record(actor, action.outcome, "job", job.id, action.why)
-            case actions.Note():
-                self._record(actor, action.what, "job", job.id, action.why)
 
     def exited(self, job: engine.Job, exits: dict[int, Exit]) -> None:
         attempt, launches = self.running[job]
@@ -126,6 +113,8 @@ class Journal:
             opened_by=HEALTH,
             opened_at=self.now,
         )
+        for job_id in jobs:
+            self.downtimes[job_id].append(Downtime(incident=incident, job_id=job_id, hit_at=self.now))
         evidence = [
             (xid, faults.ERRORS[xid], Alarm.TAKE_OUT, Outcome.ACTED),
             (154, "GPU recovery action changed to 0x1 (GPU Reset Required)", Alarm.RECORD, Outcome.NOTED),
@@ -177,15 +166,15 @@ class Journal:
         """Ranks that are running are left pending, for the sync loop to launch."""
         for job, (attempt, _) in self.running.items():
             attempt.checkpoint_at = moment(job.checkpoint_s) if job.checkpoint_s else None
-            self.jobs[job].state = JobState.STARTING
             self._add_losses(job)
         for job, row in self.jobs.items():
-            row.attempt, row.ran_s, row.ends_because = job.attempt, job.ran_s, job.ends_because
-            row.moves, row.moved_at, row.cancel_requested = job.moves, moment(job.moved_s), job.cancelled
+            vars(row).update(progress_of(job, row), cancel_requested=job.cancelled)
+            row.state = JobState.QUEUED if job.is_queued and not row.finished_at else row.state
         Job.objects.bulk_create(self.jobs.values())
         Attempt.objects.bulk_create(self.attempts)
         Launch.objects.bulk_create(self.launches)
         Event.objects.bulk_create(self.events)
+        Downtime.objects.bulk_create(each for of_a_job in self.downtimes.values() for each in of_a_job)
         gpu_ids = {(node, index): gpu for gpu, node, index in Gpu.objects.values_list("id", "node", "index")}
         Claim.objects.bulk_create(
             Claim(job_id=job.id, rank=rank, gpu_id=gpu_ids[node.id, index])
@@ -200,7 +189,9 @@ class Journal:
 
     def _start(self, start: actions.Start) -> None:
         row, now = self.jobs[start.job], self.now
-        attempt = Attempt(job_id=row.id, number=start.attempt, started_at=now, let_in=start.job.let_in)
+        attempt = Attempt(
+            job_id=row.id, number=start.attempt, started_at=now, let_in=start.job.passed_reservation
+        )
         first_id = int(now.timestamp() * 1e6) + len(self.launches)
         launches = [
             Launch(
@@ -230,6 +221,4 @@ class Journal:
         Node.objects.filter(id=node.id).update(health_since=self.now, **fields)
 
     def _record(self, actor: str, action: str, kind: str, subject: object, why: str = "") -> None:
-        told = event(actor, action, kind, subject, why)
-        told.at = self.now
-        self.events.append(told)
+        self.events.append(event(actor, action, kind, subject, why, at=self.now))

@@ -14,10 +14,10 @@ from apps.demo import ACTOR, faults, workload
 from apps.engine.model import Health
 from apps.errors import Conflict
 from apps.fleet.models import Node
+from apps.formats.job.spec import JobSpec
 from apps.insight.waiting import dry_run
 from apps.jobs import services as jobs
 from apps.jobs.models import Attempt, Job, JobState
-from apps.jobs.spec import JobSpec
 
 WANTED_LOAD = 0.85
 FAULTS_PER_TICK = 1 / 30

@@ -18,7 +18,7 @@ from apps.demo.journal import Journal
 from apps.engine import actions
 from apps.engine.model import Cause, Exit, Health, Job, Node, Rack
 from apps.engine.policy import DefragMode
-from apps.jobs.spec import JobSpec
+from apps.formats.job.spec import JobSpec
 from apps.reports.tiers import DAY_S, FINE, HOUR_S, MINUTE_S
 
 FINALE_S = 3 * HOUR_S

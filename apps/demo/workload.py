@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from apps.jobs.spec import JobSpec
+from apps.formats.job.spec import JobSpec
 
 GRACE_S = 60
 CHECKPOINT_EVERY_S = 1800

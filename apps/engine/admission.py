@@ -38,10 +38,12 @@ def is_cheaper_than_waiting(state: State, plan: Plan, job: Job) -> bool:
     return plan.cost_gpu_s < job.gpus * (reserve_for(state, job).start_s - ready_s)
 
 
-def start_on_idle_nodes(state: State, job: Job, allowance: Allowance, *, let_in: bool = False) -> bool:
+def start_on_idle_nodes(
+    state: State, job: Job, allowance: Allowance, *, passed_reservation: bool = False
+) -> bool:
     seats = place(state, job, allowance)
     if seats:
-        state.start(job, seats, let_in=let_in)
+        state.start(job, seats, passed_reservation=passed_reservation)
     return seats is not None
 
 

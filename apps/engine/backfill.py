@@ -10,7 +10,7 @@ from apps.engine.admission import (
     start_on_idle_nodes,
     take_room,
 )
-from apps.engine.eviction import may_be_let_in
+from apps.engine.eviction import may_pass_reservation
 from apps.engine.maintenance import avoiding_maintenance
 from apps.engine.model import Job
 from apps.engine.placement import NO_LIMITS, Allowance, place
@@ -64,10 +64,10 @@ class Backfill:
 
     def _take_reserved_nodes(self, job: Job) -> bool:
         state = self.state
-        if not (self._fits(job) and (job.preemptible or may_be_let_in(state, job))):
+        if not (self._fits(job) and (job.preemptible or may_pass_reservation(state, job))):
             return False
         with avoiding_maintenance(state, job):
-            return start_on_idle_nodes(state, job, NO_LIMITS, let_in=not job.preemptible)
+            return start_on_idle_nodes(state, job, NO_LIMITS, passed_reservation=not job.preemptible)
 
     def _fits(self, job: Job) -> bool:
         shape = (job.gpus, job.slice_nodes)

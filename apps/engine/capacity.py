@@ -7,7 +7,8 @@ from enum import StrEnum
 from itertools import chain
 from typing import TypedDict
 
-from apps.engine.model import Health, Job, Node, Rack
+from apps.engine import spares
+from apps.engine.model import Health, Job, Node, Rack, gpu_indexes
 from apps.engine.policy import Policy
 from apps.engine.sizing import power_of_two_within
 
@@ -72,14 +73,18 @@ class RackCapacity:
     classes: dict[Node, list[GpuClass]]
     """For each node, the class of each of its GPUs."""
 
+    def spares(self, policy: Policy) -> spares.Spares:
+        shown = [node for node in self.rack.idle if GpuClass.SPARE in self.classes[node]]
+        return spares.spares_of(self.rack, shown, policy)
+
 
 def measure_rack(rack: Rack, slice_nodes: int, policy: Policy) -> RackCapacity:
     size = slice_nodes if slice_nodes <= len(rack.nodes) else power_of_two_within(len(rack.nodes))
     placeable = size * (len(rack.idle) // size)
-    keeps_spares = hosts_large_slice(rack, policy) or (size >= policy.large_slice_nodes and placeable > 0)
-    spares = policy.spare_nodes if keeps_spares else 0
+    keeps_spares = spares.are_kept_in(rack, policy) or (placeable and spares.are_kept_for(size, policy))
+    kept = policy.spare_nodes if keeps_spares else 0
     idle_classes = dict.fromkeys(rack.idle[:placeable], GpuClass.PLACEABLE)
-    idle_classes |= dict.fromkeys(rack.idle[placeable : placeable + spares], GpuClass.SPARE)
+    idle_classes |= dict.fromkeys(rack.idle[placeable : placeable + kept], GpuClass.SPARE)
     owners = {job for node in rack.nodes for job in node.owners}
     uses = {job: GpuClass.SPLIT if is_split(job) else GpuClass.WORKING for job in owners}
 
@@ -97,10 +102,6 @@ def total(parts: Iterable[Figures]) -> Figures:
     return whole
 
 
-def hosts_large_slice(rack: Rack, policy: Policy) -> bool:
-    return any(job.slice_nodes >= policy.large_slice_nodes for node in rack.nodes for job in node.owners)
-
-
 def _classify(node: Node, when_free: GpuClass, uses: dict[Job, GpuClass]) -> list[GpuClass]:
     if node.health is Health.FAILED:
         return [GpuClass.FAILED] * node.gpus
@@ -113,9 +114,8 @@ def _classify(node: Node, when_free: GpuClass, uses: dict[Job, GpuClass]) -> lis
     claims = [(gpus, GpuClass.HELD) for gpus in node.next_owners.values()]
     claims += [(gpus, uses[job]) for job, gpus in node.owners.items()]
     for gpus, name in claims:
-        for index in range(node.gpus):
-            if gpus >> index & 1:
-                classes[index] = name
+        for index in gpu_indexes(gpus & node.whole.gpus):
+            classes[index] = name
     return classes
 
 

@@ -14,7 +14,7 @@ from apps.engine.state import State
 
 ROUNDS_FOR_A_JOB = 3
 MOVES_FOR_A_LATER_JOB = 2
-BOTHER_GPU_S = 20_000
+DISRUPTION_PENALTY_GPU_S = 20_000
 """Added for each job when we choose unasked, so that one move beats several slightly cheaper ones."""
 RACK_ROUNDS_FOR_A_PREVIEW = 4000
 """A preview's effort, shared among the racks: a small fleet is searched many times, a large one few."""
@@ -71,7 +71,12 @@ def _room(
 
     with avoiding_imminent_maintenance(state) if moves else nullcontext():
         planner = Planner(
-            state, rule, avoid=reserved, moves=moves, most_jobs=most_jobs, bother_gpu_s=BOTHER_GPU_S
+            state,
+            rule,
+            avoid=reserved,
+            moves=moves,
+            most_jobs=most_jobs,
+            penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
         )
         plan = planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
     if plan:
@@ -88,7 +93,9 @@ def nodes_within_reach(state: State, job: Job) -> int:
     free = state.idle_nodes + state.vacating_nodes
     if job.preemptible:
         return free
-    passers = sum(other.nodes for other in state.let_in if not other.cause and gives_way(state, other, job))
+    passers = sum(
+        other.nodes for other in state.reservation_passers if not other.cause and gives_way(state, other, job)
+    )
     return free + state.preemptible_nodes + passers
 
 

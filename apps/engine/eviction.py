@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple, TypeVar
 
-from apps.engine.lifecycle import short_grace_s
 from apps.engine.model import Cause, Job, Node, Rack
 from apps.engine.policy import DefragMode
 from apps.engine.state import State, queue_order
@@ -56,7 +55,9 @@ def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
         nodes = rack.memo[key] = sum(
             len(piece.frees)
             for piece in pieces_in(rack)
-            if len(piece.ranks) < moved_below_nodes or piece.jobs[0].preemptible or piece.jobs[0].let_in
+            if len(piece.ranks) < moved_below_nodes
+            or piece.jobs[0].preemptible
+            or piece.jobs[0].passed_reservation
         )
     return nodes
 
@@ -102,7 +103,7 @@ def may_move(state: State, job: Job) -> bool:
     )
 
 
-def may_be_let_in(state: State, job: Job) -> bool:
+def may_pass_reservation(state: State, job: Job) -> bool:
     """Whether it could pass a reservation now and be stopped for it later, within its limits."""
     return state.policy.defrag_mode is DefragMode.AUTOMATIC and may_move(state, job)
 
@@ -112,7 +113,7 @@ def gives_way(state: State, job: Job, to: Job) -> bool:
     if to.preemptible:
         return False
     return job.preemptible or (
-        job.let_in
+        job.passed_reservation
         and job.movable
         and state.policy.defrag_mode is DefragMode.AUTOMATIC
         and to.submitted_s <= job.started_s
@@ -127,10 +128,7 @@ def _outranks(job: Job, other: Job) -> bool:
 
 
 def evict(state: State, job: Job, why: str) -> None:
-    if job.preemptible:
-        state.stop(job, Cause.PREEMPTION, short_grace_s(state, job), why)
-    else:
-        state.stop(job, Cause.MOVE, job.grace_s, why)
+    state.stop(job, Cause.PREEMPTION if job.preemptible else Cause.MOVE, why)
 
 
 def cheapest_cover(offers: Sequence[tuple[T, int, float]], nodes: int) -> tuple[float, tuple[T, ...]]:

@@ -6,7 +6,7 @@ from heapq import heapify, heappop, heappush
 from math import inf
 
 from apps.engine.admission import fits_emptied_fleet, is_over_quota
-from apps.engine.eviction import may_be_let_in
+from apps.engine.eviction import may_pass_reservation
 from apps.engine.maintenance import avoiding_maintenance
 from apps.engine.model import Job
 from apps.engine.placement import NO_LIMITS, place, slices_that_fit
@@ -100,7 +100,7 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
     first = first_waiting(state)
     is_behind = first is not None and queue_order(first) < queue_order(like)
     reservation = reserve_for(state, first) if first and is_behind else None
-    is_bound = reservation is not None and not (like.preemptible or may_be_let_in(state, like))
+    is_bound = reservation is not None and not (like.preemptible or may_pass_reservation(state, like))
     allowance = reservation.allowance_for(state, like) if reservation and is_bound else NO_LIMITS
     with avoiding_maintenance(state, like):
         for shape in sizes:

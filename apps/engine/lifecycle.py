@@ -15,7 +15,7 @@ def settle(state: State) -> None:
         _, job_id = heappop(state.time_limits)
         late = state.jobs.get(job_id)
         if late and late.running and late.cause is None and late.ends_s <= state.now_s:
-            stop_for_good(state, late, Cause.TIME_LIMIT, late.grace_s, "it reached its time limit")
+            stop_for_good(state, late, Cause.TIME_LIMIT, "it reached its time limit")
 
 
 def hand_over(state: State) -> None:
@@ -30,10 +30,6 @@ def hand_over(state: State) -> None:
             with avoiding_maintenance(state, job):
                 if seats := place(state, job):
                     state.start(job, seats)
-
-
-def short_grace_s(state: State, job: Job) -> int:
-    return min(job.grace_s, state.policy.short_grace_s)
 
 
 def live_nodes(job: Job) -> dict[int, Node]:
@@ -84,7 +80,7 @@ def _stop_if_need_be(state: State, job: Job) -> None:
         node.health is Health.FAILED for node in live_nodes(job).values()
     )
     if job.cancelled:
-        stop_for_good(state, job, Cause.CANCEL, job.grace_s, job.ends_because or "it was cancelled")
+        stop_for_good(state, job, Cause.CANCEL, job.ends_because or "it was cancelled")
     elif policy.paused or has_fault or job.misplaced:
         return
     elif ended:
@@ -93,25 +89,25 @@ def _stop_if_need_be(state: State, job: Job) -> None:
             job.retries_left -= 1
             _restart_in_place(state, job, Cause.ERROR, why)
         else:
-            stop_for_good(state, job, Cause.ERROR, short_grace_s(state, job), why)
+            stop_for_good(state, job, Cause.ERROR, why)
     elif job.heartbeat_s is not None and state.now_s - job.heartbeat_s >= policy.stall_after_s:
         why = f"it stalled: no heartbeat for {(state.now_s - job.heartbeat_s) / 60:.0f} minutes"
         job.stalls += 1
         if job.stalls <= policy.stall_restarts:
             _restart_in_place(state, job, Cause.STALL, why)
         else:
-            stop_for_good(state, job, Cause.STALL, short_grace_s(state, job), why)
+            stop_for_good(state, job, Cause.STALL, why)
 
 
 def _restart_in_place(state: State, job: Job, cause: Cause, why: str) -> None:
     state.reserve(job, job.seats | job.next_seats)
-    state.stop(job, cause, short_grace_s(state, job), why)
+    state.stop(job, cause, why)
 
 
-def stop_for_good(state: State, job: Job, cause: Cause, grace_s: int, why: str) -> None:
+def stop_for_good(state: State, job: Job, cause: Cause, why: str) -> None:
     job.ends_because = why
     state.reserve(job, {})
-    state.stop(job, cause, grace_s, why)
+    state.stop(job, cause, why)
 
 
 def _conclude(state: State, job: Job, cause: Cause) -> None:

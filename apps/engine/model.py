@@ -1,7 +1,11 @@
-"""What the engine reasons about. Only `State` changes these objects, so that its indexes stay true."""
+"""What the engine reasons about.
+
+Seats and whatever orders the queue change only through `State`, which keeps indexes of them.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
@@ -13,6 +17,13 @@ class Health(StrEnum):
     SUSPECT = "suspect"
     UNKNOWN = "unknown"
     FAILED = "failed"
+
+
+class Origin(StrEnum):
+    """Who launches a job, and who picks its nodes."""
+
+    CONSOLE = "console"
+    OBSERVED = "observed"
 
 
 class Recovery(StrEnum):
@@ -58,6 +69,20 @@ class Seat(NamedTuple):
 
 Seats = dict[int, Seat]
 """By rank. Replaced and never changed in place, so that actions and undo can keep them."""
+
+
+def gpu_indexes(mask: int) -> list[int]:
+    return [index for index in range(mask.bit_length()) if mask >> index & 1]
+
+
+def gpu_mask(indexes: Iterable[int]) -> int:
+    return sum(1 << index for index in indexes)
+
+
+def job_by_gpu(claims: dict[Job, int]) -> dict[int, Job]:
+    """Map each claimed GPU's index to its job. Where an observed job overlaps one of ours, ours wins."""
+    ours_last = sorted(claims, key=lambda job: not job.is_observed)
+    return {index: job for job in ours_last for index in gpu_indexes(claims[job])}
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -140,8 +165,9 @@ class Job:
     gpus: int
     team: Team
     shares_node: bool = False
-    label: str = ""
-    """The name of someone else's job. Ours have none."""
+    origin: Origin = Origin.CONSOLE
+    external_name: str = ""
+    """What the cluster calls a job that we did not launch."""
     submitted_s: float = 0.0
     priority: int = 0
     movable: bool = False
@@ -165,7 +191,7 @@ class Job:
     defrag_after_s: float = -inf
     """No plan is made for it before then, because someone aborted the last one."""
     stalls: int = 0
-    forgiven_s: float = -inf
+    fault_budget_until_s: float = -inf
     """When its ranks' vanishing or being misplaced stops counting against it."""
 
     seats: Seats = field(default_factory=dict)
@@ -177,7 +203,7 @@ class Job:
     running: bool = False
     """An attempt has begun and not ended. Between attempts, `seats` holds only those that it keeps."""
     started_s: float = 0.0
-    let_in: bool = False
+    passed_reservation: bool = False
     """This attempt passed a reservation on condition that it gives way."""
     checkpoint_s: float | None = None
     heartbeat_s: float | None = None
@@ -190,11 +216,15 @@ class Job:
     exits: dict[int, Exit] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"job {self.label or self.id}"
+        return f"job {self.external_name or self.id}"
 
     @property
     def slices(self) -> int:
         return self.nodes // self.slice_nodes
+
+    @property
+    def is_observed(self) -> bool:
+        return self.origin is Origin.OBSERVED
 
     @property
     def is_queued(self) -> bool:

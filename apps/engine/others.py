@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from apps.engine.capacity import is_split
-from apps.engine.model import Job, Node, Rack, Seat, Team
+from apps.engine.model import Job, Node, Origin, Rack, Seat, Team, gpu_indexes, gpu_mask
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
 
 
@@ -41,7 +41,7 @@ def as_jobs(
             continue
         size = len(known) or max(1, other.nodes)
         job = Job(-number, size, slice_nodes_of(other, size, hardware), other.gpus, team)
-        job.label, job.submitted_s = other.name, other.since_s
+        job.origin, job.external_name, job.submitted_s = Origin.OBSERVED, other.name, other.since_s
         job.shares_node = size == 1 and other.gpus < hardware.gpus_per_node
         if known:
             job.seats = {rank: _seat(node, gpus, taken) for rank, (node, gpus) in enumerate(known)}
@@ -64,7 +64,6 @@ def slice_nodes_of(other: OtherJob, size: int, hardware: Hardware) -> int:
 
 def _seat(node: Node, gpus: int, taken: dict[Node, int]) -> Seat:
     """A cluster says how many GPUs and not which. Theirs count from the last, as ours do from the first."""
-    free = [1 << index for index in reversed(range(node.gpus)) if not taken[node] >> index & 1]
-    mask = sum(free[:gpus])
+    mask = gpu_mask(gpu_indexes(node.whole.gpus & ~taken[node])[::-1][:gpus])
     taken[node] |= mask
     return Seat(node, mask)

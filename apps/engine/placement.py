@@ -1,20 +1,15 @@
 """Which idle nodes a job gets."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-from apps.engine.model import Job, Node, Rack, Seat, Seats
+from apps.engine import spares
+from apps.engine.model import Job, Node, Rack, Seat, Seats, gpu_indexes, gpu_mask
 from apps.engine.state import State
 
 Allowance = Mapping[Rack, int]
 """The most nodes that a job may take in each of these racks. Other racks have no limit."""
 
 NO_LIMITS: Allowance = {}
-
-
-class Tenancy(NamedTuple):
-    keeps_spares: bool
-    borrowed: int
 
 
 def place(state: State, job: Job, allowance: Allowance = NO_LIMITS) -> Seats | None:
@@ -26,7 +21,7 @@ def place(state: State, job: Job, allowance: Allowance = NO_LIMITS) -> Seats | N
 
 def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
     if job.shares_node:
-        return {0: Seat(nodes[0], (1 << min(job.gpus, nodes[0].gpus)) - 1)}
+        return {0: seat_among(nodes[0], nodes[0].whole.gpus, job.gpus)}
     return {rank: node.whole for rank, node in zip(ranks, nodes, strict=True)}
 
 
@@ -77,44 +72,14 @@ def _best_rack(state: State, job: Job, wanted: int, limits: Allowance, most_idle
         for rack in state.racks_by_idle[idle]:
             if limits.get(rack, wanted) < wanted:
                 continue
-            missing = _missing_spares(state, job, rack, idle - wanted)
+            missing = spares.missing_after(job, rack, idle - wanted, state.policy)
             if not missing:
                 return rack
-            if has_later_chance and not job.yields and tenancy_of(state, rack).keeps_spares:
+            if has_later_chance and not job.yields and spares.tenancy_of(rack, state.policy).keeps_spares:
                 continue  # It would not give the spares back, so it gets them only if nothing else fits.
             if missing < fewest_missing:
                 best, fewest_missing = rack, missing
     return best
-
-
-def _missing_spares(state: State, job: Job, rack: Rack, left_idle: int) -> int:
-    policy = state.policy
-    is_large = job.slice_nodes >= policy.large_slice_nodes
-    if left_idle >= policy.spare_nodes or (job.yields and not is_large):
-        return 0
-    tenancy = tenancy_of(state, rack)
-    if not (is_large or tenancy.keeps_spares):
-        return 0
-    return max(0, policy.spare_nodes - left_idle - tenancy.borrowed)
-
-
-def tenancy_of(state: State, rack: Rack) -> Tenancy:
-    tenancy: Tenancy | None = rack.memo.get(Tenancy)
-    if tenancy is None:
-        keeps_spares, borrowed = False, 0
-        for node in rack.nodes:
-            tenants = node.next_owners or node.owners
-            if not tenants:
-                continue
-            is_large = yields = False
-            for job in tenants:
-                is_large, yields = job.slice_nodes >= state.policy.large_slice_nodes, job.yields
-                if not yields:
-                    break
-            keeps_spares |= is_large
-            borrowed += yields and not is_large and node.takes_work
-        tenancy = rack.memo[Tenancy] = Tenancy(keeps_spares, borrowed)
-    return tenancy
 
 
 def _share_a_node(state: State, job: Job, allowance: Allowance) -> Seat | None:
@@ -132,10 +97,10 @@ def _share_a_node(state: State, job: Job, allowance: Allowance) -> Seat | None:
 
 def _is_busy_until(node: Node, time_s: float) -> bool:
     return any(
-        job.ends_s >= time_s and not (job.preemptible or job.let_in or job.cause) for job in node.owners
+        job.ends_s >= time_s and not (job.preemptible or job.passed_reservation or job.cause)
+        for job in node.owners
     )
 
 
 def seat_among(node: Node, mask: int, gpus: int) -> Seat:
-    bits = [1 << index for index in range(node.gpus) if mask >> index & 1]
-    return Seat(node, sum(bits[:gpus]))
+    return Seat(node, gpu_mask(gpu_indexes(mask)[:gpus]))

@@ -39,14 +39,14 @@ class Planner:
         avoid: Container[Rack] = (),
         moves: bool = True,
         most_jobs: float = inf,
-        bother_gpu_s: float = 0,
+        penalty_gpu_s: float = 0,
     ) -> None:
         """`moves` is False if the rule only evicts, which lets most racks be passed over quickly."""
         self.state = state
         self.rule = rule
         self.moves = moves
         self.most_jobs = most_jobs
-        self.bother_gpu_s = bother_gpu_s
+        self.penalty_gpu_s = penalty_gpu_s
         self.room = {rack: len(rack.idle) + len(rack.vacating) for rack in state.racks if rack not in avoid}
         self._terms: dict[Job, Terms | None] = {}
         self._offers: dict[Rack, list[Offer]] = {}
@@ -73,7 +73,7 @@ class Planner:
                         self._terms[job] = self.rule(job)
                     if (terms := self._terms[job]) is None:
                         break
-                    cost_gpu_s += terms.cost_gpu_s + self.bother_gpu_s
+                    cost_gpu_s += terms.cost_gpu_s + self.penalty_gpu_s
                     must_land |= terms.must_land
                 else:
                     if not must_land and offers and offers[-1].piece.jobs == piece.jobs:
@@ -93,7 +93,7 @@ class Planner:
                     return None
             elif unplaced_size := packing.land_the_displaced():
                 shunned[unplaced_size] *= 2
-            elif (cost := sum(self._cost(job) + self.bother_gpu_s for job in packing.jobs())) < best_cost:
+            elif (cost := sum(self._cost(job) + self.penalty_gpu_s for job in packing.jobs())) < best_cost:
                 best, best_cost = packing, cost
                 if not cost:
                     break

@@ -123,7 +123,7 @@ def _stop_next_movers(state: State) -> None:
         if stopping >= state.policy.moves_at_once:
             return
         if move.step is Step.WAITING and move.job.awaits_move and not is_paused:
-            state.stop(move.job, Cause.MOVE, move.job.grace_s, _purpose(plan))
+            state.stop(move.job, Cause.MOVE, _purpose(plan))
             _advance(state, plan, move, Step.UNDER_WAY)
             stopping += 1
 

@@ -1,11 +1,21 @@
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 
 class DefragMode(StrEnum):
     OFF = "off"
     SUGGEST = "suggest"
     AUTOMATIC = "automatic"
+
+
+class Stoppable(Protocol):
+    """A job, as the engine or the database has it."""
+
+    @property
+    def grace_s(self) -> int: ...
+    @property
+    def preemptible(self) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +36,7 @@ class Policy:
     backfill_depth: int = 200
     stall_after_s: int = 900
     stall_restarts: int = 2
+
+    def grace_for(self, job: Stoppable, *, in_haste: bool = False) -> int:
+        """Return the seconds from TERM to KILL. A preemptible job's nodes may be needed, so it gets few."""
+        return min(job.grace_s, self.short_grace_s) if in_haste or job.preemptible else job.grace_s

@@ -113,7 +113,7 @@ def why_no_plan(state: State, slice_nodes: int, rack: Rack | None) -> str:
     if rack:
         tenants = {job for node in rack.nodes for job in (*node.owners, *node.next_owners)}
         if fixed := sorted(
-            job.label or str(job.id) for job in tenants if not may_move(state, job) or job.next_seats
+            job.external_name or str(job.id) for job in tenants if not may_move(state, job) or job.next_seats
         ):
             return f"rack {rack} has jobs that cannot be moved now: {listing(fixed)}"
         return f"the other racks have no room for the jobs in {rack}" if tenants else f"rack {rack} is empty"

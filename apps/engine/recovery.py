@@ -7,9 +7,9 @@ alone, opened if need be. If any slice finds nothing, the job goes to the front 
 from dataclasses import dataclass
 from math import inf
 
-from apps.engine import defrag, plans
+from apps.engine import defrag, plans, spares
 from apps.engine.eviction import Piece, cheapest_cover, evict, pieces_in, stop_cost_gpu_s
-from apps.engine.lifecycle import live_nodes, short_grace_s, stop_for_good
+from apps.engine.lifecycle import live_nodes, stop_for_good
 from apps.engine.maintenance import (
     avoiding_any_window,
     avoiding_earlier_maintenance,
@@ -41,13 +41,13 @@ def repair(state: State) -> None:
     nodes = [node for rack in state.troubled_racks for node in rack.nodes] + list(state.maintained_nodes)
     suspects = {job for node in nodes for job in node.owners} | state.expecting | state.unsettled
     for job in sorted(suspects, key=queue_order):
-        if job.cancelled or job.ends_because or job.label:
+        if job.cancelled or job.ends_because or job.is_observed:
             continue
         damage = _damage(state, job)
         if job.misplaced and not job.cause:
             _place_again(state, job)
         elif damage and _is_fatal(state, job, damage):
-            stop_for_good(state, job, Cause.FAULT, short_grace_s(state, job), damage.why)
+            stop_for_good(state, job, Cause.FAULT, damage.why)
         elif damage or _lost_next_seats(state, job):
             with avoiding_earlier_maintenance(state, job):
                 _repair(state, job, damage)
@@ -69,16 +69,16 @@ def _place_again(state: State, job: Job) -> None:
     """A launch that did not land as planned is undone whole."""
     state.note(job, "misplaced", job.misplaced)
     if _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
-        stop_for_good(state, job, Cause.FAULT, short_grace_s(state, job), f"{job.misplaced}, again and again")
+        stop_for_good(state, job, Cause.FAULT, f"{job.misplaced}, again and again")
     else:
-        state.stop(job, Cause.FAULT, short_grace_s(state, job), job.misplaced)
+        state.stop(job, Cause.FAULT, job.misplaced)
         state.send_to_front(job)
 
 
 def _has_no_patience_left(state: State, job: Job, forgiven_after_s: float) -> bool:
     """A job may be unlucky now and then. One that keeps being unlucky would restart for ever."""
-    job.forgiven_s = max(job.forgiven_s, state.now_s) + forgiven_after_s
-    return job.forgiven_s - state.now_s > PATIENCE_S
+    job.fault_budget_until_s = max(job.fault_budget_until_s, state.now_s) + forgiven_after_s
+    return job.fault_budget_until_s - state.now_s > PATIENCE_S
 
 
 def _is_fatal(state: State, job: Job, damage: Damage) -> bool:
@@ -115,7 +115,7 @@ def _lost_ranks(state: State, job: Job, seats: Seats) -> set[int]:
             is_lost = (
                 node.health in (Health.FAILED, Health.UNKNOWN)
                 or node.stuck
-                or any(owner.label and owned & gpus for owner, owned in node.owners.items())
+                or any(owner.is_observed and owned & gpus for owner, owned in node.owners.items())
             )
         else:
             is_lost = not node.is_sound or any(
@@ -136,26 +136,25 @@ def _repair(state: State, job: Job, damage: Damage | None) -> None:
     replaces = bool(job.recovery is Recovery.REPLACE and job.running and survivors)
     replaces = replaces and not (job.cause or job.awaits_move)
     cause = damage.cause if damage else Cause.FAULT
-    grace_s = job.grace_s if cause is Cause.MAINTENANCE else short_grace_s(state, job)
     why = damage.why if damage else "a replacement node was lost"
 
     placement = job.seats | job.next_seats
     if job.running and not job.cause and not replaces:
-        state.stop(job, cause, grace_s, why)
+        state.stop(job, cause, why)
     with state.what_if() as trial:
         ladder = _Ladder(state, job, placement, hurt | job.next_seats.keys() if replaces else None)
         trial.kept = ladder.climb()
 
     if not trial.kept:
         if job.running and not job.cause:
-            state.stop(job, cause, grace_s, why)
+            state.stop(job, cause, why)
         state.send_to_front(job)
         state.note(
             job, "requeued", "no rack can take the slice that lost a node, so it is first in the queue"
         )
         return
     if replaces and (moving := job.next_seats.keys() & job.seats.keys() - job.leaving.keys()):
-        state.stop_ranks(job, moving, cause, grace_s, why)
+        state.stop_ranks(job, moving, cause, why)
     if ladder.steps:
         state.note(job, "recovered", "; ".join(ladder.steps))
 
@@ -209,14 +208,14 @@ class _Ladder:
                 return False
             for borrower in {job: None for piece in recalled for job in piece.jobs}:
                 evict(self.state, borrower, f"job {self.job.id} recalled its spare")
-        spares = _free_by(rack, inf)[: len(lost)]
-        return self._take(seats_on(self.job, lost, spares), "recalls spare" if short > 0 else "takes spare")
+        nodes = _free_by(rack, inf)[: len(lost)]
+        return self._take(seats_on(self.job, lost, nodes), "recalls spare" if short > 0 else "takes spare")
 
     def _borrowers(self, rack: Rack, from_movable: bool) -> list[tuple[Piece, int, float]]:
-        state, large = self.state, self.state.policy.large_slice_nodes
+        state, policy = self.state, self.state.policy
         if self.job.preemptible:
             return []
-        has_spares = from_movable and self.job.slice_nodes >= large
+        has_spares = from_movable and spares.are_kept_for(self.job.slice_nodes, policy)
         return [
             # Move limits do not stop a recall, but a borrower with moves to spare is asked first.
             (
@@ -226,7 +225,7 @@ class _Ladder:
             )
             for piece in pieces_in(rack)
             if self.job not in piece.jobs
-            and all(job.preemptible or (has_spares and job.slice_nodes < large) for job in piece.jobs)
+            and all(job.preemptible or (has_spares and spares.may_borrow(job, policy)) for job in piece.jobs)
         ]
 
     def _move_to_idle_room(self, ranks: range) -> bool:

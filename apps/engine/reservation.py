@@ -36,7 +36,7 @@ def reserve_for(state: State, job: Job) -> Reservation:
     size = job.slice_nodes
     # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
     # particular job, or has yet to start and so has an end that moves with the clock.
-    passed = {node.rack for other in state.let_in for node, _ in other.seats.values()}
+    passed = {node.rack for other in state.reservation_passers for node, _ in other.seats.values()}
     unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
     for_shape, for_job = (Chance, size, job.preemptible), (Chance, job)
     chances: list[Chance] = []

@@ -14,12 +14,15 @@ from operator import attrgetter
 from typing import TypeVar
 
 from apps.engine import actions
+from apps.engine.capacity import is_split
 from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats
 from apps.engine.policy import Policy
 from apps.engine.sizing import default_slice_nodes
 
 T = TypeVar("T")
 by_id = attrgetter("id")
+HASTY_CAUSES = (Cause.ERROR, Cause.STALL, Cause.FAULT)
+"""After these a job has little left to save, so it gets the short grace."""
 
 
 def queue_order(job: Job) -> tuple[bool, bool, int, float, float, int]:
@@ -64,7 +67,7 @@ class State:
         self.unsettled: set[Job] = set()
         self.expecting: set[Job] = set()
         self.preemptible_nodes = 0
-        self.let_in: set[Job] = set()
+        self.reservation_passers: set[Job] = set()
         self.time_limits: list[tuple[float, int]] = []
         self._trial: Trial | None = None
 
@@ -111,19 +114,23 @@ class State:
             if not job.running:
                 job.seats = _kept_seats(job)
 
-    def start(self, job: Job, seats: Seats, *, let_in: bool = False) -> None:
+    def start(self, job: Job, seats: Seats, *, passed_reservation: bool = False) -> None:
         is_new_attempt = not job.running
         with self._changing(job):
             job.seats, job.next_seats = (seats if is_new_attempt else job.seats | seats), {}
             if is_new_attempt:
                 job.attempt += 1
-                job.running, job.started_s, job.let_in, job.displaced = True, self.now_s, let_in, False
+                job.running, job.started_s, job.passed_reservation, job.displaced = (
+                    True,
+                    self.now_s,
+                    passed_reservation,
+                    False,
+                )
                 self._watch_time_limit(job)
         self.actions.append(actions.Start(job, job.attempt, seats, is_new_attempt))
 
-    def stop(self, job: Job, cause: Cause, grace_s: int, why: str) -> None:
-        if job.preemptible:  # Whatever the cause, another job may come to need its nodes.
-            grace_s = min(grace_s, self.policy.short_grace_s)
+    def stop(self, job: Job, cause: Cause, why: str) -> None:
+        grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
         with self._changing(job):
             job.cause, job.awaits_move = cause, False
             job.leaving = dict.fromkeys(job.seats, self.now_s + grace_s) | job.leaving
@@ -131,7 +138,8 @@ class State:
                 job.moves, job.moved_s = job.moves + 1, self.now_s
         self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, None))
 
-    def stop_ranks(self, job: Job, ranks: Collection[int], cause: Cause, grace_s: int, why: str) -> None:
+    def stop_ranks(self, job: Job, ranks: Collection[int], cause: Cause, why: str) -> None:
+        grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
         with self._changing(job):
             job.leaving = dict.fromkeys(ranks, self.now_s + grace_s) | job.leaving
         self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, frozenset(ranks)))
@@ -152,7 +160,7 @@ class State:
         self.actions.append(actions.Release(job, job.attempt, None, stuck, ran_s))
         with self._changing(job):
             job.ran_s += ran_s
-            job.running = job.let_in = job.awaits_move = False
+            job.running = job.passed_reservation = job.awaits_move = False
             job.misplaced = ""
             job.cause = job.checkpoint_s = job.heartbeat_s = None
             job.seats, job.leaving, job.exits = _kept_seats(job), {}, {}
@@ -199,6 +207,8 @@ class State:
 
     def _admit(self, job: Job) -> None:
         self.jobs[job.id] = job
+        if job.running and not job.is_observed and is_split(job):
+            job.misplaced = "one of its slices spans racks"
         self._index_job(job)
         if job.running:
             self._watch_time_limit(job)
@@ -237,8 +247,8 @@ class State:
             or job.heartbeat_s is not None
         ):
             self.unsettled.add(job)
-        if job.let_in:
-            self.let_in.add(job)
+        if job.passed_reservation:
+            self.reservation_passers.add(job)
         if job.shares_node and job.seats:
             self.sharers.add(job)
         if job.is_queued:
@@ -256,7 +266,7 @@ class State:
             del node.next_owners[job]
         self.expecting.discard(job)
         self.unsettled.discard(job)
-        self.let_in.discard(job)
+        self.reservation_passers.discard(job)
         self.sharers.discard(job)
         if job.is_queued:
             for queue in self._queues_of(job):

@@ -15,6 +15,7 @@ from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.audit.models import Event
 from apps.audit.services import event, record
+from apps.clusters.nodes import HEALTH_BY_CONDITION
 from apps.engine.model import Health
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Condition, Hold, Node, Outage, Rack, Sizes
@@ -24,14 +25,6 @@ from apps.loops.wakeups import LoopName, wake
 # Sent inside the transaction, with `target`, `actor` and `reason`. Health keeps its incidents by them.
 failed = Signal()
 repaired = Signal()
-
-_HEALTH_BY_CONDITION = {
-    Condition.READY: (Health.HEALTHY, ""),
-    Condition.NOT_READY: (Health.SUSPECT, "the cluster says that it is not ready"),
-    Condition.DOWN: (Health.SUSPECT, "the cluster says that it is down"),
-    Condition.OFF_FABRIC: (Health.UNKNOWN, "it is off the NVLink fabric"),
-    Condition.GONE: (Health.UNKNOWN, "the cluster no longer lists it"),
-}
 
 
 def note_sizes() -> None:
@@ -107,7 +100,7 @@ def reassess(doubts: Mapping[int, str], actor: Actor) -> list[Node]:
 
 
 def _by_condition(node: Node) -> tuple[Health, str]:
-    health, reason = _HEALTH_BY_CONDITION[Condition(node.condition)]
+    health, reason = HEALTH_BY_CONDITION[Condition(node.condition)]
     stays_out = node.health == Health.FAILED and node.condition != Condition.READY
     return Health.FAILED if stays_out else health, reason
 

@@ -11,7 +11,7 @@ from apps.audit.services import record
 from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
-from apps.health import selectors
+from apps.health import downtime, selectors
 from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR
 from apps.words import count
@@ -21,7 +21,9 @@ def take_out(target: Node | Rack, evidence: Sequence[Signal], why: str) -> None:
     planned = all(signal.in_window for signal in evidence)
     needs_repair = any(signal.source != Source.BACKEND for signal in evidence)
     fleet.take_out(target, ACTOR, why, needs_repair=needs_repair, planned=planned)
-    attach(evidence, Outcome.ACTED, open_on(target).first() if planned else _open(target, ACTOR, why))
+    attach(
+        evidence, Outcome.ACTED, open_on(target).first() if planned else _open(target, ACTOR, why, evidence)
+    )
 
 
 def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | None) -> None:
@@ -78,7 +80,7 @@ def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> 
         _end(target, actor, reason)
 
 
-def _open(target: Node | Rack, actor: Actor, why: str) -> Incident:
+def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal] = ()) -> Incident:
     if incident := open_on(target).first():
         return incident
     jobs = selectors.jobs_on(target)
@@ -91,6 +93,7 @@ def _open(target: Node | Rack, actor: Actor, why: str) -> Incident:
         jobs=jobs,
         opened_by=str(actor),
     )
+    downtime.begin(incident, min([incident.opened_at, *(signal.at for signal in evidence)]))
     record(actor, "opened", "incident", incident.id, f"{target.kind} {target}: {why}")
     return incident
 

@@ -1,11 +1,15 @@
 from __future__ import annotations
 
+from datetime import datetime
+from enum import StrEnum
+
 from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from apps.fleet.models import Node, Rack
+from apps.jobs.models import Job
 
 LARGEST_XID = 9999
 
@@ -98,6 +102,64 @@ class Incident(models.Model):
     def out_s(self) -> float:
         """How long it was out of service, or has been so far."""
         return ((self.ended_at or timezone.now()) - self.opened_at).total_seconds()
+
+    @property
+    def fault_at(self) -> datetime:
+        """When the first signal that was acted on is dated. Health may have waited a while after it."""
+        first = self.evidence.filter(outcome=Outcome.ACTED).order_by("at").first()
+        return min(self.opened_at, first.at) if first else self.opened_at
+
+
+class Fate(StrEnum):
+    DOWN = "down"
+    RESUMED = "resumed"
+    NOT_STOPPED = "not_stopped"
+    """Recovery is paused, or the hardware was back first, or the job no longer needed it."""
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SUCCEEDED = "succeeded"
+
+
+class Downtime(models.Model):
+    """What an incident cost one job that was on its hardware."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="downtime")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    hit_at = models.DateTimeField(help_text="The first sign of the fault, or the attempt's start if later.")
+    stopped = models.BooleanField(default=False, help_text="The incident kept it from running.")
+    resumed_at = models.DateTimeField(null=True, blank=True)
+    recovery = models.TextField(blank=True, help_text="The steps that recovery chose for it.")
+    steps = models.JSONField(default=list, help_text="The time, action and reason of each thing done to it.")
+
+    class Meta:
+        ordering = ["job_id"]
+        constraints = [models.UniqueConstraint(fields=["incident", "job"], name="one_downtime_for_each_job")]
+
+    def __str__(self) -> str:
+        return f"downtime of job {self.job_id}"
+
+    @property
+    def fate(self) -> Fate:
+        if self.resumed_at:
+            return Fate.RESUMED
+        if not self.stopped:
+            return Fate.NOT_STOPPED
+        return Fate(self.job.state) if self.job.finished_at else Fate.DOWN
+
+    @property
+    def since(self) -> datetime | None:
+        return self.hit_at if self.stopped else None
+
+    @property
+    def until(self) -> datetime | None:
+        """When its ranks were launched again, or it ended."""
+        return (self.resumed_at or self.job.finished_at) if self.stopped else None
+
+    @property
+    def down_s(self) -> float | None:
+        """How long it was down, or has been so far. None if it never stopped, or never came back."""
+        is_measured = self.fate in (Fate.DOWN, Fate.RESUMED)
+        return ((self.resumed_at or timezone.now()) - self.hit_at).total_seconds() if is_measured else None
 
 
 class Signal(models.Model):

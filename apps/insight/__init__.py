@@ -1,1 +1,1 @@
-"""Answers that only read: figures, why a job waits, timelines, downtime and advice."""
+"""Answers that only read: figures, why a job waits, timelines and advice."""

@@ -177,7 +177,7 @@ def _running_plans() -> Iterator[Item]:
 
 def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
     """Only the first few are explained, since an explanation may take a search."""
-    front = [job for job in state.queue if not job.label][:MOST_OF_A_KIND]
+    front = [job for job in state.queue if not job.is_observed][:MOST_OF_A_KIND]
     jobs, first = Job.objects.in_bulk([job.id for job in front]), first_waiting(state)
     for waiting in front:
         job = jobs[waiting.id]

@@ -50,7 +50,7 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
     if not (others := Survey.others()):
         return []
     state = state or load().state
-    running = {job.label: job for job in state.jobs.values() if job.label and job.running}
+    running = {job.external_name: job for job in state.jobs.values() if job.is_observed and job.running}
     hardware = hardware_of(state.racks)
     reports = []
     for other in others:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from apps.accounts.models import User
 from apps.backends.base import BackendUnavailable, LaunchRef, LogChunk
-from apps.errors import Conflict
+from apps.errors import Conflict, Forbidden, Invalid
 from apps.jobs import backend
 from apps.jobs.models import Job, Launch
-from apps.jobs.selectors import launches_of
+from apps.jobs.selectors import launches_of, may_read_details
 
 LOG_CHUNK_BYTES = 256 * 1024
 DOWNLOAD_CHUNK_BYTES = 8 * 1024 * 1024
@@ -22,6 +23,14 @@ class Piece:
     launch: int
     """Which of the rank's launches in the attempt it is from, counted from 1."""
     next_offset: int
+
+
+def require_reader(job: Job, user: User, rank: int = 0) -> None:
+    """Refuse unless the user may read the job's logs, and the job has this rank."""
+    if not may_read_details(job, user):
+        raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
+    if rank >= job.nodes:
+        raise Invalid("rank", f"must be from 0 to {job.nodes - 1}")
 
 
 def read_log(

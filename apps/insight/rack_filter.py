@@ -49,7 +49,7 @@ def _having(find: str, racks: list[RackCapacity]) -> list[RackCapacity]:
         if part in capacity.rack.name.casefold()
         or any(
             part in node.name.casefold()
-            or any(job.id in job_ids or part in job.label.casefold() for job in node.owners)
+            or any(job.id in job_ids or part in job.external_name.casefold() for job in node.owners)
             for node in capacity.rack.nodes
         )
     ]

@@ -4,24 +4,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from math import inf
-from types import SimpleNamespace
 
 from django.utils import timezone
 
 from apps.accounts.access import Actor
-from apps.control.decider.loading import engine_job, load, moment
-from apps.engine import cycle, forecast
+from apps.control.decider.job_rows import engine_job, moment
+from apps.control.decider.loading import load
+from apps.engine import cycle, forecast, spares
 from apps.engine import model as engine
+from apps.engine.others import hardware_of
 from apps.engine.queue import first_waiting
 from apps.engine.reasons import why_not_started, why_waiting
 from apps.engine.reservation import handover_s
 from apps.engine.sizing import Shape
 from apps.engine.state import State
+from apps.formats.job.spec import JobSpec
 from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import Place
 from apps.jobs.services import draft
-from apps.jobs.spec import JobSpec
-from apps.words import count
 
 DRAFT_ID = 2**63
 
@@ -69,7 +69,7 @@ def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
     snapshot = load()
     state = snapshot.state
     cycle.decide(state)
-    job = engine_job(SimpleNamespace(**vars(row), holds_only=not row.run), snapshot.teams[row.team_id])
+    job = engine_job(row, snapshot.teams[row.team_id])
     largest = forecast.largest_job_now(state, job, spec.slice_nodes)
     state.submit(job)
     cycle.schedule(state)
@@ -84,27 +84,9 @@ def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
         queue_position=waiting.position,
         estimated_start=waiting.estimated_start,
         largest_job_now=largest,
-        warning=_spares_warning(state, job.slice_nodes),
+        warning=spares.warning_for(job.slice_nodes, hardware_of(state.racks).largest_rack, state.policy),
     )
     return outlook, job
-
-
-def _spares_warning(state: State, slice_nodes: int) -> str:
-    policy = state.policy
-    rack_nodes = max((len(rack.nodes) for rack in state.racks if not rack.is_placeholder), default=0)
-    left = rack_nodes - slice_nodes
-    if slice_nodes < policy.large_slice_nodes or not 0 <= left < policy.spare_nodes:
-        return ""
-    spares, failures = (
-        (f"only {count(left, 'spare')}", f"{left + 1} failed nodes")
-        if left
-        else ("no spares", "one failed node")
-    )
-    return (
-        f"a slice of {slice_nodes} leaves {spares} in a rack of {rack_nodes}, so after {failures} "
-        f"the whole slice needs another rack; a slice of {rack_nodes - policy.spare_nodes} "
-        f"leaves {policy.spare_nodes}"
-    )
 
 
 def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[int, Waiting]:

@@ -64,6 +64,10 @@ class JobQuerySet(models.QuerySet["Job"]):
     def queued(self) -> JobQuerySet:
         return self.unfinished().filter(state=JobState.QUEUED)
 
+    def with_holds_only(self) -> JobQuerySet:
+        """Add `Job.holds_only` as a column, for `values_list`, so that no command need be fetched."""
+        return self.annotate(holds_only=Q(run="") | ~Q(run__regex=r"\S"))
+
 
 class Job(models.Model):
     # What the owner asked for.
@@ -121,6 +125,11 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return self.name or f"job {self.id}"
+
+    @property
+    def holds_only(self) -> bool:
+        """Whether it has no `run`, and so keeps its nodes until it is stopped."""
+        return not self.run.strip()
 
 
 class SubmitKey(models.Model):

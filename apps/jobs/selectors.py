@@ -8,8 +8,8 @@ from django.db.models import Q, QuerySet
 from apps.accounts.access import Actor
 from apps.accounts.models import Role, User
 from apps.errors import Forbidden
+from apps.formats.job.spec import JobSpec
 from apps.jobs.models import Claim, Job, JobState, Launch, LaunchState
-from apps.jobs.spec import JobSpec
 
 SEEN_TOGETHER = timedelta(seconds=0.25)
 """An end is dated when the sync loop records it, so ends this close have no known order."""

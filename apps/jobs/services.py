@@ -14,10 +14,10 @@ from apps.engine.model import Cause
 from apps.engine.sizing import shape_of
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import hardware
+from apps.formats.job.spec import JobSpec, check_field
 from apps.jobs import backend
 from apps.jobs.models import Job, JobState, LaunchState, Profile
 from apps.jobs.selectors import left_running, may_manage, spec_of
-from apps.jobs.spec import JobSpec, check_range
 from apps.loops.wakeups import LoopName, wake
 from apps.queries import compiled
 
@@ -95,7 +95,7 @@ def cancel(job: Job, actor: Actor, reason: str = "") -> None:
 @transaction.atomic
 def change(job: Job, actor: Actor, *, priority: int | None = None, movable: bool | None = None) -> None:
     _require_manager(job, actor)
-    check_range("priority", priority)
+    check_field("priority", priority)
     if priority is not None and priority > job.priority:  # What an operator raised may still be lowered.
         _check_priority(priority, job.team, actor)
     changes = {

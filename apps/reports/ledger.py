@@ -10,7 +10,7 @@ from django.db.models import Model
 
 from apps.control.models import Policy
 from apps.engine.capacity import GpuClass, measure_rack
-from apps.engine.model import Rack
+from apps.engine.model import Rack, job_by_gpu
 from apps.engine.state import State
 from apps.insight.losses import losses
 from apps.jobs.models import Attempt
@@ -81,11 +81,9 @@ class Ledger:
         measured = measure_rack(rack, self.slice_nodes, state.policy)
         by_team: Counter[tuple[str, str]] = Counter()
         for node, classes in measured.classes.items():
-            for job, mask in node.owners.items():
-                if mask and (name := classes[mask.bit_length() - 1]) in (GpuClass.WORKING, GpuClass.SPLIT):
-                    # Other people's work may overlap ours, and a GPU counts once.
-                    mine = mask & ~sum(m for other, m in node.owners.items() if job.label and not other.label)
-                    by_team[TeamSample.OTHERS if job.label else job.team.name, name] += mine.bit_count()
+            for index, job in job_by_gpu(node.owners).items():
+                if index < node.gpus and (name := classes[index]) in (GpuClass.WORKING, GpuClass.SPLIT):
+                    by_team[TeamSample.OTHERS if job.is_observed else job.team.name, name] += 1
         return Counter({name.value: gpus for name, gpus in measured.figures.gpus.items()}), by_team
 
     def _add(self, racks: Mapping[int, Gpus], teams: Mapping[str, Gpus], from_s: int, to_s: int) -> None:

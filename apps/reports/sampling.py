@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from django.db import transaction
 from django.db.models import Max, Q
 
-from apps.control.decider.loading import load, moment
+from apps.control.decider.job_rows import moment
+from apps.control.decider.loading import load
 from apps.control.models import Policy
 from apps.jobs.models import Attempt, Launch
 from apps.reports.ledger import Ledger

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from apps.clusters.nodes import HEALTH_BY_CONDITION, as_installed
 from apps.clusters.view import ClusterView, Condition
-from apps.engine.capacity import Figures, GpuClass, is_split, measure_rack, total
+from apps.engine.capacity import is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
 from apps.engine.others import as_jobs, hardware_of
 from apps.engine.placement import is_blocked_by_racks, place
 from apps.engine.policy import Policy
 from apps.engine.reasons import scattered
-from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
 from apps.engine.state import State
 from apps.words import count
-
-HEALTH = {Condition.READY: Health.HEALTHY, Condition.DOWN: Health.FAILED}
 
 
 def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[str]) -> dict[str, Any]:
@@ -25,15 +23,21 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
     owners = {job.name: job.owner for job in view.jobs}
 
     def about(job: Job) -> dict[str, Any]:
-        return {"name": job.label, "owner": owners[job.label], "nodes": job.nodes, "gpus": job.gpus}
+        return {
+            "name": job.external_name,
+            "owner": owners[job.external_name],
+            "nodes": job.nodes,
+            "gpus": job.gpus,
+        }
 
     return {
         "racks": sum(not rack.is_placeholder for rack in state.racks),
         "nodes": len(view.nodes),
         "slice_nodes": size,
-        **_data(total(figures.values())),
+        **total(figures.values()).as_data(),
         "by_rack": [
-            {"name": rack.name or None, "nodes": len(rack.nodes), **_data(figures[rack])} for rack in figures
+            {"name": rack.name or None, "nodes": len(rack.nodes), **figures[rack].as_data()}
+            for rack in figures
         ],
         "nodes_by_rack": {rack.name: [node.name for node in rack.nodes] for rack in figures if rack.name},
         "split": [
@@ -49,14 +53,13 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
 def _state_of(view: ClusterView) -> State:
     domains = sorted(dict.fromkeys(node.domain or "" for node in view.nodes), key=lambda name: not name)
     racks = {name: Rack(number, name, is_placeholder=not name) for number, name in enumerate(domains)}
-    usual_gpus = commonest((node.gpus for node in view.nodes), NVL72_GPUS_PER_NODE)
     nodes = {}
-    for number, node in enumerate(view.nodes):
-        health = HEALTH.get(node.condition, Health.UNKNOWN)
-        if health is Health.HEALTHY and not (node.domain and node.gpus):
-            health = Health.UNKNOWN
-        rack, gpus = racks[node.domain or ""], node.gpus or usual_gpus
-        nodes[node.name] = Node(number, node.name, rack, gpus, health, held=bool(node.blocked_by))
+    for number, node in enumerate(as_installed(view.nodes)):
+        health = Health.FAILED if node.condition is Condition.DOWN else HEALTH_BY_CONDITION[node.condition][0]
+        rack = racks[node.domain or ""]
+        nodes[node.name] = Node(
+            number, node.name, rack, node.gpus, health, bool(node.blocked_by), node.blocked_by
+        )
     jobs = as_jobs(view.jobs, nodes, hardware_of(list(racks.values())), for_advice=True)
     return State(racks.values(), jobs, policy=Policy())
 
@@ -70,13 +73,3 @@ def _why_pending(state: State, job: Job) -> dict[str, Any]:
     else:
         reason = f"it needs {count(job.nodes, 'idle node')}, and the cluster has {state.idle_nodes:,}"
     return {"is_blocked_by_racks": is_blocked, "reason": reason}
-
-
-def _data(figures: Figures) -> dict[str, Any]:
-    return {
-        "usable_ratio": figures.usable_ratio,
-        "fragmentation": figures.fragmentation,
-        "idle_nodes": figures.idle_nodes,
-        "slices": figures.slices,
-        "gpus": {name.value: figures.gpus[name] for name in GpuClass},
-    }

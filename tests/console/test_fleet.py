@@ -7,9 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from apps.console.rack_map import short_names
 from apps.control.decider import deciding
 from apps.control.services import plans
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
 from apps.jobs.models import Job
-from apps.jobs.spec import JobSpec
 from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR
 from tests.console.conftest import Visitor, import_racks, words

@@ -3,8 +3,8 @@ from apps.control.decider.commit import commit
 from apps.control.decider.loading import load
 from apps.engine import cycle
 from apps.engine.model import Cause
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services
-from apps.jobs.spec import JobSpec
 from tests.cluster import ACTOR, LiveJob
 
 

@@ -12,9 +12,9 @@ from apps.control.reconciler import sync
 from apps.control.services import plans
 from apps.engine import cycle
 from apps.fleet import services as fleet
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
 from apps.jobs.models import Claim, Job, Launch
-from apps.jobs.spec import JobSpec
 from apps.loops import lease, wakeups
 from apps.loops.models import Lease
 from apps.loops.wakeups import LoopName

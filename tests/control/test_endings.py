@@ -87,3 +87,15 @@ def test_a_job_that_waits_for_a_slow_leaver_says_so_and_takes_other_room_that_co
     assert (job.state, job.waiting.reason) == ("starting", f"it waits for job {slow.id} to leave")
     quick.exit(0)
     assert (job.state, slow.state) == ("running", "stopping")
+
+
+@pytest.mark.parametrize(
+    ("commands", "ending"),
+    [({"setup": "true"}, "succeeded"), ({"run": " \n"}, "succeeded"), ({"run": "train"}, "failed")],
+)
+def test_only_a_job_with_a_run_command_fails_at_its_time_limit(cluster, settings, commands, ending):
+    settings.LOCAL_COMMANDS = True
+    cluster.racks(18)
+    job = cluster.submit(1, time_limit_s=60, **commands)
+    cluster.wait(61)
+    assert job.state == ending

@@ -8,9 +8,9 @@ from apps.control import setting_aside
 from apps.control.decider import deciding
 from apps.control.decider.loading import load
 from apps.fleet.models import Node
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
 from apps.jobs.models import Job
-from apps.jobs.spec import JobSpec
 from apps.loops.wakeups import LoopName
 from tests import invariants
 from tests.api.conftest import Api

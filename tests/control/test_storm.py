@@ -16,9 +16,9 @@ from apps.control.services import draining, plans
 from apps.errors import Conflict
 from apps.fleet import services as fleet
 from apps.fleet.models import Hold, Node, Rack
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
 from apps.jobs.models import Claim, Job, Launch
-from apps.jobs.spec import JobSpec
 from tests import invariants
 from tests.cluster import ACTOR, LiveJob
 

@@ -96,10 +96,10 @@ def _add_work(cluster):
     from apps.accounts.models import User
     from apps.control.models import Survey
     from apps.control.services import plans
+    from apps.formats.job.spec import JobSpec
     from apps.health.models import Brake
     from apps.jobs import services as jobs
     from apps.jobs.idempotency import submit_once
-    from apps.jobs.spec import JobSpec
     from apps.reports.sampling import sample
     from apps.webhooks import outbox
     from apps.webhooks.models import Webhook

@@ -102,6 +102,8 @@ def assert_serves_the_released_data(console):
     assert client.request("GET", "policy/")["moves_per_job"] == 7
     for route in ["audit", "holds", "incidents", "health/signals", "profiles", "teams", "tokens", "webhooks"]:
         assert list(client.pages(f"{route}/")), route
+    (downtime,) = client.request("GET", "incidents/1/")["downtime"]
+    assert (downtime["job"], downtime["outcome"]) == (2, "resumed")
     assert client.submit(nodes=1)["id"] == 5
     visitor = Visitor(console.url)
     visitor.log_in("admin", release.PASSWORD)

@@ -12,7 +12,7 @@ from apps.formats.errors import FormatError
 from apps.formats.job.reading import FIELDS, read_job
 from apps.formats.job.skypilot import FIELDS as TASK_FIELDS
 from apps.formats.job.skypilot import fit_to_nodes
-from apps.jobs.spec import JobSpec
+from apps.formats.job.spec import JobSpec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

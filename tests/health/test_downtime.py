@@ -1,6 +1,13 @@
 from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
+from django.apps import apps
+from django.db import connection
 from django.utils import timezone
+
+from apps.audit.models import Event
+from apps.health.models import Downtime
 
 
 def downtime(api):
@@ -65,3 +72,31 @@ def test_a_stop_after_the_repair_is_not_blamed_on_the_incident(api, cluster):
     cluster.wait(60)
     job.cancel()
     assert downtime(api) == ("not_stopped", None)
+
+
+def test_downtime_outlives_the_audit_log(api, cluster):
+    cluster.submit(16)
+    api.event("a1", kind="fabric")
+    cluster.wait(120)
+    Event.objects.all().delete()
+    assert downtime(api) == ("resumed", 120)
+
+
+def test_the_migration_finds_in_the_audit_log_what_is_now_stored(api, cluster):
+    cluster.submit(16, on="A")
+    cluster.submit(16, on="B", recovery="none")
+    cluster.submit(18, on="C")
+    cluster.policy(paused=True)
+    cluster.fail("a1")
+    cluster.repair("a1")
+    cluster.policy(paused=False)
+    for node in ("a2", "c1", "b1"):
+        cluster.wait(60)
+        cluster.fail(node)
+    stored = api.incidents
+    assert {each["downtime"][0]["outcome"] for each in stored} == {"not_stopped", "resumed", "down", "failed"}
+
+    Downtime.objects.all().delete()
+    migration = import_module("apps.health.migrations.0003_downtime_of_old_incidents")
+    migration.store_downtime(apps, SimpleNamespace(connection=connection))
+    assert api.incidents == stored

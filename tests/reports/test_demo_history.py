@@ -9,8 +9,7 @@ from apps.control.services import plans
 from apps.demo import faults, live
 from apps.demo.opening import prepare
 from apps.fleet.selectors import unavailability
-from apps.health.models import Incident
-from apps.insight.downtime import downtimes
+from apps.health.models import Downtime
 from apps.jobs.models import Attempt, Job
 from apps.reports.periods import period_named
 from apps.reports.selectors import report
@@ -30,7 +29,7 @@ def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(c
     assert week.fleet.in_use == pytest.approx(ran / timedelta(hours=1), rel=0.02)
     assert week.fleet.failed_share == pytest.approx(unavailability().share, rel=0.05)
     assert week.waits[-1].jobs == attempts.filter(number=1).count()
-    assert any(job.down_s for jobs in downtimes(list(Incident.objects.all())).values() for job in jobs)
+    assert any(each.down_s for each in Downtime.objects.all())
     assert Plan.objects.filter(state="done", real_slices__gt=0).exists()
 
     plan, waiting = Plan.objects.get(state="proposed"), Job.objects.get(state="queued")

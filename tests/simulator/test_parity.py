@@ -9,9 +9,9 @@ from django.utils import timezone
 from apps.control.reconciler import sync
 from apps.fleet import services as fleet
 from apps.fleet.models import Node
+from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
 from apps.jobs.models import Job, Launch
-from apps.jobs.spec import JobSpec
 from apps.simulator.generate import Kind, generate
 from apps.simulator.scenario import Ending, Fault
 from apps.simulator.schedulers import Rackconsole

@@ -6,11 +6,19 @@ from django.db.models import Q
 
 from apps.accounts.models import Role, Team, User
 from apps.console.forms import CodeField, Form
-from apps.engine.model import Recovery
+from apps.formats.job.spec import JOB_FIELDS, JobField, JobSpec, Kind
 from apps.jobs.models import Profile
-from apps.jobs.spec import JobSpec
 
 DEFAULTS = JobSpec()
+LABELS = {
+    **dict(gpus="Or GPUs", slice_nodes="Nodes in a slice", env="Environment", workdir="Working directory"),
+    **dict(time_limit_s="Time limit", grace_s="Grace", recovery="When a node fails"),
+    **dict(restart="Restart the job", replace="Replace only that rank", none="Fail the job"),
+}
+HINTS = {
+    **dict(name="", recovery="", env="One NAME=value on each line."),
+    **dict(secrets="Names that the profile allows, with commas between."),
+}
 
 
 class ChangeForm(Form):
@@ -18,47 +26,31 @@ class ChangeForm(Form):
     movable = forms.NullBooleanField()
 
 
-class JobForm(Form):
-    name = forms.CharField(required=False)
-    nodes = forms.IntegerField(required=False, help_text="Whole nodes.")
-    gpus = forms.IntegerField(label="Or GPUs", required=False, help_text="Part of a node shares it.")
-    slice_nodes = forms.IntegerField(
-        label="Nodes in a slice", required=False, help_text="Each slice stays in one rack."
-    )
-    run = CodeField(rows=4, help_text="Runs on every rank. With no command, the job only holds its nodes.")
-    setup = CodeField(rows=2, help_text="Runs first, at every attempt.")
-    env = CodeField(label="Environment", rows=2, help_text="One NAME=value on each line.")
-    workdir = forms.CharField(label="Working directory", required=False)
-    image = forms.CharField(required=False)
-    secrets = forms.CharField(required=False, help_text="Names that the profile allows, with commas between.")
-    time_limit_s = forms.IntegerField(
-        label="Time limit", required=False, help_text="Seconds over all attempts. Empty for none."
-    )
-    priority = forms.IntegerField(required=False, help_text="Higher goes first.")
-    grace_s = forms.IntegerField(label="Grace", required=False, help_text="Seconds to save when stopped.")
-    retries = forms.IntegerField(required=False, help_text="After its own errors.")
-    recovery = forms.ChoiceField(
-        label="When a node fails",
-        required=False,
-        choices=[
-            (Recovery.RESTART.value, "Restart the job"),
-            (Recovery.REPLACE.value, "Replace only that rank"),
-            (Recovery.NONE.value, "Fail the job"),
-        ],
-    )
-    movable = forms.BooleanField(
-        required=False, help_text="It resumes from its checkpoint, so it may be moved to open a rack."
-    )
-    preemptible = forms.BooleanField(
-        required=False, help_text="It runs on what nobody else needs, and gives way at short notice."
-    )
+def _input_for(name: str, about: JobField) -> forms.Field:
+    options: dict[str, Any] = {"label": LABELS.get(name), "help_text": HINTS.get(name, about.meaning)}
+    match about.kind:
+        case Kind.NUMBER | Kind.SECONDS:
+            return forms.IntegerField(required=False, **options)
+        case Kind.FLAG:
+            return forms.BooleanField(required=False, **options)
+        case Kind.SCRIPT | Kind.VARIABLES:
+            return CodeField(rows=4 if name == "run" else 2, **options)
+        case Kind.CHOICE:
+            choices = [(choice, LABELS.get(choice, choice)) for choice in about.choices]
+            return forms.ChoiceField(required=False, choices=choices, **options)
+    return forms.CharField(required=False, **options)
 
+
+class JobForm(Form):
     def __init__(self, data: Any, user: User, like: JobSpec | None = None) -> None:
         self.like = like or DEFAULTS
         lines = "\n".join(f"{name}={value}" for name, value in self.like.env.items())
         super().__init__(
             data, initial=asdict(self.like) | {"env": lines, "secrets": ", ".join(self.like.secrets)}
         )
+        self.fields = {
+            name: _input_for(name, about) for name, about in JOB_FIELDS.items() if name != "profile"
+        }
         teams = Team.objects.all() if user.has_role(Role.OPERATOR) else user.teams.all()
         unsaid = {0: "No team", 1: "Your team"}.get(len(user.team_ids), "Choose one")
         choices = [("", unsaid), *((team.name, team.name) for team in teams)]
@@ -69,7 +61,7 @@ class JobForm(Form):
             self.fields["profile"] = forms.ChoiceField(
                 required=False,
                 choices=[("", unsaid), *((name, name) for name in names if name != Profile.DEFAULT)],
-                help_text="An admin's settings for the cluster.",
+                help_text=JOB_FIELDS["profile"].meaning,
             )
 
     def clean_secrets(self) -> list[str]:

@@ -28,7 +28,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
     attention = needs_attention(view.state, ours_waiting)
     context = {
         "figures": view.figures,
-        "headline": headline(view, ours_waiting + sum(bool(job.label) for job in view.state.queue)),
+        "headline": headline(view, ours_waiting + sum(job.is_observed for job in view.state.queue)),
         "slice_nodes": view.slice_nodes,
         "slice_sizes": slice_sizes(view.state, view.slice_nodes),
         "picked": picked,

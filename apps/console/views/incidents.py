@@ -3,16 +3,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Q, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.console.forms import number_in_query
 from apps.errors import Invalid
 from apps.fleet.models import Node, Rack
-from apps.health.models import Brake, Incident
+from apps.health.models import Brake, Downtime, Fate, Incident
 from apps.health.selectors import alarming, incidents_at
-from apps.insight.downtime import Downtime, Fate, downtimes, fault_times
 
 INCIDENTS_ON_A_PAGE = 50
 SIGNALS_SHOWN = 100
@@ -65,13 +64,13 @@ def incident_list(request: HttpRequest) -> HttpResponse:
     counts = incidents.aggregate(**{name or "all": Count("id", filter=rule) for name, rule in STATES.items()})
     page = Paginator(incidents.filter(STATES[state]), INCIDENTS_ON_A_PAGE).get_page(request.GET.get("page"))
     shown = list(page)
-    affected = downtimes(shown)
+    prefetch_related_objects(shown, "downtime__job")
     context = {
         "state": state,
         "place": place,
         "counts": counts,
         "page": page,
-        "rows": [(incident, Impact(affected[incident.id])) for incident in shown],
+        "rows": [(incident, Impact(list(incident.downtime.all()))) for incident in shown],
         "brake": Brake.current(),
         "alarming": alarming().count(),
     }
@@ -80,8 +79,7 @@ def incident_list(request: HttpRequest) -> HttpResponse:
 
 def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
     incident = get_object_or_404(Incident.objects.select_related("rack", "node"), id=incident_id)
-    affected = downtimes([incident])[incident.id]
-    fault_at = fault_times([incident])[incident.id]
+    affected, fault_at = list(incident.downtime.select_related("job")), incident.fault_at
     context = {
         "incident": incident,
         "target": incident.target,
@@ -109,10 +107,10 @@ def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) 
         Moment(incident.opened_at, "failed", f"Taken out by {incident.opened_by}", incident.action),
     ]
     moments += [
-        Moment(event.at, mark, f"{each.job} {phrase}", event.why)
+        Moment(datetime.fromisoformat(at), mark, f"{each.job} {phrase}", why)
         for each in affected
-        for event in each.events
-        for mark, phrase in [JOB_MOMENTS[event.action]]
+        for at, action, why in each.steps
+        for mark, phrase in [JOB_MOMENTS[action]]
     ]
     if incident.ended_at:
         moments.append(Moment(incident.ended_at, "working", f"Put back in service by {incident.ended_by}"))

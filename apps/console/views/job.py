@@ -12,6 +12,7 @@ from apps.console.forms.jobs import ChangeForm
 from apps.console.pages import conflict_as_message
 from apps.console.seating import seating
 from apps.control.decider.loading import load
+from apps.control.models import Policy
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.insight import logs
 from apps.insight.timeline import timeline
@@ -54,8 +55,7 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
 
 def _log_asked_for(request: HttpRequest, job: Job) -> tuple[int, int | None]:
     rank, attempt = number_in_query(request, "rank") or 0, number_in_query(request, "attempt")
-    if rank >= job.nodes:
-        raise Invalid("rank", f"must be from 0 to {job.nodes - 1}")
+    logs.require_reader(job, user_of(request), rank)
     if attempt is not None and not 1 <= attempt <= job.attempt:
         raise Invalid("attempt", f"job {job.id} has had no attempt {attempt}")
     return rank, attempt
@@ -82,8 +82,6 @@ def _failure(job: Job, attempt: int | None) -> dict[str, object]:
 
 def log_text(request: HttpRequest, job_id: int) -> StreamingHttpResponse:
     job = get_object_or_404(Job, id=job_id)
-    if not may_read_details(job, user_of(request)):
-        raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
     rank, attempt = _log_asked_for(request, job)
     name = f"job-{job.id}-attempt-{attempt or job.attempt}-rank-{rank}.log"
     return StreamingHttpResponse(
@@ -118,4 +116,10 @@ def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
             services.cancel(job, user, form.cleaned_data["reason"])
             messages.success(request, f"You cancelled {job}.")
         return redirect("console:job", job.id)
-    return render(request, "console/cancel.html", {"job": job, "affected": [job], "form": form})
+    context = {
+        "job": job,
+        "affected": [job],
+        "form": form,
+        "grace_s": Policy.current().for_engine().grace_for(job),
+    }
+    return render(request, "console/cancel.html", context)

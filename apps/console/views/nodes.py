@@ -48,7 +48,7 @@ def _gpus(capacity: RackCapacity, node: engine.Node) -> list[GpuUse]:
     tenants = rack_map.jobs_on([capacity])
 
     def holder(claims: dict[engine.Job, int], index: int) -> Tenant | None:
-        return next((tenants[job.id] for job, mask in claims.items() if mask >> index & 1), None)
+        return tenants[job.id] if (job := engine.job_by_gpu(claims).get(index)) else None
 
     return [
         GpuUse(state, MEANINGS[state], holder(node.owners, index), holder(node.next_owners, index))

@@ -59,14 +59,15 @@ def plan_list(request: HttpRequest) -> HttpResponse:
 
 def plan_page(request: HttpRequest, plan_id: int) -> HttpResponse:
     plan = get_object_or_404(plan_history.in_full(), id=plan_id)
-    moves = list(plan.moves.all())
+    moves, policy = list(plan.moves.all()), Policy.current().for_engine()
+    for move in moves:
+        move.grace_s = move.job and policy.grace_for(move.job)  # type: ignore[attr-defined]
     context = {
         "plan": plan,
         "moves": moves,
         "moves_done": sum(move.step == Step.DONE for move in moves),
         "moves_begun": sum(move.is_begun for move in moves),
         "affected": plan_history.affected(plan),
-        "short_grace_s": Policy.current().short_grace_s,
         "map": plan_map(plan),
     }
     return render(request, "console/plan.html", context)

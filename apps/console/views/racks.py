@@ -10,7 +10,6 @@ from apps.fleet.models import Hold, Rack
 from apps.fleet.selectors import rack_history
 from apps.health.selectors import incidents_at
 from apps.insight.overview import overview
-from apps.insight.spares import spares_of
 
 EVENTS_SHOWN = 20
 
@@ -23,7 +22,7 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
         raise Http404
     nodes = row.nodes(manager="with_retired").in_bulk()
     tenants = rack_map.jobs_on([capacity])
-    trays, spares = rack_map.trays(capacity, tenants), spares_of(capacity, view.state.policy)
+    trays, spares = rack_map.trays(capacity, tenants), capacity.spares(view.state.policy)
     context = {
         "rack": row,
         "is_rack": not capacity.rack.is_placeholder,

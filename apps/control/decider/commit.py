@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db.models import Max, Q, QuerySet
@@ -11,17 +11,18 @@ from apps import bulk
 from apps.accounts.models import Team
 from apps.audit.models import Event
 from apps.audit.services import event
-from apps.control.decider.loading import Snapshot, moment
+from apps.control.decider.job_rows import changes_for, history_line, progress_of
+from apps.control.decider.loading import Snapshot
 from apps.control.decider.plan_records import write_plan_action
 from apps.control.models import Plan, Tally
 from apps.engine import actions, fairshare
 from apps.engine import model as engine
-from apps.engine.model import Health
+from apps.engine.model import Health, gpu_indexes
 from apps.fleet.models import Gpu, Hold, Node
+from apps.health import downtime
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
 from apps.loops.lease import Holder
 from apps.loops.wakeups import LoopName, wake
-from apps.words import listing
 
 BATCH_ACTIONS = 400
 
@@ -80,6 +81,7 @@ class _Batch:
         self._write_jobs()
         events = [(event.action, event.kind, event.subject, event.why) for event in self.events]
         bulk.insert(Event, ["action", "kind", "subject", "why"], events, actor=str(self.actor))
+        downtime.follow(self.events)
         Tally.add(action.what for action in batch if isinstance(action, actions.Note))
         Tally.add(action.cause for action in batch if isinstance(action, actions.Stop))
 
@@ -97,31 +99,16 @@ class _Batch:
             raise Outdated("a plan was aborted")
 
     def _write_job_action(self, action: actions.JobAction) -> None:
-        job = action.job
-        changes = self.changes[job]
+        self.changes[action.job] |= changes_for(action, self.now)
+        if line := history_line(action):
+            self.events.append(event(self.actor, line[0], "job", action.job.id, line[1], at=self.now))
         match action:
             case actions.Start():
                 self.starts.append(action)
-                racks = listing(list({node.rack.name: None for node, _ in action.seats.values()}))
-                if action.is_new_attempt:
-                    changes.update(state=JobState.STARTING, reason="")
-                    self._record(job, "started", f"attempt {action.attempt} in {racks}")
-                else:
-                    changes.update(reason="")
-                    self._record(job, "replaced", f"{_ranks(action.seats)} in {racks}")
             case actions.Stop():
                 self._write_stop(action)
-                changes.update(reason=action.why)
-                self._record(job, "stopping", action.why)
             case actions.Release():
                 self._write_release(action)
-                if action.stuck:
-                    self._record(job, "stuck", f"gave up waiting for {_ranks(action.stuck)}")
-            case actions.Finish():
-                changes.update(state=action.outcome.value, reason=action.why, finished_at=self.now)
-                self._record(job, action.outcome, action.why)
-            case actions.Note():
-                self._record(job, action.what, action.why)
 
     def _write_stop(self, stop: actions.Stop) -> None:
         if any(start.job is stop.job for start in self.starts):  # It began in this very pass.
@@ -158,7 +145,9 @@ class _Batch:
             return
         self._check_nodes({node for start in self.starts for node, _ in start.seats.values()})
         new = [
-            (start.job.id, start.attempt, start.job.let_in) for start in self.starts if start.is_new_attempt
+            (start.job.id, start.attempt, start.job.passed_reservation)
+            for start in self.starts
+            if start.is_new_attempt
         ]
         bulk.insert(Attempt, ["job_id", "number", "let_in"], new, started_at=self.now)
         attempts = Attempt.objects.filter(job_id__in=[start.job.id for start in self.starts], ended_at=None)
@@ -196,8 +185,7 @@ class _Batch:
         claims = (
             (job_id, is_next, rank, gpu_ids[node.id, index])
             for job_id, is_next, rank, (node, mask) in seats
-            for index in range(node.gpus)
-            if mask >> index & 1
+            for index in gpu_indexes(mask)
         )
         bulk.insert(Claim, ["job_id", "is_next", "rank", "gpu_id"], claims)
 
@@ -205,28 +193,10 @@ class _Batch:
         """Jobs that were treated alike get the same values, so a batch needs few updates."""
         alike: defaultdict[tuple[tuple[str, Any], ...], list[int]] = defaultdict(list)
         for job, changes in self.changes.items():
-            alike[tuple((self._progress(job) | changes | _state(job, changes)).items())].append(job.id)
+            progress = progress_of(job, self.snapshot.job_rows[job.id])
+            alike[tuple((progress | changes | _state(job, changes)).items())].append(job.id)
         for values, job_ids in alike.items():
             Job.objects.filter(id__in=job_ids).update(**dict(values))
-
-    def _progress(self, job: engine.Job) -> dict[str, Any]:
-        row = self.snapshot.job_rows[job.id]
-        return {
-            "attempt": job.attempt,
-            "ran_s": job.ran_s,
-            "retries_used": row.retries - job.retries_left,
-            "stalls": job.stalls,
-            "moves": job.moves,
-            "moved_at": moment(job.moved_s),
-            "defrag_after": moment(job.defrag_after_s),
-            "forgiven_at": moment(job.forgiven_s),
-            "displaced": job.displaced,
-            "awaits_move": job.awaits_move,
-            "ends_because": job.ends_because,
-        }
-
-    def _record(self, job: engine.Job, action: str, why: str) -> None:
-        self.events.append(event(self.actor, action, "job", job.id, why))
 
 
 def _state(job: engine.Job, changes: dict[str, Any]) -> dict[str, JobState]:
@@ -236,7 +206,3 @@ def _state(job: engine.Job, changes: dict[str, Any]) -> dict[str, JobState]:
     if job.running:
         return {"state": JobState.STOPPING} if job.cause else {}
     return {"state": JobState.STARTING if job.next_seats else JobState.QUEUED}
-
-
-def _ranks(ranks: Collection[int]) -> str:
-    return f"{'rank' if len(ranks) == 1 else 'ranks'} {listing([str(rank) for rank in sorted(ranks)])}"

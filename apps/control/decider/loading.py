@@ -3,53 +3,32 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from math import inf
 from typing import Any
 
 from django.db import connection
-from django.db.models import (
-    BigIntegerField,
-    BooleanField,
-    ExpressionWrapper,
-    F,
-    Q,
-    QuerySet,
-    Sum,
-    Value,
-    Window,
-)
+from django.db.models import BigIntegerField, F, Q, Sum, Value, Window
 from django.db.models.functions import Cast, RowNumber
 from django.utils import timezone
 
 from apps import bulk
 from apps.accounts.models import Team
 from apps.control.decider import seats
+from apps.control.decider.job_rows import JOB_FIELDS, PROGRESS_FIELDS, add_progress, engine_job
 from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.engine import fairshare
 from apps.engine import model as engine
-from apps.engine.capacity import is_split
 from apps.engine.model import Cause, Exit, Health, Seat
 from apps.engine.others import as_jobs, hardware_of
 from apps.engine.state import State
 from apps.fleet.models import Hold, Node, Rack
 from apps.jobs.backend import observes_only
-from apps.jobs.models import Attempt, Claim, Job, JobState, Launch
+from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
 
-LAST_DATE_S = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
-# Calling an enum is slow.
-HEALTHS = {health.value: health for health in Health}
-RECOVERIES = {recovery.value: recovery for recovery in engine.Recovery}
-JOB_FIELDS = (
-    *("id", "team_id", "nodes", "slice_nodes", "gpus", "shares_node", "submitted_at", "priority", "movable"),
-    *("preemptible", "grace_s", "recovery", "retries", "time_limit_s", "version", "holds_only"),
-)
-PROGRESS_FIELDS = (
-    *("attempt", "retries_used", "ran_s", "cancel_requested", "ends_because", "displaced", "moves"),
-    *("moved_at", "defrag_after", "stalls", "forgiven_at", "awaits_move"),
-)
+HEALTHS = {health.value: health for health in Health}  # Calling an enum is slow.
 
 
 @dataclass(slots=True)
@@ -71,8 +50,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         holds = list(Hold.objects.standing(now))
         racks, nodes = _load_fleet(holds, now)
         teams = _load_teams(now)
-        holds_only = ExpressionWrapper(Q(run="", setup=""), output_field=BooleanField())
-        unfinished = _unfinished_jobs(queue_front).annotate(holds_only=holds_only)
+        unfinished = _unfinished_jobs(queue_front).with_holds_only()
         rows = {row.id: row for row in unfinished.values_list(*JOB_FIELDS, named=True)}
         jobs = {job_id: engine_job(row, teams[row.team_id]) for job_id, row in rows.items()}
         _add_progress(jobs)
@@ -89,9 +67,6 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     for plan in plans:
         for node in plan.room:
             node.opened |= plan.for_job is None
-    for job in jobs.values():
-        if job.running and is_split(job):
-            job.misplaced = "one of its slices spans racks"
     for node in nodes.values() if is_stale else ():
         node.health = Health.FAILED if node.health is Health.FAILED else Health.UNKNOWN
     by_name = {node.name: node for node in nodes.values()} if others else {}
@@ -100,11 +75,6 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     state.plans = plans
     state.observed_s = sync.ran_at.timestamp() if sync.ran_at else -inf
     return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in holds])
-
-
-def moment(time_s: float) -> datetime | None:
-    """One of the engine's times, whose infinities mean never."""
-    return datetime.fromtimestamp(time_s, UTC) if abs(time_s) < LAST_DATE_S else None
 
 
 @contextmanager
@@ -149,7 +119,7 @@ def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], di
     return list(racks.values()), nodes
 
 
-def _unfinished_jobs(queue_front: int | None) -> QuerySet[Job]:
+def _unfinished_jobs(queue_front: int | None) -> JobQuerySet:
     jobs = Job.objects.unfinished().order_by()
     if not queue_front:
         return jobs if queue_front is None else jobs.exclude(state=JobState.QUEUED)
@@ -171,40 +141,13 @@ def _load_teams(now: datetime) -> dict[int | None, engine.Team]:
     return teams
 
 
-def engine_job(row: Any, team: engine.Team) -> engine.Job:
-    """From a row with `JOB_FIELDS`."""
-    return engine.Job(
-        id=row.id,
-        nodes=row.nodes,
-        slice_nodes=row.slice_nodes,
-        gpus=row.gpus,
-        team=team,
-        shares_node=row.shares_node,
-        submitted_s=row.submitted_at.timestamp(),
-        priority=row.priority,
-        movable=row.movable,
-        preemptible=row.preemptible,
-        grace_s=row.grace_s,
-        recovery=RECOVERIES[row.recovery],
-        holds_only=row.holds_only,
-        retries_left=row.retries,
-        time_limit_s=row.time_limit_s or inf,
-    )
-
-
 def _add_progress(jobs: dict[int, engine.Job]) -> None:
-    """Most of a long queue has made none, and is not read again."""
+    """Load attempts, retries and moves for the jobs that have any. Most queued jobs have none."""
     untouched = Job()
     touched = Job.objects.unfinished().exclude(**{name: getattr(untouched, name) for name in PROGRESS_FIELDS})
     for row in touched.order_by().values_list("id", *PROGRESS_FIELDS, named=True):
         if job := jobs.get(row.id):
-            job.attempt, job.ran_s, job.stalls = row.attempt, row.ran_s, row.stalls
-            job.retries_left -= row.retries_used
-            job.cancelled, job.ends_because = row.cancel_requested, row.ends_because
-            job.displaced, job.awaits_move, job.moves = row.displaced, row.awaits_move, row.moves
-            job.moved_s = row.moved_at.timestamp() if row.moved_at else -inf
-            job.defrag_after_s = row.defrag_after.timestamp() if row.defrag_after else -inf
-            job.forgiven_s = row.forgiven_at.timestamp() if row.forgiven_at else -inf
+            add_progress(job, row)
 
 
 def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:
@@ -221,7 +164,7 @@ def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: d
     columns = ("job_id", "started_at", "let_in", "cause", "checkpoint_at", "heartbeat_at")
     for row in Attempt.objects.filter(ended_at=None).order_by("job_id").values_list(*columns, named=True):
         job = jobs[row.job_id]
-        job.running, job.started_s, job.let_in = True, row.started_at.timestamp(), row.let_in
+        job.running, job.started_s, job.passed_reservation = True, row.started_at.timestamp(), row.let_in
         job.cause = Cause(row.cause) if row.cause else None
         job.checkpoint_s = row.checkpoint_at.timestamp() if row.checkpoint_at else None
         # Heartbeats sent while the console was down were lost, so silence counts only from its return.
@@ -231,25 +174,14 @@ def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: d
 
 def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node], now: datetime) -> None:
     news = Launch.objects.filter(released=False).exclude(gone_at=None, cause="", misplaced="").order_by()
-    columns = (
-        "attempt__job_id",
-        "rank",
-        "grace_s",
-        "stop_sent_at",
-        "gone_at",
-        "exit_code",
-        "signalled",
-        "misplaced",
-    )
-    for job_id, rank, grace_s, sent_at, gone_at, exit_code, signalled, misplaced in news.values_list(
-        *columns
-    ):
-        if misplaced:
-            jobs[job_id].misplaced = misplaced
-        if grace_s is not None:
-            jobs[job_id].leaving[rank] = (sent_at or now).timestamp() + grace_s
-        if gone_at:
-            jobs[job_id].exits[rank] = _exit(exit_code, signalled)
+    columns = ("rank", "grace_s", "stop_sent_at", "gone_at", "exit_code", "signalled", "misplaced")
+    for row in news.values_list("attempt__job_id", *columns, named=True):
+        job = jobs[row.attempt__job_id]
+        job.misplaced = row.misplaced or job.misplaced
+        if row.grace_s is not None:
+            job.leaving[row.rank] = (row.stop_sent_at or now).timestamp() + row.grace_s
+        if row.gone_at:
+            job.exits[row.rank] = _exit(row.exit_code, row.signalled)
     stuck = Launch.objects.filter(released=True, gone_at=None).order_by()
     for node_id in stuck.values_list("node_id", flat=True):
         if node_id in nodes:

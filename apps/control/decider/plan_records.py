@@ -21,15 +21,15 @@ def save_plan(plan: engine.Plan, promise: Promise, actor: object, **fields: Any)
         "before": promise.before,
         "after": promise.after,
         "promised_slices": promise.slices,
-        "is_advice": any(move.job.label for move in plan.moves),
+        "is_advice": any(move.job.is_observed for move in plan.moves),
         "created_by": str(actor),
     }
     row = Plan.objects.create(**values | fields)
     Move.objects.bulk_create(
         Move(
             plan=row,
-            job_id=None if move.job.label else move.job.id,
-            other_job=move.job.label,
+            job_id=None if move.job.is_observed else move.job.id,
+            other_job=move.job.external_name,
             attempt=move.attempt,
             source=seats.dump(move.source),
             destination=seats.dump(move.seats),

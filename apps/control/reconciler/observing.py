@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from apps.audit.services import record
 from apps.backends.base import BackendUnavailable
-from apps.clusters.view import ClusterView, Condition, NodeView
+from apps.clusters.nodes import as_installed
+from apps.clusters.view import ClusterView, Condition
 from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.control.reconciler.rack_identity import match_racks
-from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.services import note_sizes
 from apps.health.intake import report_conditions
@@ -73,24 +73,16 @@ def _record_survey(view: ClusterView) -> bool:
 
 
 def _record_nodes(view: ClusterView, rows: dict[str, Any], rack_ids: dict[str, int]) -> bool:
-    usual_gpus = commonest((node.gpus for node in view.nodes if node.domain), NVL72_GPUS_PER_NODE)
     written, conditions = [], {}
-    for seen in view.nodes:
+    for seen in as_installed(view.nodes):
         row = rows.get(seen.name)
-        # A node that loses its label stays listed in its rack. One that loses a GPU keeps its place for it.
+        # A node that loses its label stays listed in its rack.
         rack_id = rack_ids.get(seen.domain or "") or (row.rack_id if row else _placeholder_id())
-        gpus = max(seen.gpus, usual_gpus)
-        is_odd = seen.domain and seen.gpus != usual_gpus
-        blocked_by = seen.blocked_by or (f"it has {seen.gpus} GPUs, not {usual_gpus}" if is_odd else "")
-        if not row or (row.rack_id, row.gpu_count, row.blocked_by, row.retired) != (
-            rack_id,
-            gpus,
-            blocked_by,
-            False,
-        ):
-            written.append(Node(name=seen.name, rack_id=rack_id, gpu_count=gpus, blocked_by=blocked_by))
-        if _condition(seen) != (row.condition if row else Condition.READY):
-            conditions[seen.name] = _condition(seen)
+        values = {"rack_id": rack_id, "gpu_count": seen.gpus, "blocked_by": seen.blocked_by, "retired": False}
+        if not row or any(getattr(row, name) != value for name, value in values.items()):
+            written.append(Node(name=seen.name, **values))
+        if seen.condition != (row.condition if row else Condition.READY):
+            conditions[seen.name] = seen.condition
     for name in rows.keys() - {seen.name for seen in view.nodes}:
         if rows[name].condition != Condition.GONE and not rows[name].retired:
             conditions[name] = Condition.GONE
@@ -101,12 +93,6 @@ def _record_nodes(view: ClusterView, rows: dict[str, Any], rack_ids: dict[str, i
     if conditions:
         report_conditions({ids[name]: it for name, it in conditions.items()}, Policy.current().for_health())
     return bool(written or conditions) | _retire_the_long_gone()
-
-
-def _condition(node: NodeView) -> Condition:
-    return (
-        Condition.OFF_FABRIC if node.domain is None and node.condition is Condition.READY else node.condition
-    )
 
 
 def _placeholder_id() -> int:

@@ -25,6 +25,7 @@ from apps.backends.base import (
 )
 from apps.control.reconciler import observing
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
+from apps.engine.model import gpu_indexes
 from apps.jobs import backend as backends
 from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
 from apps.jobs.progress import token_for
@@ -115,18 +116,8 @@ def _advance(holder: Holder, backend: Backend, live: list[Live]) -> None:
 
 
 def _live_launches() -> list[Live]:
-    columns = (
-        "id",
-        "attempt__job_id",
-        "attempt__number",
-        "rank",
-        "node__name",
-        "attempt_id",
-        "state",
-        "grace_s",
-        "stop_sent_at",
-    )
-    rows = Launch.objects.filter(gone_at=None).values_list(*columns)
+    ref = ("id", "attempt__job_id", "attempt__number", "rank", "node__name")
+    rows = Launch.objects.filter(gone_at=None).values_list(*ref, *Live._fields[1:])
     return [Live(LaunchRef(*row[:5]), *row[5:]) for row in rows]
 
 
@@ -156,8 +147,8 @@ def _launch_pending(holder: Holder, backend: Backend, live: list[Live]) -> None:
     for attempt_id, rank, node, rack, mask in Launch.objects.filter(attempt__in=pending).values_list(
         *columns
     ):
-        gpus = tuple(index for index in range(mask.bit_length()) if mask >> index & 1)
-        ranks[attempt_id][rank] = RankSpec(rank, node, rack, gpus)  # A replacement comes later, and wins.
+        # A replacement comes later, and wins.
+        ranks[attempt_id][rank] = RankSpec(rank, node, rack, tuple(gpu_indexes(mask)))
     # Those that failed before go last, so that they cannot use up every pass.
     attempts = (
         Attempt.objects.filter(id__in=pending).select_related("job__profile").order_by("job__reason", "id")

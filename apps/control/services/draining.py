@@ -36,7 +36,7 @@ def preview(target: Node | Rack, actor: Actor, starts_at: datetime | None = None
     jobs = {
         job
         for job in tenants
-        if end_s(snapshot.state, job) > begins_s and not (job.ends_because or job.label)
+        if end_s(snapshot.state, job) > begins_s and not (job.ends_because or job.is_observed)
     }
     return Affected(
         movable=sorted(job.id for job in jobs if job.yields),

@@ -3,11 +3,13 @@
 import os
 import secrets
 import shlex
+from collections.abc import Callable
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from apps.formats.job.spec import JOB_FIELDS, Kind
 from rackconsole.cli.options import Duration
 from rackconsole.cli.remote.command import Failure, RemoteCommand, read_file
 from rackconsole.cli.remote.wording import forecast
@@ -40,27 +42,27 @@ def _variables(ctx: click.Context, param: click.Parameter, given: tuple[str, ...
     return variables
 
 
+def _job_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add an option for each field of a job, but for the three that are given in ways of their own."""
+    types = {Kind.NUMBER: click.INT, Kind.SECONDS: Duration()}
+    for name, about in reversed(JOB_FIELDS.items()):
+        if name not in ("run", "env", "secrets"):
+            flag = name.replace("_", "-")
+            flags = f"--{flag}/--no-{flag}" if about.kind is Kind.FLAG else f"--{flag}"
+            options: dict[str, Any] = {
+                "type": types.get(about.kind),
+                "metavar": "|".join(about.choices) or None,
+            }
+            command = click.option(flags, default=None, help=about.meaning, **options)(command)
+    return command
+
+
 # Options end where the command begins, so the command keeps its own.
 @click.command(cls=SubmitCommand, context_settings={"allow_interspersed_args": False})
 @click.option(
     "-f", "--file", "files", multiple=True, metavar="FILE", help="A job file. `-` is standard input."
 )
-@click.option("--nodes", type=int, help="Whole nodes.")
-@click.option("--gpus", type=int, help="Part of one node, or a multiple of a node's GPUs.")
-@click.option("--slice-nodes", type=int, help="How many consecutive ranks must share a rack.")
-@click.option("--name", help="Shown in the console.")
-@click.option("--team", help="Whose quota and share it uses.")
-@click.option("--priority", type=int, help="Higher goes first.")
-@click.option(
-    "--movable/--no-movable", default=None, help="It resumes from a checkpoint, so it may be moved."
-)
-@click.option(
-    "--preemptible/--no-preemptible", default=None, help="It gives way to any job that needs its GPUs."
-)
-@click.option("--time-limit-s", type=Duration(), help="Over all attempts: seconds, or such as 90m.")
-@click.option("--grace-s", type=Duration(), help="From TERM to KILL.")
-@click.option("--retries", type=int, help="Restarts after the job's own errors.")
-@click.option("--recovery", metavar="restart|replace|none", help="What to do when a node fails.")
+@_job_options
 @click.option(
     "--env",
     multiple=True,
@@ -69,10 +71,6 @@ def _variables(ctx: click.Context, param: click.Parameter, given: tuple[str, ...
     help="A name alone copies your value.",
 )
 @click.option("--secret", "secrets", multiple=True, metavar="NAME", help="One that the profile allows.")
-@click.option("--setup", metavar="SCRIPT", help="Bash to run before the command.")
-@click.option("--workdir", metavar="FOLDER", help="A folder on the nodes.")
-@click.option("--image", help="A container image.")
-@click.option("--profile", help="An admin's template.")
 @click.option("--ignore", multiple=True, metavar="FIELD", help="Go on without this field of the file.")
 @click.option("--idempotency-key", metavar="KEY", help="A repeat with the same key gives the same job.")
 @click.option("--dry-run", is_flag=True, help="Say where it would land or why it would wait. Submit nothing.")
