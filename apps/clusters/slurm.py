@@ -33,7 +33,7 @@ _TRES_GPUS = re.compile(r"(?:^|,)gres/gpu=([0-9]{1,9})")
 def view_of(
     topology: Inventory, nodes: Record | None, jobs: Record | None, *, pool: str = "", own_drains: str = ""
 ) -> ClusterView:
-    """Every job given is somebody else's, and so is every drain whose reason does not start `own_drains`."""
+    """Return the cluster's view. Every job is someone else's, as is a drain not starting `own_drains`."""
     blocks = {node.name: rack.name for rack in topology.racks for node in rack.nodes}
     job_records = [] if jobs is None else records(jobs, "jobs", JOBS_COMMAND)
     if nodes is None:
@@ -75,7 +75,7 @@ def view_of(
 
 
 def records(document: object, key: str, command: str) -> list[Record]:
-    """The list of nodes or jobs in one of Slurm's JSON documents."""
+    """Return the list of nodes or jobs in one of Slurm's JSON documents."""
     if not isinstance(document, Mapping) or not isinstance(document.get(key), list):
         raise FormatError(f'this is not the output of `{command}`: it has no "{key}" list')
     # Slurm answers with an empty list and an error when it cannot reach its controller.
@@ -96,7 +96,7 @@ def text(record: Record, key: str) -> str:
 
 
 def number(record: Record, key: str) -> int:
-    """Slurm writes a number bare, or as {set, infinite, number}. One that is not set is 0."""
+    """Read a number that is bare, or written as {set, infinite, number}. One that is not set is 0."""
     value = record.get(key)
     if isinstance(value, dict):
         value = value.get("number") if value.get("set", True) else None
@@ -106,7 +106,7 @@ def number(record: Record, key: str) -> int:
 
 
 def states(record: Record, key: str) -> frozenset[str]:
-    """A base state with its flags. Older releases give one word, and a node's flags apart."""
+    """Return a base state with its flags. Older releases give one word, and a node's flags apart."""
     return frozenset(word.upper() for word in _words(record, key) + _words(record, "state_flags"))
 
 
@@ -126,7 +126,7 @@ def _words(record: Record, key: str) -> list[str]:
 
 
 def _gpus(gres: str) -> int:
-    """From the likes of `gpu:gb200:4(S:0-1),nic:4`. No count means one."""
+    """Count the GPUs in the likes of `gpu:gb200:4(S:0-1),nic:4`. No count means one."""
     return sum(int(count or 1) for count in _GRES_GPUS.findall(gres))
 
 
@@ -161,7 +161,7 @@ def _label(job: Record) -> str:
 
 
 def _seats(job: Record, installed: Mapping[str, int]) -> Iterator[tuple[str, int]]:
-    """Each node that the job holds, with the GPUs that it keeps from others there."""
+    """Yield each node that the job holds, with the GPUs that it keeps from others there."""
     if not states(job, "job_state") & _HOLDS_NODES:
         return
     names, details = node_names(job), _words(job, "gres_detail")
@@ -174,7 +174,7 @@ def _seats(job: Record, installed: Mapping[str, int]) -> Iterator[tuple[str, int
 
 
 def _gpus_wanted(job: Record) -> int:
-    """The totals name GPUs only on a cluster that accounts for them, so the request is read as well."""
+    """Count a job's GPUs from its totals or its request, as only some clusters account for GPUs."""
     for key in "tres_alloc_str", "tres_req_str":
         if total := _TRES_GPUS.search(text(job, key)):
             return int(total[1])

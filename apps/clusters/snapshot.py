@@ -4,26 +4,27 @@ import json
 import re
 from typing import Any
 
-from apps.clusters import slurm as slurm_state
-from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects, read_racks
-from apps.clusters.kubernetes import view as kubernetes
+from apps.clusters import slurm
+from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects
+from apps.clusters.kubernetes.view import view_of
 from apps.clusters.view import ClusterView
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
 from apps.formats.fleet.inventory import Inventory, NodeEntry, RackEntry
+from apps.formats.fleet.reading import read_racks
 from apps.formats.fleet.topology import is_topology
 from apps.formats.fleet.topology_yaml import is_topology_yaml
-from apps.formats.text import JSON_VALUE_MARKS, error_at, limit_values, text_of
+from apps.formats.text import error_at, limit_values, text_of
 
 MAX_DUMP_BYTES = 512 * 2**20
 MAX_DUMP_VALUES = 20_000_000
 _JSON_START = re.compile(r"(?:^|(?<=\}))[ \t]*+(?=\{)", re.MULTILINE)
 _NOT_ONLY_COMMENTS = re.compile(r"^[ \t]*+[^\s#]", re.MULTILINE)
-_SLURM_COMMANDS = {"nodes": slurm_state.NODES_COMMAND, "jobs": slurm_state.JOBS_COMMAND}
+_SLURM_COMMANDS = {"nodes": slurm.NODES_COMMAND, "jobs": slurm.JOBS_COMMAND}
 
 
 class Snapshot:
-    """Files are added in any order. Both methods raise `FormatError`."""
+    """Gathers saved files, in any order, into a view of one cluster. Raises `FormatError`."""
 
     def __init__(self) -> None:
         self._objects: list[dict[str, Any]] = []
@@ -35,7 +36,7 @@ class Snapshot:
 
     def add(self, data: bytes) -> None:
         text = text_of(data, MAX_DUMP_BYTES)
-        limit_values(text, JSON_VALUE_MARKS, MAX_DUMP_VALUES)
+        limit_values(text, MAX_DUMP_VALUES)
         if is_kubernetes(text):
             self._objects += kubernetes_objects(text)
         else:
@@ -52,20 +53,20 @@ class Snapshot:
     def view(self, rack_label: str = "", pool: str = "") -> ClusterView:
         if self._block_of_node:
             topology = self._topology()
-            return slurm_state.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
+            return slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
         if self._slurm:
             raise FormatError("Slurm's JSON names no racks; add the output of `scontrol show topology`")
-        view = kubernetes.view_of(self._objects, rack_label=rack_label, pool=pool)
+        view = view_of(self._objects, rack_label=rack_label, pool=pool)
         if not view.nodes:
             raise FormatError("there is no node with GPUs; give it `kubectl get nodes,pods -A -o json`")
         return view
 
     def assumptions(self) -> list[str]:
-        """What the figures take for granted, where the files do not say."""
+        """Return what the figures take for granted, where the files do not say."""
         if not self._block_of_node:
             has_pods = any(found["kind"] == "Pod" for found in self._objects)
             return [] if has_pods else ["The input has no pods, so no GPU counts as busy."]
-        gpus = "" if self._gpus_of_node else f", with {slurm_state.GPUS_IF_UNKNOWN} GPUs"
+        gpus = "" if self._gpus_of_node else f", with {slurm.GPUS_IF_UNKNOWN} GPUs"
         gaps = {
             "nodes": f"every node counts as healthy{gpus}",
             "jobs": "no GPU counts as busy",
@@ -76,7 +77,7 @@ class Snapshot:
         return [*self._notes, *(f"Without `{_SLURM_COMMANDS[key]}`, {gaps[key]}." for key in missing)]
 
     def _add_topology(self, inventory: Inventory) -> None:
-        """A rack may appear in several files, but a node in only one rack."""
+        """Record each node's rack. A rack may appear in several files, but a node in only one rack."""
         for rack in inventory.racks:
             for node in rack.nodes:
                 if (other := self._block_of_node.setdefault(node.name, rack.name)) != rack.name:
@@ -103,7 +104,7 @@ class Snapshot:
 
 
 def _split(text: str) -> tuple[str, list[dict[str, Any]]]:
-    """The text around JSON documents, with its lines numbered as before, and the documents."""
+    """Return the text around JSON documents, with its lines numbered as before, and the documents."""
     around, documents, position = [], [], 0
     while start := _JSON_START.search(text, position):
         around.append(text[position : start.end()])

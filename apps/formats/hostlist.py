@@ -20,7 +20,7 @@ class HostlistError(ValueError):
 
 
 def expand(hostlist: str, limit: int) -> Iterator[str]:
-    """The names in the order written. Each pattern is counted first, so a vast one costs nothing."""
+    """Return the names in the order written. Each pattern is counted first, so a vast one costs nothing."""
     position, room = 0, limit
     while position < len(hostlist):
         host = _HOST.match(hostlist, position)
@@ -41,7 +41,7 @@ def expand(hostlist: str, limit: int) -> Iterator[str]:
 
 
 def _choices(pattern: str, room: int) -> list[list[str]] | None:
-    """What each part of the pattern can be. None if together they make more than `room` names."""
+    """Return what each part of the pattern can be, or None if they make more than `room` names."""
     prefix, *parts = _BRACKETS.split(pattern)
     choices, count = [[prefix]], 1
     for ranges, suffix in zip(parts[::2], parts[1::2], strict=True):
@@ -56,7 +56,7 @@ def _choices(pattern: str, room: int) -> list[list[str]] | None:
 
 
 def _spans(ranges: str) -> list[tuple[range, int]]:
-    """Each range with its width: as in Slurm, numbers are padded to the length of the first."""
+    """Read each range with its width. As in Slurm, numbers are padded to the length of the first."""
     spans = []
     for text in ranges.split(","):
         bounds = _RANGE.fullmatch(text)

@@ -5,9 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from apps.formats.errors import FormatError
-from apps.formats.text import decode
-
 _XID = re.compile(r"NVRM: Xid \([^()]{1,40}\): (?P<xid>[0-9]{1,4})(?:,|$)")
 _CLOCK = re.compile(r"[0-9](?::[0-9]{2}:|\.[0-9]{3})")
 _ZONED_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)")
@@ -26,16 +23,11 @@ class XidLine:
 
 
 def read_xids(data: bytes) -> list[XidLine]:
-    """Other lines are passed over, so a whole log can be given."""
-    lines = (" ".join(line.split()) for line in _text(data).split("\n"))
+    """Return the Xid errors in a log, passing over its other lines."""
+    # A crash leaves runs of NULs in a log. Without its NULs, the driver's ASCII is the same in UTF-16 too.
+    text = data.replace(b"\0", b"").decode("utf-8-sig", errors="ignore")
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return [_xid_line(line, found) for line in lines if (found := _XID.search(line))]
-
-
-def _text(data: bytes) -> str:
-    try:
-        return decode(data)
-    except FormatError:  # A crash leaves runs of NULs in a log, and that is the log that matters most.
-        return decode(data.replace(b"\0", b""))
 
 
 def _xid_line(line: str, found: re.Match[str]) -> XidLine:

@@ -1,11 +1,7 @@
-"""YAML from users, read in bounded time and memory.
+"""Reads YAML in bounded time and memory. PyYAML's loader would expand aliases and read 1.10 as 1.1."""
 
-Values are built straight from the parser's events. PyYAML's own loader would expand aliases, overflow the
-stack on deep nesting, keep only the last of two equal keys, and read a rack labelled 1.10 as rack 1.1.
-"""
-
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -13,122 +9,85 @@ import yaml
 from apps.formats.errors import FormatError
 from apps.formats.text import error_at, excerpt, limit_values
 
-MAX_DEPTH = 100
-MAX_VALUES = 5_000_000
-MAX_HELD_VALUES = 250_000
-"""In memory at once. Kubernetes stores no object that comes near it."""
-_VALUE_MARKS = ("\n", ",", "[", "{", "- ", "? ", "\x85", "\u2028", "\u2029")
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
-_WORDS = {
-    **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
-    **dict.fromkeys(["true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"], True),
-    **dict.fromkeys(["false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"], False),
-}
+MAX_DEPTH, MAX_VALUES, MAX_HELD_VALUES = 100, 5_000_000, 250_000
+_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq")] + ["!"]
+_NULLS = dict.fromkeys(["", "~", "null", "Null", "NULL"])
+_FLAGS = yaml.SafeLoader.bool_values
+_WORDS = _NULLS | {case(word): _FLAGS[word] for word in _FLAGS for case in (str.lower, str.title, str.upper)}
+_CONTROLS, _ODD_BREAKS = "\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff", "\x85\u2028\u2029"
+_QUOTE_IT = "put text that begins with &, * or ! in quotes"
 
 
 class YamlMapping(dict[str, Any]):
-    """Knows the line on which it starts."""
+    """A mapping that knows the line on which it starts and, if it was read verbatim, the line of each key."""
 
-    __slots__ = ("line",)
-    line: int
+    __slots__ = ("key_lines", "line")
+
+    def __init__(self, line: int) -> None:
+        self.line, self.key_lines = line, dict[str, int]()
 
 
-def mapping_at(start: Any) -> YamlMapping:
-    mapping = YamlMapping()
-    mapping.line = _line(start.start_mark)
-    return mapping
+def line_of(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def error_in(value: object, cause: str) -> FormatError:
-    """With the line where the value starts, if that is known."""
     return error_at(value.line, cause) if isinstance(value, YamlMapping) else FormatError(cause)
 
 
-def read_documents(text: str, *, lists_things: bool = True) -> list[object]:
-    """Every document, an empty one as None. Keys, numbers and dates come as text. Raises `FormatError`."""
-    with reading(text, lists_things=lists_things) as reader:
-        return [reader.value(start) for start in reader.documents()]
-
-
 class Reader:
-    """Walks a file, for a caller that takes a long list an item at a time. A value is known by its start."""
+    """Builds each value from the event that starts it, so that a long list can be taken an item at a time."""
 
-    def __init__(self, text: str, hint: str) -> None:
-        self._events: Iterator[Any] = yaml.parse(_Stream(text), _Parser)
-        self._hint = hint
-        self._held = 0
-
-    def let_go(self) -> None:
-        """The caller is done with the values that it has had."""
-        self._held = 0
-
-    def documents(self) -> Iterator[Any]:
-        return (event for event in self._events if isinstance(event, yaml.NodeEvent))
+    def __init__(self, text: str, *, verbatim: bool = False, max_held: int | None = None) -> None:
+        """Keep numbers and dates as text; with `verbatim` also `yes` and `no`, refusing any `&` or `!`."""
+        limit_values(text, MAX_VALUES, ("\n", ",", "[", "{", "- ", "? ", *_ODD_BREAKS))
+        if found := re.search(f"[{_CONTROLS}{_ODD_BREAKS if verbatim else ''}]", text):
+            raise error_at(text.count("\n", 0, found.end()) + 1, f"it has the control character {found[0]!a}")
+        self._events, self._verbatim, self._max_held = _events(text), verbatim, max_held or MAX_HELD_VALUES
+        self._words = _NULLS if verbatim else _WORDS
+        self.held = 0  # Values built so far. A caller that has dropped them resets it.
 
     def members(self) -> Iterator[Any]:
-        """Of the list that has just started."""
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
+        """Yield the start of each member of the open list or mapping or, if none is, of each document."""
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent | yaml.StreamEndEvent):
+            if isinstance(event, yaml.AliasEvent) or (self._verbatim and getattr(event, "anchor", None)):
+                raise error_at(line_of(event), f"YAML aliases are not supported; {_QUOTE_IT}")
+            if (tag := getattr(event, "tag", None)) and tag not in (_TAGS[:1] if self._verbatim else _TAGS):
+                raise error_at(line_of(event), f"the YAML tag {excerpt(tag)} is not supported; {_QUOTE_IT}")
+            if isinstance(event, yaml.NodeEvent):
+                yield event
 
-    def entries(self, so_far: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-        """Of the mapping that has just started, which the caller fills."""
-        for key in self.members():
-            if not isinstance(key, yaml.ScalarEvent):
-                raise error_at(_line(key.start_mark), "a key must be plain text")
-            if key.value == "<<" and not key.style:
-                raise error_at(_line(key.start_mark), "YAML merge keys (`<<`) are not supported")
-            if key.value in so_far:
-                raise error_at(_line(key.start_mark), f"{excerpt(key.value)} is given twice{self._hint}")
-            yield key.value, next(self._events)
+    def entries(self, mapping: YamlMapping) -> Iterator[tuple[str, Any]]:
+        """Yield each key of the open mapping, which the caller fills, and the start of its value."""
+        for key in (members := self.members()):
+            if not isinstance(key, yaml.ScalarEvent) or (key.value == "<<" and not key.style):
+                raise error_at(line_of(key), "a key must be plain text; merge keys (`<<`) are not supported")
+            if key.value in mapping:
+                hint = "" if self._verbatim else "; is a `-` or a `---` missing above it?"
+                raise error_at(line_of(key), f"{excerpt(key.value)} is given twice{hint}")
+            if self._verbatim:
+                mapping.key_lines[key.value] = line_of(key)
+            yield key.value, next(members)
 
-    def value(self, start: Any, depth: int = 1) -> object:
-        self.admit(start)
+    def value(self, start: Any, depth: int = 1) -> Any:
+        self.held += 1
+        if self.held > self._max_held:
+            raise error_at(line_of(start), f"one object has more than {self._max_held:,} values")
         if isinstance(start, yaml.ScalarEvent):
-            return start.value if start.style or start.tag else _WORDS.get(start.value, start.value)
+            return start.value if start.style or start.tag else self._words.get(start.value, start.value)
         if depth > MAX_DEPTH:
-            raise error_at(_line(start.start_mark), "the file is nested too deeply")
+            raise error_at(line_of(start), "the file is nested too deeply")
         if isinstance(start, yaml.SequenceStartEvent):
             return [self.value(item, depth + 1) for item in self.members()]
-        mapping = mapping_at(start)
-        for key, inner in self.entries(mapping):
+        for key, inner in self.entries(mapping := YamlMapping(line_of(start))):
             mapping[key] = self.value(inner, depth + 1)
         return mapping
 
-    def admit(self, start: Any) -> None:
-        self._held += 1
-        if self._held > MAX_HELD_VALUES:
-            raise error_at(_line(start.start_mark), f"one object has more than {MAX_HELD_VALUES:,} values")
-        if isinstance(start, yaml.AliasEvent):
-            raise error_at(_line(start.start_mark), "YAML aliases are not supported")
-        if start.tag not in _PLAIN_TAGS:
-            raise error_at(_line(start.start_mark), f"the YAML tag {excerpt(start.tag)} is not supported")
 
-
-@contextmanager
-def reading(text: str, *, lists_things: bool = True) -> Iterator[Reader]:
-    limit_values(text, _VALUE_MARKS, MAX_VALUES)
+def _events(text: str) -> Iterator[Any]:
     try:
-        yield Reader(text, "; is a `-` or a `---` missing above it?" if lists_things else "")
-    except yaml.MarkedYAMLError as error:
-        raise error_at(_line(error.problem_mark), f"this is not valid YAML ({error.problem})") from None
-    except (yaml.YAMLError, UnicodeError):
-        if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
-            line = text.count("\n", 0, found.start()) + 1
-            raise error_at(line, f"it has the control character {found[0]!a}") from None
-        raise FormatError("this is not valid YAML") from None
-
-
-class _Stream:
-    """Given the text itself, the parser would copy all of it."""
-
-    def __init__(self, text: str) -> None:
-        self._text, self._position = text, 0
-
-    def read(self, size: int = 2**16, /) -> str:
-        self._position += size
-        return self._text[self._position - size : self._position]
-
-
-def _line(mark: Any) -> int:
-    return int(mark.line) + 1 if mark else 1
+        yield from yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, UnicodeError) as error:
+        line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
+        hint = "; is there a tab or a no-break space?" if "\t" in text or "\xa0" in text else ""
+        raise error_at(line, f"this is not valid YAML ({getattr(error, 'problem', error)}){hint}") from None

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
+from apps.formats.cells import whole_number, yes_or_no
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
 from apps.formats.table import Row, Table
@@ -28,7 +29,7 @@ SETTINGS = ["racks", "nodes_per_rack", "rack_sizes", *TIMES, "spill_speed"]
 
 
 def read_scenario(folder: Path) -> Scenario:
-    """Raises `FormatError`."""
+    """Return the scenario in a folder. Raises `FormatError`."""
     empty = _read(folder / SETTINGS_FILE, lambda text: _Settings(text).scenario(folder.resolve().name))
     return replace(
         empty,
@@ -114,15 +115,15 @@ def _jobs(text: str, rack_sizes: tuple[int, ...]) -> Iterator[Submission]:
     installed, largest_rack = sum(rack_sizes), max(rack_sizes)
     for row in _rows(text, JOB_COLUMNS):
         job = Submission(
-            id=row.text("id"),
-            submit_s=row.integer("submit_s"),
+            id=row.required("id", str),
+            submit_s=row.required("submit_s", whole_number),
             nodes=_positive(row, "nodes"),
             slice_nodes=_positive(row, "slice_nodes"),
             work_s=_positive(row, "work_s"),
-            limit_s=row.integer("limit_s"),
+            limit_s=row.required("limit_s", whole_number),
             checkpoint_s=_positive(row, "checkpoint_s"),
-            movable=row.flag("movable"),
-            preemptible=row.flag("preemptible"),
+            movable=row.required("movable", yes_or_no),
+            preemptible=row.required("preemptible", yes_or_no),
         )
         if line_of.setdefault(job.id, row.line) != row.line:
             raise row.error("id", f"{excerpt(job.id)} is already on line {line_of[job.id]}")
@@ -141,7 +142,7 @@ def _jobs(text: str, rack_sizes: tuple[int, ...]) -> Iterator[Submission]:
 
 def _faults(text: str, installed: int) -> Iterator[Fault]:
     for row in _rows(text, FAULT_COLUMNS):
-        fault = Fault(row.integer("node"), row.integer("down_s"), row.integer("up_s"))
+        fault = Fault(*(row.required(column, whole_number) for column in FAULT_COLUMNS))
         if fault.node >= installed:
             raise row.error("node", f"there is no node {fault.node}; they run from 0 to {installed - 1}")
         if fault.up_s <= fault.down_s:
@@ -153,14 +154,11 @@ def _rows(text: str, columns: list[str]) -> Iterator[Row]:
     table = Table(text, {name: [name] for name in columns}, required=[[name] for name in columns])
     yield from table
     # An id such as #12, or a spreadsheet's #REF!, would otherwise vanish as a comment.
-    if table.commented_rows:
-        for number, line in enumerate(text.split("\n"), 1):
-            is_row = number > table.header_line and line.count(table.delimiter) == len(table.headings) - 1
-            if is_row and line.lstrip().startswith(("#", "//")):
-                raise error_at(number, "this row begins like a comment; delete it, or quote its first cell")
+    if lines := table.commented_lines:
+        raise error_at(min(lines), "this row begins like a comment; delete it, or quote its first cell")
 
 
 def _positive(row: Row, column: str) -> int:
-    if not (number := row.integer(column)):
+    if not (number := row.required(column, whole_number)):
         raise row.error(column, "must be at least 1")
     return number

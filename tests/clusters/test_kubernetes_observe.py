@@ -6,7 +6,8 @@ import pytest
 
 from apps.backends.base import BackendUnavailable
 from apps.backends.kubernetes import KubernetesBackend, api
-from apps.clusters.kubernetes.view import read_objects, view_of
+from apps.clusters.kubernetes.saved import read_objects
+from apps.clusters.kubernetes.view import view_of
 from apps.clusters.view import Condition
 from tests.clusters.kube_lab import NAMESPACE, PODS, kube_lab
 from tests.servers import eventually

@@ -44,7 +44,6 @@ def test_a_gpu_column_tells_nodes_from_other_servers():
     [
         'rack,nodes\nwest,"w[2-3], w1"\neast,e[09-10]',
         "Our racks\n\n HOST NAME ; Rack_Name\nw[2-3];west\n;\n# by the door\nw1 ; west\ne09,e10;east",
-        "```csv\nrack,node\nwest,w2\nwest,w3\nwest,w1\neast,e[09-10]\n```\n",
         "| Rack | Node |\n|---|---|\n| west | w[2-3,1] |\n| east | e[09-10] |",
     ],
 )

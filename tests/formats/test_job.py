@@ -1,6 +1,5 @@
 import json
 import string
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from apps.formats.errors import FormatError
 from apps.formats.job.reading import FIELDS, read_job
 from apps.formats.job.skypilot import FIELDS as TASK_FIELDS
-from apps.formats.job.skypilot import fit_to_nodes
+from apps.formats.job.skypilot import NEEDED, fit_to_nodes
 from apps.formats.job.spec import JobSpec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -88,7 +87,7 @@ def test_a_refusal_names_the_line_and_the_cause(second_line, cause):
         (b"# nothing\n", "empty"),
         (b"#" * 2**20, "512 KiB"),
         ("name: café".encode("cp1252"), "line 1.*UTF-8"),
-        (b"```yaml\nnodes: 1\n```", "line 1 has a Markdown fence"),
+        (b"```yaml\nnodes: 1\n```", "line 1: this is not valid YAML"),
     ],
     ids=["empty", "huge", "cp1252", "pasted"],
 )
@@ -212,12 +211,19 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(example, insertions):
     assert outcome.isprintable()
 
 
-@seeded
-@given(
-    st.sampled_from(sorted(FIELDS | TASK_FIELDS)),
-    st.sampled_from([7, "seven", True, ["a"], [["a"]], {"a": "b"}, {"a": {"b": "c"}}]),
-)
-def test_no_field_is_dropped_in_silence(name, value):
-    with suppress(FormatError):
-        draft = read(f"{name}: {json.dumps(value)}")
-        assert draft.lines or draft.notes
+def outcome_of(name, value):
+    """Return the refusal's words, or else the lines that the draft's fields and notes came from."""
+    try:
+        draft = read(f"\n{name}: {json.dumps(value)}")
+    except FormatError as refusal:
+        return str(refusal)
+    return {*draft.lines.values(), *(line for line, _ in draft.notes)}
+
+
+@pytest.mark.parametrize("name", sorted(FIELDS | TASK_FIELDS))
+def test_no_field_is_dropped_in_silence(name):
+    values = [7, "seven", True, ["a"], [["a"]], {"a": "b"}, {"a": {"b": "c"}}]
+    outcomes = [outcome_of(name, value) for value in values]
+
+    assert all(it == {2} or str(it).startswith(f"line 2: {name}") for it in outcomes), outcomes
+    assert ({2} in outcomes) == (name not in NEEDED)

@@ -5,7 +5,8 @@ import yaml
 
 from apps.clusters.fleet_file import read_fleet
 from apps.clusters.kubernetes.objects import quantity, read_pod
-from apps.clusters.kubernetes.view import read_objects, view_of
+from apps.clusters.kubernetes.saved import read_objects
+from apps.clusters.kubernetes.view import view_of
 from apps.clusters.view import Condition, NodeView
 from apps.engine.others import OtherJob
 from apps.formats.errors import FormatError

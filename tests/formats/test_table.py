@@ -19,7 +19,7 @@ def table(text, **options):
 
 
 def nodes(text, **options):
-    return [(row.text("node"), row.integer("gpus")) for row in table(text, **options)]
+    return [(row.required("node", str), row.required("gpus", whole_number)) for row in table(text, **options)]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +45,13 @@ def test_a_table_reads_the_same_however_it_was_saved(text, encoding):
 def test_rows_know_their_line_past_comments_and_cells_of_several_lines():
     fleet = table('Fleet\nnode,gpus,note\n\na,4,"one\n# two"\n# c,4,gone\n# a remark\nb,4,\n')
     assert [row.line for row in fleet] == [4, 8]
-    assert fleet.commented_rows == 1
+    assert fleet.commented_lines == {6}
 
 
 def test_an_absent_column_reads_as_empty():
     [row] = fleet = table("node,gpus\na,4")
-    assert "spare" not in fleet
-    assert row.optional("spare", whole_number) is None
+    assert "spare" not in fleet.positions
+    assert row.get("spare") == ""
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,11 @@ def test_a_refusal_names_the_place_and_the_cause(text, message):
 
 
 def test_other_formats_are_told_apart_from_broken_tables():
-    with pytest.raises(NoHeader) as refusal:
+    with pytest.raises(NoHeader):
         table("BlockName=a Nodes=n[1-4]")
-    assert not refusal.value.found
+    with pytest.raises(FormatError) as refusal:
+        table("node,cards")
+    assert not isinstance(refusal.value, NoHeader)
 
 
 def test_free_text_may_hold_pipes_and_quotes():

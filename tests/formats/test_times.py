@@ -60,3 +60,18 @@ def test_any_cell_is_read_or_refused_in_our_own_words(cell):
         except ValueError as refusal:
             outcome = str(refusal)
         assert outcome.startswith(("is ", "could ", "has "))
+
+
+@pytest.mark.parametrize(
+    "cell", ["4 Mar 2025 16:05 UTC+2", "04-Mar-25 2:05 p.m.", "14:05 04/03/2025", "2025/03/04 14:05 utc"]
+)
+def test_dateutil_is_not_left_to_guess(cell):
+    assert Clock(day_first=True).seconds(cell) == MOMENT_S
+
+
+@pytest.mark.parametrize(
+    "cell", ["14:05", "March 2025", "Mar 4 14:05", "4 Mar 2025 9:05 CST", "250304 14:05", "32/03/25"]
+)
+def test_a_partial_or_doubtful_date_is_refused(cell):
+    with pytest.raises(ValueError, match="is not a time"):
+        Clock(day_first=True).seconds(cell)

@@ -4,8 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.formats.errors import FormatError
-from apps.formats.yaml_text import MAX_VALUES, read_documents
+from apps.formats.yaml_text import MAX_VALUES, Reader
 from tests.formats.test_fleet import seeded
+
+
+def read_documents(text, **options):
+    reader = Reader(text, **options)
+    return [reader.value(start) for start in reader.members()]
 
 
 def test_numbers_dates_and_keys_stay_as_written():
@@ -51,10 +56,10 @@ def test_a_missing_dash_is_suggested_only_for_files_that_list_things():
     with pytest.raises(FormatError, match="twice; is a `-`"):
         read_documents("a: 1\na: 2")
     with pytest.raises(FormatError, match=r"twice$"):
-        read_documents("a: 1\na: 2", lists_things=False)
+        read_documents("a: 1\na: 2", verbatim=True)
 
 
 def test_a_merge_key_is_refused_but_a_quoted_one_is_text():
-    with pytest.raises(FormatError, match="line 2: YAML merge keys"):
+    with pytest.raises(FormatError, match=r"line 2: .*merge keys"):
         read_documents("spec:\n  <<: {unschedulable: true}")
     assert read_documents("'<<': a") == [{"<<": "a"}]

@@ -1,0 +1,1 @@
+"""Turns Kubernetes' Node and Pod objects into a view of the cluster."""

@@ -58,6 +58,6 @@ def _name(metadata: Mapping[str, Any], marks: Mapping[str, Any]) -> object:
 
 
 def _number(mark: object) -> int:
-    """Anyone can write anything in a mark, and one odd pod must not hide a cluster."""
+    """Read the number in a mark, ignoring any other text: one odd pod must not hide a cluster."""
     text = str(mark)
     return int(text) if text.isdecimal() and len(text) < 10 else 0

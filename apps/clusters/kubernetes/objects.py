@@ -86,7 +86,7 @@ def read_node(node: Object, rack_label: str = "") -> KubeNode:
 
 
 def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
-    """None for one that has finished, a node's own daemon, and one that this console launched itself."""
+    """Return what matters of a pod, or None if it has finished, is a node's daemon or is our own."""
     metadata, spec, status = pod["metadata"], pod.get("spec") or {}, pod.get("status") or {}
     if has_finished(pod) or (manages and (metadata.get("labels") or {}).get(MANAGED_BY) == US):
         return None
@@ -115,7 +115,7 @@ def condition_of(status: Object, kind: str) -> Object:
 
 
 def quantity(text: object) -> float:
-    """`1500m`, `2Gi` or `1e3` as a number."""
+    """Read `1500m`, `2Gi` or `1e3` as a number."""
     if not (match := _QUANTITY.fullmatch(str(text))):
         raise ValueError(f"{str(text)[:40]!r} is not a quantity")
     number, exponent, suffix = match.groups()
@@ -143,7 +143,7 @@ def _condition(status: Object, taints: tuple[tuple[str, str], ...]) -> Condition
 
 
 def _requested(spec: Object, resource: str) -> float:
-    """As the scheduler counts it: sidecars run beside the containers, other init containers before them."""
+    """Return a pod's request as the scheduler counts it: sidecars add to it, init containers run first."""
 
     def of(holder: Object) -> float:
         resources = holder.get("resources") or {}

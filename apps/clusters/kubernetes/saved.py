@@ -1,4 +1,4 @@
-"""From what kubectl prints to its objects."""
+"""Reads the objects in what kubectl prints."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import yaml
 
 from apps.formats.errors import FormatError
 from apps.formats.text import error_at
-from apps.formats.yaml_text import Reader, error_in, mapping_at, reading
+from apps.formats.yaml_text import Reader, YamlMapping, error_in, line_of
 
 _SPACE = re.compile(r"\s*")
 _JSON_START = re.compile(r"\s*+[{\[]")
@@ -17,7 +17,7 @@ _NO_KIND = "this is not a Kubernetes object: it has no `kind`"
 
 
 def read_objects(text: str) -> Iterator[dict[str, Any]]:
-    """From JSON or YAML, of one document or several. Lists are opened. Raises `FormatError`."""
+    """Yield the objects in JSON or YAML documents, opening any lists. Raises `FormatError`."""
     try:
         for document in _json_documents(text) if _JSON_START.match(text) else _yaml_documents(text):
             if document is not None:
@@ -27,28 +27,25 @@ def read_objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def _yaml_documents(text: str) -> Iterator[object]:
-    """YAML is slow to parse, so each item of a list comes as soon as it is read, to be judged and dropped."""
-    with reading(text) as reader:
-        for start in reader.documents():
-            for piece in _pieces(reader, start):
-                yield piece
-                if piece is not None:
-                    reader.let_go()
+    """Yield each document, or each item of a list as soon as it is read, since YAML is slow to parse."""
+    reader = Reader(text)
+    for start in reader.members():
+        for piece in _pieces(reader, start):
+            yield piece
+            if piece is not None:
+                reader.held = 0
 
 
 def _pieces(reader: Reader, start: object) -> Iterator[object]:
     if isinstance(start, yaml.SequenceStartEvent):
-        reader.admit(start)
         yield from ([item] for item in _items(reader))
     elif isinstance(start, yaml.MappingStartEvent):
-        reader.admit(start)
-        document = mapping_at(start)
+        document = YamlMapping(line_of(start))
         for key, inner in reader.entries(document):
             kind = str(document.get("kind", "List"))  # kubectl prints it after the items.
             if key != "items" or not kind.endswith("List") or not isinstance(inner, yaml.SequenceStartEvent):
                 document[key] = reader.value(inner)
                 continue
-            reader.admit(inner)
             waiting = document[key] = []  # For the list's kind, having none of their own.
             for item in _items(reader):
                 if waiting or ("kind" not in document and isinstance(item, dict) and not item.get("kind")):
@@ -59,13 +56,13 @@ def _pieces(reader: Reader, start: object) -> Iterator[object]:
     elif reader.value(start) is None:
         yield None
     else:
-        raise error_in(mapping_at(start), _NO_KIND)
+        raise error_at(line_of(start), _NO_KIND)
 
 
 def _items(reader: Reader) -> Iterator[object]:
     for start in reader.members():
         if not isinstance(item := reader.value(start), dict | list):
-            raise error_in(mapping_at(start), _NO_KIND)
+            raise error_at(line_of(start), _NO_KIND)
         yield item
 
 

@@ -5,14 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from apps.clusters.kubernetes.gangs import Gang
 from apps.clusters.kubernetes.objects import GPU, RACK_LABELS, KubeNode, KubePod, Object, read_node, read_pod
-from apps.clusters.kubernetes.saved import read_objects
 from apps.clusters.view import ClusterView, NodeView
 from apps.engine.others import OtherJob
 from apps.formats.text import excerpt
 from apps.formats.yaml_text import error_in
 from apps.words import count, listing
-
-__all__ = ["TOLERATED_TAINTS", "read_objects", "summarise", "view_of"]
 
 # Clouds put these on every GPU node, or every arm64 node. Our pods tolerate them.
 TOLERATED_TAINTS = (GPU, "kubernetes.io/arch")
@@ -23,7 +20,7 @@ CROWDED_SHARE = 0.5
 
 
 def view_of(objects: Iterable[Object], *, rack_label: str = "", pool: str = "") -> ClusterView:
-    """Other kinds are skipped, and of an object listed twice the later wins. Raises `FormatError`."""
+    """Return the view that Nodes and Pods give. Of one listed twice the later wins. Raises `FormatError`."""
     nodes: dict[str, KubeNode] = {}
     pods: dict[tuple[str, str], KubePod] = {}
     for number, item in enumerate(objects, start=1):
@@ -68,7 +65,7 @@ def summarise(
 
 
 def _detect_rack_label(nodes: Iterable[KubeNode]) -> str:
-    """The best label that is widely used. The commonest would change whenever a node left the fabric."""
+    """Return the best rack label in wide use. The commonest would change when a node left the fabric."""
     uses = Counter(label for node in nodes if node.gpus for label in node.rack_labels)
     uses = uses or Counter(label for node in nodes for label in node.rack_labels)
     return next((label for label in RACK_LABELS if uses[label] * 4 > max(uses.values(), default=0)), "")
@@ -88,7 +85,7 @@ def _obstacle(node: KubeNode, pool: str) -> str:
 
 
 def _crowding(node: KubeNode, pods: Sequence[KubePod]) -> str:
-    """Pods without GPUs can still leave too little of a node for a trainer."""
+    """Say which pods without GPUs leave too little of the node for a trainer, if any do."""
     for resource, allocatable, requests in (
         ("CPU", node.cpu, [pod.cpu for pod in pods]),
         ("memory", node.memory, [pod.memory for pod in pods]),
@@ -109,7 +106,7 @@ def _jobs(pods: Iterable[KubePod]) -> tuple[OtherJob, ...]:
 
 
 def _job(name: str, members: list[tuple[Gang, KubePod]]) -> OtherJob:
-    """Once any pod is bound the job is running, and has the size of what is bound."""
+    """Return a gang's pods as a job. Once any is bound the job is running, at the size of what is bound."""
     # Shorter names first puts worker-2 before worker-10.
     members.sort(key=lambda member: (member[0].order, len(member[1].name), member[1].name))
     pods = [pod for _, pod in members if pod.node] or [pod for _, pod in members]

@@ -1,0 +1,1 @@
+"""Readers of the files that say which nodes are in which rack."""

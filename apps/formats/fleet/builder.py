@@ -17,7 +17,7 @@ class InventoryBuilder:
         self._place_of_node: dict[str, tuple[str, int]] = {}
 
     def add_rack(self, line: int, name: str, nodes: Iterable[NodeEntry]) -> None:
-        """A rack with no nodes is left out: Slurm sites list such blocks as placeholders."""
+        """Add a rack and its nodes. An empty one is left out: Slurm sites list those as placeholders."""
         _check_name(line, "rack", name)
         if name in self._line_of_rack:
             raise error_at(line, f"rack {excerpt(name)} is already named on line {self._line_of_rack[name]}")

@@ -35,15 +35,16 @@ _LIST_MARKS = re.compile(r"[\[\],;]")
 
 
 def read_fleet_table(text: str) -> Inventory:
-    """Raises `NoHeader` if the text is no such table."""
+    """Return the fleet that a table lists. Raises `NoHeader` if the text is no such table."""
     return _Reader(Table(text, _COLUMNS, required=[["rack"], ["node"]])).read()
 
 
 class _Reader:
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.has_hostlists = heading_key(table.heading("node")) in map(heading_key, _HOSTLIST_HEADINGS)
-        self.roles_with_gpus = {_role(row) for row in table if _gpus(row)} if "gpus" in table else set()
+        self.has_hostlists = heading_key(table.heading_of["node"]) in map(heading_key, _HOSTLIST_HEADINGS)
+        rows = table if "gpus" in table.positions else ()
+        self.roles_with_gpus = {_role(row) for row in rows if _gpus(row)}
         self.left_out: Counter[str] = Counter()
         self.first_rows: dict[tuple[str, str], tuple[int, str]] = {}
 
@@ -59,8 +60,8 @@ class _Reader:
                 builder.add_node(row.line, rack, NodeEntry(name, gpus))
                 if row.get("status").casefold() in _OUT_OF_SERVICE:
                     out_of_service.append(name)
-        if self.table.commented_rows:
-            self.left_out["commented out"] = self.table.commented_rows
+        if self.table.commented_lines:
+            self.left_out["commented out"] = len(self.table.commented_lines)
         notes = [f"Left out {count(rows, 'row')} {reason}." for reason, rows in self.left_out.items()]
         if not (inventory := builder.build()).racks:
             cause = f"there are no nodes under the header on line {self.table.header_line}"
@@ -123,11 +124,11 @@ def _role(row: Row) -> str:
 
 
 def _gpus(row: Row) -> int | None:
-    return row.optional("gpus", whole_number)
+    return row.required("gpus", whole_number) if row.get("gpus") else None
 
 
 def _composed(name: str) -> str:
-    """An accent can be typed in two ways that look the same."""
+    """Return the name with its accents composed, since each can be typed in two ways."""
     return normalize("NFC", name) if len(name) <= MAX_NAME_CHARACTERS else name
 
 

@@ -70,14 +70,14 @@ def add_hostlist(builder: InventoryBuilder, line: int, rack: str, hostlist: str)
 
 
 def require_leaves_as_racks(text: str, line: int) -> None:
-    """A leaf switch may serve half a rack or several, so only the file's owner can say that it is one."""
+    """Refuse a switch tree unless the file says that each leaf is a rack: one may serve half, or many."""
     if not _LEAVES_AS_RACKS.search(text):
         advice = f"use a block topology or, if each leaf switch is one rack, add the line `{LEAVES_AS_RACKS}`"
         raise error_at(line, f"a switch tree names no NVLink domains; {advice}")
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
-    """Lines without their comments, joined where they end in a backslash, each with its first number."""
+    """Yield numbered lines without their comments, joined where they end in a backslash."""
     pieces: list[str] = []
     number = start = 1
     for seen, line in enumerate(_LINE.finditer(text)):

@@ -8,7 +8,7 @@ from apps.formats.fleet.builder import InventoryBuilder
 from apps.formats.fleet.inventory import Inventory
 from apps.formats.fleet.topology import add_hostlist, require_leaves_as_racks
 from apps.formats.text import error_at, excerpt, sample
-from apps.formats.yaml_text import YamlMapping, read_documents
+from apps.formats.yaml_text import Reader, YamlMapping
 
 _NAME_KEY = re.compile(r"""(?:^[ \t-]*+|[{,] *+)["']?topology["']? *+:""", re.MULTILINE | re.IGNORECASE)
 _KIND_KEY = re.compile(r"""(?:block|tree|flat|ring)["']? *+:""", re.IGNORECASE)
@@ -22,8 +22,9 @@ def is_topology_yaml(text: str) -> bool:
 
 
 def read_topology_yaml(text: str) -> Inventory:
-    """Partitions may each have a topology, so the blocks of all of them make the fleet."""
-    topologies = [_folded(found) for document in read_documents(text) for found in _mappings(document, 1)]
+    """Return the blocks of every topology as one fleet, since each partition may have its own."""
+    reader = Reader(text)
+    topologies = [_lower_keys(it) for start in reader.members() for it in _mappings(reader.value(start), 1)]
     for topology in topologies:
         _check_keys(topology, _TOPOLOGY_KEYS, "topology")
     kind = "block" if any("block" in topology for topology in topologies) else "tree"
@@ -44,12 +45,14 @@ def read_topology_yaml(text: str) -> Inventory:
 
 
 def _racks(topology: YamlMapping, kind: str) -> Iterator[tuple[int, str, str]]:
-    """Each one's line, name and host list."""
+    """Yield each rack's line, name and host list."""
     list_key, keys = _ENTRIES[kind]
-    if not isinstance(topology[kind], YamlMapping) or list_key not in (section := _folded(topology[kind])):
+    if not isinstance(topology[kind], YamlMapping) or list_key not in (
+        section := _lower_keys(topology[kind])
+    ):
         raise error_at(topology.line, f"`{kind}` has no `{list_key}` under it")
     _check_keys(section, {list_key, "block_sizes"}, kind)
-    for entry in map(_folded, _mappings(section[list_key], section.line)):
+    for entry in map(_lower_keys, _mappings(section[list_key], section.line)):
         _check_keys(entry, set(keys), keys[0])
         if not entry.get("children"):
             yield entry.line, _text(entry, keys[0]), re.sub(r" ?, ?", ",", _text(entry, "nodes"))
@@ -63,16 +66,16 @@ def _mappings(value: object, line: int) -> Iterator[YamlMapping]:
             raise error_at(line, f"expected a list of `key: value` entries, but found {excerpt(str(item))}")
 
 
-def _folded(mapping: YamlMapping) -> YamlMapping:
-    folded = YamlMapping({key.lower(): value for key, value in mapping.items()})
-    folded.line = mapping.line
+def _lower_keys(mapping: YamlMapping) -> YamlMapping:
+    folded = YamlMapping(mapping.line)
+    folded.update((key.lower(), value) for key, value in mapping.items())
     if len(folded) < len(mapping):
         raise error_at(mapping.line, "a key is given twice, in two letter cases")
     return folded
 
 
 def _check_keys(mapping: YamlMapping, known: set[str], what: str) -> None:
-    """A mistyped key would lose its racks unnoticed."""
+    """Refuse an unknown key, since a mistyped one would lose its racks unnoticed."""
     for key in mapping:
         if key not in known:
             raise error_at(mapping.line, f"{excerpt(key)} does not belong in a {what}")

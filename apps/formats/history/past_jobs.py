@@ -17,7 +17,7 @@ class Skip(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PastJob:
-    """None stands for what the file does not say. Of `nodes` and `gpus`, it says at least one."""
+    """One run of a job, with None for what the file does not say. It has `nodes`, `gpus` or both."""
 
     id: str
     submit_s: int
@@ -44,7 +44,7 @@ class History:
     _place_of_run: dict[tuple[str, int, int | None], int] = field(default_factory=dict, compare=False)
 
     def add(self, job: PastJob | Skip) -> None:
-        """Exports that overlap list a run twice, perhaps once before it finished."""
+        """Add a run, or count a skipped row. Of a run that overlapping exports repeat, keep the fuller."""
         if isinstance(job, Skip):
             self.skipped[job] += 1
             return

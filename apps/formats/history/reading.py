@@ -1,4 +1,4 @@
-"""The one way in for a job history. The format is told from the content, never from a file name."""
+"""Reads a job history. The format is told from the content, never from a file name."""
 
 import gzip
 import io
@@ -18,7 +18,7 @@ _JSON_START = re.compile(r"\s*(?:\{|\[\s*[\[{\]])")
 
 
 def read_history(data: bytes, *, day_first: bool | None = None) -> History:
-    """From `sacct -P`, `sacct --json` or a CSV, gzipped or not. Raises `FormatError` for anything else."""
+    """Read `sacct -P`, `sacct --json` or a CSV, gzipped or not. Raises `FormatError` for anything else."""
     if data.startswith(_GZIP_MARK):
         data = _unzip(data)
     if len(data) > MAX_FILE_BYTES:
@@ -32,7 +32,7 @@ def read_history(data: bytes, *, day_first: bool | None = None) -> History:
 
 
 def _unzip(data: bytes) -> bytes:
-    """No further than it takes to see that the content is too large."""
+    """Unpack gzip, stopping one byte past the size limit."""
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as content:
             return content.read(MAX_FILE_BYTES + 1)

@@ -21,13 +21,13 @@ _KIBI = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?)[Kk]")
 
 
 def quantity(cell: str) -> int:
-    """Without --noconvert, sacct may print 1,536 as `1.50K`."""
+    """Read a count, which sacct without --noconvert may print as `1.50K` for 1,536."""
     kibi = _KIBI.fullmatch(cell)
     return round(float(kibi[1]) * 1024) if kibi else whole_number(cell)
 
 
 def nodes_and_gpus(cell: str) -> tuple[int | None, int]:
-    """From a list of trackable resources, such as `cpu=8,gres/gpu=4,node=1`."""
+    """Return the nodes and GPUs in a list of trackable resources, such as `cpu=8,gres/gpu=4,node=1`."""
     counts = {}
     for resource in cell.casefold().split(","):
         name, equals, amount = resource.strip().partition("=")
@@ -43,5 +43,5 @@ def is_gpu(resource: str) -> bool:
 
 
 def gpus_among(counts: Mapping[str, int]) -> int:
-    """`gres/gpu` is the total where a site tracks it; `gres/gpu:b200` counts the same GPUs again."""
+    """Return the total of GPUs: `gres/gpu` if it is tracked, else the sum of the likes of `gres/gpu:b200`."""
     return counts.get("gres/gpu") or sum(number for name, number in counts.items() if is_gpu(name))

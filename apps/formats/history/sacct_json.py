@@ -5,7 +5,7 @@ import json
 from apps.formats.errors import FormatError
 from apps.formats.history import sacct
 from apps.formats.history.past_jobs import History, PastJob, Skip
-from apps.formats.text import JSON_VALUE_MARKS, error_at, excerpt, limit_values
+from apps.formats.text import error_at, excerpt, limit_values
 
 MAX_CHARACTERS = 128 * 2**20
 MAX_VALUES = 20_000_000
@@ -26,7 +26,7 @@ def read_sacct_json(text: str) -> History:
 def _records(text: str) -> list[object]:
     if len(text) > MAX_CHARACTERS:
         raise FormatError(f"the JSON is larger than {MAX_CHARACTERS // 2**20} MiB; use: {sacct.COMMAND}")
-    limit_values(text, JSON_VALUE_MARKS, MAX_VALUES)
+    limit_values(text, MAX_VALUES)
     try:
         document = json.loads(text, object_hook=_without_steps)
     except json.JSONDecodeError as error:
@@ -42,7 +42,7 @@ def _records(text: str) -> list[object]:
 
 
 def _without_steps(record: dict[str, object]) -> dict[str, object]:
-    """Steps are most of the file, so they are let go as it is parsed."""
+    """Drop a record's steps while the file is parsed, as they are most of it."""
     record.pop("steps", None)
     return record
 
@@ -96,7 +96,7 @@ def _allocated(record: object) -> dict[str, int]:
 
 
 def _number(record: object, path: str) -> int | None:
-    """None for zero too, which is how Slurm writes most things that never happened."""
+    """Return the number at a dotted path, or None if it is unset or zero, as Slurm writes for never."""
     value = _at(record, path)
     if isinstance(value, dict):
         if value.get("infinite") or not value.get("set", True):

@@ -64,8 +64,8 @@ _SPREADSHEET_DAY = re.compile(r"4[0-9]{4}")
 def read_history_table(text: str, day_first: bool | None) -> History:
     try:
         table = Table(text, _COLUMNS, required=_REQUIRED, free_text=sacct.FREE_TEXT)
-    except NoHeader as refusal:
-        if not refusal.found and _SACCT_ROW.search(text):
+    except FormatError as refusal:
+        if isinstance(refusal, NoHeader) and _SACCT_ROW.search(text):
             raise FormatError(
                 f"this looks like sacct's output without its header; run: {sacct.COMMAND}"
             ) from None
@@ -76,20 +76,21 @@ def read_history_table(text: str, day_first: bool | None) -> History:
 class _Reader:
     def __init__(self, table: Table, day_first: bool | None) -> None:
         self.table = table
-        keys = {column: heading_key(table.heading(column)) for column in table.positions}
+        keys = {column: heading_key(heading) for column, heading in table.heading_of.items()}
         self.is_sacct = not _SACCT_HEADINGS.isdisjoint(keys.values()) or (
             table.delimiter == "|" and keys.get("id") == "jobid"
         )
         self.is_raw_sacct = self.is_sacct and table.delimiter == "|"
         # Where the comma is the decimal mark, it does not also part the cells.
         self.point_is_decimal = table.delimiter == ","
-        self.clock = Clock(day_first, self._all_moments, point_is_decimal=self.point_is_decimal)
+        all_moments = (row.get(column) for row in table for column in _MOMENTS)
+        self.clock = Clock(day_first, all_moments, self.point_is_decimal)
         self.units_s = {column: _UNIT_S_OF_HEADING.get(key, 1) for column, key in keys.items()}
         self.unitless = {column for column, key in keys.items() if key in _UNITLESS_HEADINGS}
         self.assumed_seconds: set[str] = set()
 
     def read(self) -> History:
-        if self.is_raw_sacct and "id" not in self.table:
+        if self.is_raw_sacct and "id" not in self.table.positions:
             cause = f"without JobID, steps cannot be told from jobs; run: {sacct.COMMAND}"
             raise error_at(self.table.header_line, cause)
         self._refuse_dates_as_numbers()
@@ -99,8 +100,8 @@ class _Reader:
         if not history.jobs and history.skipped.keys() == {Skip.STEP}:
             cause = "every id has a point, as a step's does; if they are jobs, write 12 for 12.0"
             raise error_at(self.table.header_line, cause)
-        if self.table.commented_rows:
-            history.skipped[Skip.COMMENTED] = self.table.commented_rows
+        if self.table.commented_lines:
+            history.skipped[Skip.COMMENTED] = len(self.table.commented_lines)
         history.remarks += self._remarks()
         return history
 
@@ -109,7 +110,7 @@ class _Reader:
             return Skip.STEP
         start_s, end_s = self._moment(row, "start"), self._moment(row, "end")
         run_s = self._duration(row, "run_time")
-        if run_s is None and "start" not in self.table:
+        if run_s is None and "start" not in self.table.positions:
             return Skip.NO_RUN_TIME
         if run_s is None and start_s is not None:
             if end_s is None:
@@ -137,12 +138,14 @@ class _Reader:
         )
 
     def _size(self, row: Row) -> tuple[int | None, int | None]:
-        nodes, gpus = row.optional("AllocTRES", sacct.nodes_and_gpus) or (None, None)
+        nodes, gpus = _value(row, "AllocTRES", sacct.nodes_and_gpus) or (None, None)
         nodes = nodes or _value(row, "nodes", sacct.quantity if self.is_sacct else whole_number)
         if gpus is None:
             gpus = _value(row, "gpus", whole_number)
         if nodes is None and gpus is None:
-            column = next(column for column in ("nodes", "gpus", "AllocTRES") if column in self.table)
+            column = next(
+                column for column in ("nodes", "gpus", "AllocTRES") if column in self.table.positions
+            )
             raise row.error(column, "the job ran, but has no size")
         return nodes, gpus
 
@@ -163,11 +166,8 @@ class _Reader:
             cell = f"00:{cell}"
         return duration_s(cell, self.units_s[column], point_is_decimal=self.point_is_decimal)
 
-    def _all_moments(self) -> Iterator[str]:
-        return (row.get(column) for row in self.table for column in _MOMENTS)
-
     def _refuse_dates_as_numbers(self) -> None:
-        """Read as seconds, they would squeeze a year into minutes."""
+        """Refuse submit times that look like day numbers: as seconds they would squeeze a year to minutes."""
         if "submit" not in self.unitless:
             return
         suspect = None
@@ -185,7 +185,7 @@ class _Reader:
 
     def _remarks(self) -> Iterator[str]:
         table = self.table
-        for heading in sorted(map(table.heading, self.assumed_seconds)):
+        for heading in sorted(table.heading_of[column] for column in self.assumed_seconds):
             if heading_key(heading) not in _SACCT_HEADINGS:
                 yield f"Plain numbers under {excerpt(heading)} are read as seconds."
         if self.clock.kind == Clock.LOCAL:

@@ -1,0 +1,1 @@
+"""Readers of job files: our own, and SkyPilot's tasks."""

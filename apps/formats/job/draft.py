@@ -28,13 +28,15 @@ class Draft:
         self.fields[name], self.lines[name] = value, source.line
 
     def set_env(self, source: Entry) -> None:
-        env = {name: None if value.is_empty else value.text() for name, value in source.entries().items()}
+        env = {name: None if it.value is None else it.text() for name, it in source.entries().items()}
         self.set("env", env, source)
 
     def note(self, source: Entry, remark: str) -> None:
         self.notes.append((source.line, f"{source.key} {remark}"))
 
     def wanted(self, entries: dict[str, Entry]) -> dict[str, Entry]:
+        """Return the entries that have a value and are not ignored, with a note for each ignored one."""
+        entries = {name: entry for name, entry in entries.items() if entry.value is not None}
         for entry in entries.values():
             if entry.key in self.ignored:
                 self.note(entry, "is ignored, as you asked")

@@ -1,19 +1,22 @@
 """Reading a job file: the API's fields as YAML, a SkyPilot task, or a task with some of ours added."""
 
 from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
+from apps.formats.cells import yes_or_no
 from apps.formats.job import skypilot
 from apps.formats.job.draft import Draft
 from apps.formats.job.values import Entry, read_root
 from apps.formats.text import error_at, excerpt
+from apps.formats.times import duration_s
 
 READERS: dict[str, Callable[[Entry], object]] = {
     **dict.fromkeys(["nodes", "gpus", "slice_nodes", "priority", "retries"], Entry.whole_number),
     **dict.fromkeys(["name", "team", "setup", "run", "workdir", "image", "profile"], Entry.text),
-    **dict.fromkeys(["time_limit_s", "grace_s"], Entry.seconds),
-    **dict.fromkeys(["movable", "preemptible"], Entry.yes_or_no),
-    "recovery": Entry.word,
+    **dict.fromkeys(["time_limit_s", "grace_s"], lambda entry: entry.parsed(duration_s)),
+    **dict.fromkeys(["movable", "preemptible"], lambda entry: entry.parsed(yes_or_no)),
+    "recovery": lambda entry: entry.parsed(str.lower),
     "secrets": Entry.texts,
 }
 FIELDS = frozenset({*READERS, "env"})
@@ -21,11 +24,16 @@ SIZES = ("nodes", "gpus")
 
 
 def read_job(data: bytes, overrides: Mapping[str, Any] | None = None, ignored: Collection[str] = ()) -> Draft:
-    """Checks kinds only, since the server has the limits. Raises `FormatError`."""
+    """Return the job that a file describes, or raise `FormatError`. The server checks the limits."""
     draft, overrides = Draft(ignored), overrides or {}
-    entries = read_root(data).fields(known=FIELDS | skypilot.FIELDS | set(ignored))
+    entries = read_root(data).entries(any_spelling=True)
+    for name, entry in entries.items():
+        if name not in (known := FIELDS | skypilot.FIELDS | set(ignored)):
+            hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name[:100], known, n=1))
+            raise error_at(entry.line, f"unknown field {excerpt(name)}{hint}")
+    given = {name for name, entry in entries.items() if entry.value is not None}
     # Our own files must give a size, so one with only the fields that both dialects have is SkyPilot's.
-    is_task = bool(entries.keys() & (skypilot.FIELDS - FIELDS)) or entries.keys() <= skypilot.FIELDS
+    is_task = bool(given & (skypilot.FIELDS - FIELDS)) or given <= skypilot.FIELDS
     entries = draft.wanted(entries)
     if is_task:
         if "workdir" in overrides:
@@ -43,7 +51,7 @@ def read_job(data: bytes, overrides: Mapping[str, Any] | None = None, ignored: C
 
 
 def _override(draft: Draft, overrides: Mapping[str, Any]) -> None:
-    """A size replaces the file's, however that was given. Variables are replaced one by one."""
+    """Apply the flags: a size replaces the file's size of either kind, and variables go one by one."""
     if env := {**draft.fields.get("env", {}), **overrides.get("env", {})}:
         for name, value in env.items():
             if value is None:

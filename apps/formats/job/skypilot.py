@@ -4,6 +4,7 @@ import os.path
 import re
 from pathlib import Path
 
+from apps.formats.cells import yes_or_no
 from apps.formats.errors import FormatError
 from apps.formats.job.draft import Draft
 from apps.formats.job.values import Entry
@@ -25,7 +26,7 @@ _NVL72_MODELS = ("gb200", "gb300")
 
 
 def read_task(entries: dict[str, Entry], draft: Draft) -> dict[str, Entry]:
-    """Takes SkyPilot's own fields, and gives back those that are read as in any job file."""
+    """Put SkyPilot's own fields in the draft, and return those that are read as in any job file."""
     rest = {}
     for name, entry in entries.items():
         if name in NEEDED:
@@ -39,7 +40,7 @@ def read_task(entries: dict[str, Entry], draft: Draft) -> dict[str, Entry]:
                 _read_resources(entry, draft)
             case "workdir":
                 _read_workdir(entry, draft)
-            case "secrets" if entry.is_mapping:
+            case "secrets" if isinstance(entry.value, dict):
                 raise _unsupported(entry, "secrets go by name, never by value; list those of a profile")
             case _ if name in UNUSED:
                 draft.note(entry, "is not used")
@@ -65,20 +66,22 @@ def fit_to_nodes(draft: Draft, node_gpus: int) -> None:
 
 
 def _read_resources(resources: Entry, draft: Draft) -> None:
-    for name, entry in draft.wanted(resources.fields()).items():
+    for name, entry in draft.wanted(resources.entries(any_spelling=True)).items():
         match name:
             case "accelerators":
                 _read_accelerators(entry, draft)
             case "use_spot":
-                draft.set("preemptible", entry.yes_or_no(), entry)
+                draft.set("preemptible", entry.parsed(yes_or_no), entry)
             case "priority":
                 draft.set("priority", entry.whole_number(), entry)
-            case "image_id" if entry.is_text and entry.word().startswith("docker:"):
+            case "image_id" if isinstance(entry.value, str) and entry.value.strip().lower().startswith(
+                "docker:"
+            ):
                 draft.set("image", entry.text().strip().partition(":")[2], entry)
             case "image_id":
                 draft.note(entry, "is not used: only a `docker:` image can be")
-            case "job_recovery" if entry.is_mapping:
-                for option, setting in draft.wanted(entry.fields()).items():
+            case "job_recovery" if isinstance(entry.value, dict):
+                for option, setting in draft.wanted(entry.entries(any_spelling=True)).items():
                     if option == "max_restarts_on_errors":
                         draft.set("retries", setting.whole_number(), setting)
                     else:
@@ -90,9 +93,9 @@ def _read_resources(resources: Entry, draft: Draft) -> None:
 
 
 def _read_accelerators(entry: Entry, draft: Draft) -> None:
-    """`GB200`, `GB200:4`, `{GB200: 4}`, or a list or set of choices."""
-    if entry.is_mapping:
-        choices = [name if it.is_empty else f"{name}:{it.text()}" for name, it in entry.entries().items()]
+    """Set the GPUs for each node from `GB200`, `GB200:4`, `{GB200: 4}`, or a list or set of choices."""
+    if isinstance(entry.value, dict):
+        choices = [f"{name}:{it.text()}" if it.value else name for name, it in entry.entries().items()]
     else:
         choices = entry.texts()
     offers = []
@@ -108,8 +111,8 @@ def _read_accelerators(entry: Entry, draft: Draft) -> None:
 
 
 def _read_workdir(entry: Entry, draft: Draft) -> None:
-    """SkyPilot uploads a folder of this machine. Here the nodes must already see it, at the same path."""
-    if entry.is_mapping:
+    """Set the working folder to its absolute path. SkyPilot uploads it; here the nodes must have it."""
+    if isinstance(entry.value, dict):
         raise _unsupported(entry, "no repository is cloned; do that in `setup`")
     folder = str(Path(os.path.expanduser(entry.text())).absolute())  # noqa: PTH111  # Path raises on an unknown ~user.
     draft.set("workdir", folder, entry)

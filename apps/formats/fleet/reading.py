@@ -1,0 +1,30 @@
+"""Reads a plain list of racks. The format is told from the text, never from a file name."""
+
+import re
+from contextlib import suppress
+
+from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import Inventory
+from apps.formats.fleet.table import read_fleet_table
+from apps.formats.fleet.topology import is_topology, read_topology
+from apps.formats.fleet.topology_yaml import is_topology_yaml, read_topology_yaml
+from apps.formats.table import NoHeader
+from apps.formats.text import error_at, excerpt
+
+_FIRST_LINE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
+
+
+def read_racks(text: str) -> Inventory:
+    """Return the racks of a topology.conf, a topology.yaml or a table. Raises `FormatError`."""
+    if is_topology(text):
+        return read_topology(text)
+    if is_topology_yaml(text):
+        return read_topology_yaml(text)
+    with suppress(NoHeader):
+        return read_fleet_table(text)
+    if not (first := _FIRST_LINE.search(text)):
+        raise FormatError("the file names no racks: it has only comments")
+    expected = "BlockName=NAME Nodes=LIST, topology.yaml, Kubernetes nodes, or a header such as rack,node"
+    raise error_at(
+        text.count("\n", 0, first.start()) + 1, f"expected {expected}, but found {excerpt(first[0])}"
+    )
