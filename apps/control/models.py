@@ -79,7 +79,7 @@ class Policy(models.Model):
         return replace(policy.Policy(**values), defrag_mode=policy.DefragMode(self.defrag_mode))
 
     def for_health(self) -> Rules:
-        """What a silent cluster last said may no longer be true, so nothing is failed for it meanwhile."""
+        """Return the health rules. They are paused while the cluster is silent, as its news may be stale."""
         rules = Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
         return replace(rules, paused=True) if Survey.is_stale() else rules
 
@@ -109,7 +109,7 @@ class Survey(models.Model):
 
 
 class Tally(models.Model):
-    """How often the loops have done something. Unlike the audit log, it is never pruned."""
+    """A count of how often the loops have done something. Unlike the audit log, it is never pruned."""
 
     name = models.CharField(max_length=40, primary_key=True, help_text="A note's action, or a stop's cause.")
     total = models.PositiveBigIntegerField(default=0)
@@ -119,7 +119,7 @@ class Tally(models.Model):
 
     @classmethod
     def add(cls, names: Iterable[str]) -> None:
-        """For the decider alone, so there is no race."""
+        """Add one to each name's total. Only the decider calls this, so there is no race."""
         for name, times in Counter(names).items():
             if not cls.objects.filter(name=name).update(total=F("total") + times):
                 cls.objects.create(name=name, total=times)
@@ -170,7 +170,7 @@ class Plan(models.Model):
 
     @property
     def gain_slices(self) -> int:
-        """As promised. Plans from earlier releases did not store it."""
+        """Return the slices that the plan promised to gain. Plans from earlier releases did not store it."""
         if self.promised_slices is not None:
             return self.promised_slices
         if self.before and self.after:
@@ -219,7 +219,7 @@ class PlanRack(models.Model):
 
 
 class Move(models.Model):
-    """`source` and `destination` list seats as apps.control.decider.seats writes them."""
+    """One job's move in a plan. `source` and `destination` are in the form of apps.control.decider.seats."""
 
     BEGUN = (Step.UNDER_WAY, Step.DONE)
 
@@ -249,7 +249,7 @@ class Move(models.Model):
 
     @property
     def from_racks(self) -> list[str]:
-        """The racks of the ranks that change nodes."""
+        """Name the racks that the moving ranks leave."""
         return list({seat["rack"]: None for seat in self.source if seat not in self.destination})
 
     @property

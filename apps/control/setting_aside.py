@@ -27,7 +27,10 @@ NOT_A_JOBS_FAULT = (LeaseLost, *DATABASE_TROUBLE)
 
 
 def set_aside(job_id: int, error: Exception, holder: Holder, actor: str) -> bool:
-    """False if too many were. The reason names only the kind of error, whose words may quote the job."""
+    """Fail the job so that the loop can go on. Returns False if the hourly limit is used up.
+
+    The reason names only the kind of error, whose words may quote the job.
+    """
     with holder.transaction():
         events = Event.objects.filter(action=ACTION, kind="job")
         if events.filter(subject=str(job_id)).exists():
@@ -46,7 +49,7 @@ def set_aside(job_id: int, error: Exception, holder: Holder, actor: str) -> bool
 
 
 def withdraw(job_ids: Collection[int], why: str) -> None:
-    """Running ranks are not stopped. They count as stuck, which keeps others off their nodes."""
+    """Fail the jobs and drop their claims. Running ranks go on as stuck, which keeps their nodes closed."""
     now, jobs = timezone.now(), Job.objects.filter(id__in=job_ids)
     list(jobs.order_by("id").select_for_update(no_key=True).values_list("id"))
     jobs.unfinished().update(state=JobState.FAILED, reason=why, finished_at=now, version=F("version") + 1)

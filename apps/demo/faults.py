@@ -45,7 +45,7 @@ def log_line(xid: int, text: str) -> str:
 
 
 def break_a_node(actor: Actor) -> Hit:
-    """Under a large slice if one is running, as its recovery from a spare is the one to watch."""
+    """Report a GPU error on a busy node. A large slice is preferred, to show its recovery from a spare."""
     require(actor, Role.OPERATOR)
     policy = Policy.current()
     busy = Claim.objects.filter(is_next=False, job__state=JobState.RUNNING, gpu__node__health=Health.HEALTHY)

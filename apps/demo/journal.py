@@ -37,7 +37,7 @@ EXIT_CODES = {Exit.OK: 0, Exit.ERROR: 1, Exit.STOPPED: 143}
 
 
 class Journal:
-    """Use it inside one transaction: plans are saved as they happen, but their jobs are saved last."""
+    """Gathers the past's rows. Use it in one transaction: plans are saved at once, but their jobs last."""
 
     def __init__(self, snapshot: Snapshot, ledger: Ledger) -> None:
         self.snapshot, self.ledger = snapshot, ledger
@@ -163,7 +163,7 @@ class Journal:
         self._record(ACTOR, "held", "rack", rack, why)
 
     def save(self) -> None:
-        """Ranks that are running are left pending, for the sync loop to launch."""
+        """Save the gathered rows. Ranks that are running are left pending, for the sync loop to launch."""
         for job, (attempt, _) in self.running.items():
             attempt.checkpoint_at = moment(job.checkpoint_s) if job.checkpoint_s else None
             self._add_losses(job)

@@ -52,9 +52,9 @@ def _go_on(random: Random) -> None:
 
 
 def _go_on_around(planned: QuerySet[Node], random: Random) -> None:
-    """Small jobs come and go in other racks alone, so that a proposal stays good while someone reads it.
+    """Make one small change outside the planned racks, so that a proposal stays good while it is read.
 
-    It does one thing at a time, or else a job might not land where the dry run put it.
+    With more than one at a time, a job might not land where the dry run put it.
     """
     others = Node.objects.exclude(id__in=planned).filter(health=Health.HEALTHY)
     if idle := list(others.filter(gpus__claims=None).distinct()):

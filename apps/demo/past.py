@@ -85,7 +85,7 @@ class Past:
     # Jobs.
 
     def _arrive(self) -> None:
-        """Demand rises and falls with the day."""
+        """Submit jobs up to the wanted load, which rises and falls with the day."""
         if (now_s := self.state.now_s) >= self.finale_s:
             return
         self._note_checkpoints()

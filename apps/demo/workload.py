@@ -32,7 +32,7 @@ TEAMS = sorted({kind.team for kind in KINDS})
 
 
 def draw(random: Random, fleet_nodes: int) -> tuple[Kind, float]:
-    """A kind of job that the fleet can hold beside others, and its hours of work."""
+    """Pick a kind of job that the fleet can hold beside others, and its hours of work."""
     kinds = [kind for kind in KINDS if kind.nodes <= fleet_nodes / 2]
     [kind] = random.choices(kinds, [kind.weight for kind in kinds])
     return kind, kind.median_hours * random.lognormvariate(0, 0.6)

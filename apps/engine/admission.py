@@ -1,4 +1,4 @@
-"""Whether a waiting job may have nodes, and the ways that it gets them."""
+"""Decides whether a waiting job may have nodes, and gives them to it."""
 
 from math import inf
 
@@ -19,7 +19,7 @@ def is_over_quota(state: State, job: Job) -> bool:
 
 
 def quota_kept_for(state: State, job: Job) -> Job | None:
-    """The first of the team's jobs ahead of this one that could run. Small jobs must not starve it."""
+    """Return the first of the team's jobs ahead of this one that could run. Small jobs must not starve it."""
     for other in job.team.queue:
         if queue_order(other) >= queue_order(job):
             break
@@ -54,7 +54,7 @@ def take_room(state: State, plan: Plan | None) -> bool:
 
 
 def preempt_on_a_shared_node(state: State, job: Job, reserved: Allowance) -> bool:
-    """For a job of a few GPUs: stop only as many of a node's preemptible jobs as it needs."""
+    """Make room for a job of a few GPUs, stopping only as many of a node's preemptible jobs as it needs."""
     if not job.shares_node:
         return False
     choices = []

@@ -34,7 +34,7 @@ class Backfill:
         self._each(jobs, self._take_reserved_nodes)
 
     def fill_gaps(self, jobs: Iterable[Job]) -> None:
-        """Only the starts that stop nobody, now or later."""
+        """Start the jobs that fit on idle nodes and will stop nobody, now or later."""
         self._each((job for job in jobs if not job.preemptible), self._take_idle_nodes)
 
     def _each(self, jobs: Iterable[Job], start: Callable[[Job], bool]) -> None:

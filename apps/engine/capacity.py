@@ -14,7 +14,7 @@ from apps.engine.sizing import power_of_two_within
 
 
 class GpuClass(StrEnum):
-    """A GPU is in the first class that matches."""
+    """What a GPU is being used for. It is in the first class that matches."""
 
     FAILED = "failed"
     UNKNOWN = "unknown"

@@ -1,4 +1,4 @@
-"""What the planner is asked: room for one job, or an admin's target."""
+"""Asks the planner for room, for one job or for an admin's target."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -21,28 +21,28 @@ RACK_ROUNDS_FOR_A_PREVIEW = 4000
 
 
 def room_by_eviction(state: State, job: Job, slices: int) -> Plan | None:
-    """Room from nodes that are being vacated, and from jobs that give way to this one."""
+    """Plan room from nodes that are being vacated, and from jobs that give way to this one."""
     if slices * job.slice_nodes > nodes_within_reach(state, job):
         return None
     return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=False)
 
 
 def room_by_moves(state: State, job: Job, slices: int) -> Plan | None:
-    """The same, also moving jobs. There is none unless only rack boundaries are in the way."""
+    """Plan room by evicting and moving jobs. None unless only rack boundaries are in the way."""
     if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job):
         return None
     return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=True)
 
 
 def room_by_preemption(state: State, job: Job, reserved: Allowance) -> Plan | None:
-    """For a job behind the first."""
+    """Plan room for a job behind the first, by stopping only preemptible jobs."""
     return _room(
         state, job, job.slices, evicts=lambda other: other.preemptible, moves=False, reserved=reserved
     )
 
 
 def room_by_few_moves(state: State, job: Job, reserved: Allowance) -> Plan | None:
-    """For a job behind the first, which is worth less disturbance."""
+    """Plan room for a job behind the first, with few moves, as it is worth less disturbance."""
     return _room(
         state,
         job,
@@ -89,7 +89,7 @@ def may_defragment_for(state: State, job: Job) -> bool:
 
 
 def nodes_within_reach(state: State, job: Job) -> int:
-    """The nodes that the job could have now if there were no racks."""
+    """Count the nodes that the job could have now if there were no racks."""
     free = state.idle_nodes + state.vacating_nodes
     if job.preemptible:
         return free

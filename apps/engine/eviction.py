@@ -34,7 +34,7 @@ class Piece:
 
 
 def pieces_in(rack: Rack) -> list[Piece]:
-    """The pieces whose owners allow stopping them, and that are not already on their way somewhere."""
+    """List the pieces whose owners allow stopping them, and that are not already on their way somewhere."""
     pieces: list[Piece] | None = rack.memo.get(Piece)
     if pieces is None:
         pieces = rack.memo[Piece] = []
@@ -48,7 +48,7 @@ def pieces_in(rack: Rack) -> list[Piece]:
 
 
 def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
-    """A quick bound, if every piece below this size moved and every job that might give way did."""
+    """Count the nodes freed if every piece below this size moved, and every job that might give way did."""
     key = (Piece, moved_below_nodes)
     nodes: int | None = rack.memo.get(key)
     if nodes is None:
@@ -85,7 +85,7 @@ def _slices_in(rack: Rack, job: Job) -> list[Piece]:
 
 
 def stop_cost_gpu_s(state: State, job: Job) -> float:
-    """A restart, plus the work since the last checkpoint. An unknown checkpoint is taken to be an old one."""
+    """Estimate a stop's cost: a restart, plus the work since the checkpoint. An unknown one counts as old."""
     if job.checkpoint_s is None:
         unsaved_s = min(state.now_s - job.started_s, state.policy.assumed_checkpoint_s)
     else:
@@ -122,7 +122,7 @@ def gives_way(state: State, job: Job, to: Job) -> bool:
 
 
 def _outranks(job: Job, other: Job) -> bool:
-    """As in the queue, but between teams always: fair share drifts, and a promise to give way must not."""
+    """Whether `job` comes first. At equal priority, across teams, it always does: fair share drifts."""
     is_between_teams = job.team is not other.team and job.priority == other.priority
     return is_between_teams or queue_order(job) < queue_order(other)
 
@@ -132,7 +132,7 @@ def evict(state: State, job: Job, why: str) -> None:
 
 
 def cheapest_cover(offers: Sequence[tuple[T, int, float]], nodes: int) -> tuple[float, tuple[T, ...]]:
-    """From offers of (what, nodes freed, cost), the cheapest set that frees enough. Infinite if none does."""
+    """Pick the cheapest offers of (what, nodes freed, cost) that free enough. The cost is inf if none do."""
     best: list[tuple[float, tuple[T, ...]]] = [(0.0, ()), *[(inf, ())] * nodes]
     for what, frees, cost in offers:
         for wanted in range(nodes, 0, -1):

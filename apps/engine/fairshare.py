@@ -10,5 +10,5 @@ def decayed(gpu_s: float, age_s: float) -> float:
 
 
 def recent_use_gpu_s(gpus: int, ran_s: float) -> float:
-    """The use of a run that lasted until now."""
+    """Return the decayed GPU-seconds of a run that lasted until now."""
     return gpus * HALF_LIFE_S / log(2) * (1 - decayed(1, ran_s))

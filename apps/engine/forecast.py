@@ -17,7 +17,7 @@ from apps.engine.state import State, queue_order
 
 
 def starts_s(state: State, jobs: Iterable[Job]) -> dict[Job, float]:
-    """If every job ran to its time limit and nothing moved. `jobs` is the front of the queue, in order."""
+    """Estimate the starts of the queue's front, in order, if all ran to their limits and nothing moved."""
     starts: dict[Job, float] = {}
     # A guaranteed job can count on the nodes of preemptible ones, so the two kinds see different calendars.
     calendars: dict[bool, _Calendar] = {}
@@ -86,7 +86,7 @@ class _Calendar:
 
 
 def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape | None:
-    """The largest job with the same team, priority and limits that would start on idle nodes at once."""
+    """Find the largest job with the same team, priority and limits that would start on idle nodes at once."""
     if state.policy.paused or not state.racks:
         return None
     size = slice_nodes or state.slice_nodes

@@ -33,7 +33,7 @@ def hand_over(state: State) -> None:
 
 
 def live_nodes(job: Job) -> dict[int, Node]:
-    """By rank, the nodes that the running attempt still depends on."""
+    """Return the nodes that the running attempt still depends on, by rank."""
     return {
         rank: node
         for rank, (node, _) in job.seats.items()

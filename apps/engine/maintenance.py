@@ -9,7 +9,7 @@ from apps.engine.state import State
 
 
 def end_s(state: State, job: Job) -> float:
-    """The latest that the job can end, if it runs from now on."""
+    """Return the latest that the job can end, if it runs from now on."""
     return job.ends_s if job.running else state.now_s + job.time_left_s
 
 
@@ -19,7 +19,7 @@ def must_leave(state: State, job: Job, node: Node) -> bool:
 
 
 def is_closed_to(state: State, job: Job, node: Node) -> bool:
-    """The job would run into the node's maintenance, and cannot work there a while and then move."""
+    """Whether the job would run into the node's maintenance, and cannot work there a while and then move."""
     worth_starting_s = state.now_s + state.policy.restart_s
     can_move_in_time = job.yields and worth_starting_s < _last_call_s(state, job, node.vacate_s)
     return node.vacate_s < end_s(state, job) and not can_move_in_time
@@ -34,7 +34,7 @@ def avoiding_any_window(state: State, job: Job) -> AbstractContextManager[None]:
 
 
 def avoiding_earlier_maintenance(state: State, job: Job) -> AbstractContextManager[None]:
-    """For recovery: a spare is no worse than the nodes of a job that is staying through their window."""
+    """Hide the nodes whose maintenance comes before any that the job stays through. Recovery uses this."""
     staying_from_s = (
         inf if job.yields else min((node.vacate_s for node, _ in job.seats.values()), default=inf)
     )
@@ -47,7 +47,7 @@ def avoiding_earlier_maintenance(state: State, job: Job) -> AbstractContextManag
 
 
 def avoiding_imminent_maintenance(state: State) -> AbstractContextManager[None]:
-    """For plans: hide the nodes that some mover might have to leave again before its cool-down is over."""
+    """Hide from plans the nodes that a mover might have to leave again before its cool-down is over."""
     policy = state.policy
     movers = state.jobs.values() if state.maintained_nodes else ()
     grace_s = max((job.grace_s for job in movers if job.movable), default=0)
@@ -56,7 +56,7 @@ def avoiding_imminent_maintenance(state: State) -> AbstractContextManager[None]:
 
 
 def _last_call_s(state: State, job: Job, maintenance_s: float) -> float:
-    """When a stop must begin for the job to be gone before maintenance does."""
+    """Return when a stop must begin for the job to be gone before maintenance starts."""
     return maintenance_s - job.grace_s - state.policy.stuck_after_s
 
 

@@ -121,7 +121,7 @@ class Node:
 
     @property
     def free_gpus(self) -> int:
-        """The mask of GPUs with neither an owner nor a next owner."""
+        """Return the mask of GPUs with neither an owner nor a next owner."""
         free = self.whole.gpus
         for gpus in (*self.owners.values(), *self.next_owners.values()):
             free &= ~gpus
@@ -236,7 +236,7 @@ class Job:
 
     @property
     def time_left_s(self) -> float:
-        """As of the start of the running attempt, or of the next."""
+        """Return what is left of the time limit at the start of the running attempt, or of the next."""
         return self.time_limit_s - self.ran_s
 
     @property

@@ -32,7 +32,7 @@ def hardware_of(racks: Sequence[Rack]) -> Hardware:
 def as_jobs(
     others: Sequence[OtherJob], nodes: Mapping[str, Node], hardware: Hardware, *, for_advice: bool
 ) -> list[Job]:
-    """With ids below zero. For advice they count as movable, and the pending ones join the queue."""
+    """Make engine jobs, with ids below zero. For advice they are movable, and pending ones join the queue."""
     team, jobs = Team(""), []
     taken = dict.fromkeys(nodes.values(), 0)
     for number, other in enumerate(others, start=1):
@@ -54,7 +54,7 @@ def as_jobs(
 
 
 def slice_nodes_of(other: OtherJob, size: int, hardware: Hardware) -> int:
-    """With none declared, a job that fits a rack should be in one. A larger one cannot be called split."""
+    """Return the slice size. With none declared, a job that fits a rack is one slice."""
     if other.slice_nodes and size % other.slice_nodes == 0:
         return other.slice_nodes
     if size <= hardware.largest_rack:
@@ -63,7 +63,7 @@ def slice_nodes_of(other: OtherJob, size: int, hardware: Hardware) -> int:
 
 
 def _seat(node: Node, gpus: int, taken: dict[Node, int]) -> Seat:
-    """A cluster says how many GPUs and not which. Theirs count from the last, as ours do from the first."""
+    """Pick GPUs from the last, as ours count from the first. A cluster says how many, but not which."""
     mask = gpu_mask(gpu_indexes(node.whole.gpus & ~taken[node])[::-1][:gpus])
     taken[node] |= mask
     return Seat(node, mask)

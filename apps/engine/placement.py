@@ -31,12 +31,12 @@ def slices_that_fit(state: State, slice_nodes: int) -> int:
 
 
 def is_blocked_by_racks(state: State, nodes: int, slice_nodes: int) -> bool:
-    """Enough nodes are idle, but not within racks."""
+    """Whether enough nodes are idle, but not within racks."""
     return nodes <= state.idle_nodes and slices_that_fit(state, slice_nodes) < nodes // slice_nodes
 
 
 def pick_nodes(state: State, job: Job, slices: int, allowance: Allowance = NO_LIMITS) -> list[Node] | None:
-    """Idle nodes for some of a job's slices, in rank order. A rack is broken open only if it must be."""
+    """Pick idle nodes for some of a job's slices, in rank order. A rack is broken open only if it must be."""
     if slices * job.slice_nodes > state.idle_nodes:
         return None
     any_rack = len(state.racks_by_idle) - 1
@@ -65,7 +65,7 @@ def _pick_from_few_racks(
 
 
 def _best_rack(state: State, job: Job, wanted: int, limits: Allowance, most_idle: int) -> Rack | None:
-    """The tightest fit among the racks with the fewest missing spares."""
+    """Pick the tightest fit among the racks with the fewest missing spares."""
     best, fewest_missing = None, state.policy.spare_nodes + 1
     has_later_chance = most_idle < len(state.racks_by_idle) - 1
     for idle in range(wanted, most_idle + 1):
@@ -83,7 +83,7 @@ def _best_rack(state: State, job: Job, wanted: int, limits: Allowance, most_idle
 
 
 def _share_a_node(state: State, job: Job, allowance: Allowance) -> Seat | None:
-    """The fullest partly used node with room, beside jobs that can be moved as this one can."""
+    """Seat the job on the fullest partly used node with room, beside jobs that can be moved as it can."""
     ends_s = state.now_s + job.time_left_s
     fits = [
         (job.yields != all(other.yields for other in node.owners), free.bit_count(), node.id, node)

@@ -41,7 +41,7 @@ class Planner:
         most_jobs: float = inf,
         penalty_gpu_s: float = 0,
     ) -> None:
-        """`moves` is False if the rule only evicts, which lets most racks be passed over quickly."""
+        """Set up a search. Pass `moves=False` if the rule only evicts, so that most racks are skipped."""
         self.state = state
         self.rule = rule
         self.moves = moves
@@ -52,7 +52,7 @@ class Planner:
         self._offers: dict[Rack, list[Offer]] = {}
 
     def open_slices(self, slice_nodes: int, slices: int, rounds: int) -> Plan | None:
-        """A plan after which this many slices fit, counting those that already do."""
+        """Find a plan after which this many slices fit, counting those that already do."""
         return self._search(slice_nodes, slices, None, rounds)
 
     def empty_rack(self, rack: Rack, rounds: int) -> Plan | None:
@@ -161,7 +161,7 @@ class _Packing:
         return True
 
     def land_the_displaced(self) -> int:
-        """Returns the size of a piece that found no place, or 0."""
+        """Place the displaced pieces. Returns the size of one that found no place, or 0."""
         while self._homeless:
             *_, piece = heappop(self._homeless)
             size = len(piece.ranks)

@@ -11,7 +11,7 @@ from apps.engine.state import State
 
 
 def begin(state: State, plan: Plan, ranks: Sequence[int] = ()) -> None:
-    """The job that it is for becomes next owner of the room: for these ranks, or else for all."""
+    """Start the plan. The job that it is for becomes the room's next owner: for these ranks, or for all."""
     # Preemption alone needs no steps, and so no record as a plan.
     is_recorded = plan.for_job is None or any(not move.job.preemptible for move in plan.moves)
     if is_recorded:
@@ -33,7 +33,7 @@ def begin(state: State, plan: Plan, ranks: Sequence[int] = ()) -> None:
 
 
 def advance(state: State) -> bool:
-    """True if a plan was aborted."""
+    """Take each running plan's next steps. Returns True if one was aborted."""
     aborted = False
     for plan in list(state.plans):
         for move in plan.moves:
@@ -49,7 +49,7 @@ def advance(state: State) -> bool:
 
 
 def why_stale(state: State, plan: Plan) -> str:
-    """Why a plan that was made earlier cannot run exactly as it is. Empty if it can."""
+    """Say why a plan that was made earlier cannot run exactly as it is. Empty if it can."""
     if plan.for_job and plan.for_job not in state.queue:
         return f"job {plan.for_job.id} is no longer waiting"
     movers = {move.job for move in plan.moves}
@@ -129,7 +129,7 @@ def _stop_next_movers(state: State) -> None:
 
 
 def _abort(state: State, plan: Plan, waiting: list[Move], why: str) -> None:
-    """Jobs that were already stopped go on to their destinations. The rest stay where they are."""
+    """Abort the plan. Jobs that were already stopped go on to their destinations; the rest stay put."""
     for move in waiting:
         move.job.awaits_move = False
         state.reserve(move.job, {})

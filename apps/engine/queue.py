@@ -40,7 +40,7 @@ def schedule(state: State) -> None:
 
 
 def first_waiting(state: State) -> Job | None:
-    """The job that holds the reservation."""
+    """Return the job that holds the reservation."""
     for job in state.queue:
         if not (job.preemptible or is_over_quota(state, job)):
             with avoiding_maintenance(state, job):
@@ -50,7 +50,7 @@ def first_waiting(state: State) -> Job | None:
 
 
 def suggestion(state: State) -> Plan | None:
-    """The plan that automatic defragmentation would start now."""
+    """Return the plan that automatic defragmentation would start now."""
     job = first_waiting(state)
     plan = _plan_worth_running(state, job) if job else None
     return plan if plan and any(move.seats for move in plan.moves) else None

@@ -12,7 +12,7 @@ from apps.words import count, listing
 
 
 def why_waiting(state: State, job: Job, first: Job | None) -> str:
-    """`first` is the first waiting job, which holds the reservation."""
+    """Say why the job waits. `first` is the first waiting job, which holds the reservation."""
     if not state.racks:
         return "there are no racks yet"
     if state.policy.paused:
@@ -43,7 +43,7 @@ def _why_it_does_not_fit(state: State, job: Job, *, is_first: bool) -> str:
 
 
 def _obstacle(state: State, job: Job) -> str:
-    """What the cluster has put in the way, in a rack that would otherwise hold a slice."""
+    """Say what the cluster has put in the way, in a rack that would otherwise hold a slice."""
     for rack in state.racks:
         blocked = [node for node in rack.nodes if node.blocked_by and not node.owners]
         if len(rack.idle) < job.slice_nodes <= len(rack.idle) + len(blocked):
@@ -99,7 +99,7 @@ def _what_moving_would_do(state: State, job: Job) -> str:
 
 
 def why_not_started(job: Job) -> str:
-    """For a job that has its nodes, and waits for them to be handed over."""
+    """Say what holds up a job that has its nodes, and waits for them to be handed over."""
     owners = {
         owner.id for node, gpus in job.next_seats.values() for owner, its in node.owners.items() if its & gpus
     }

@@ -54,7 +54,7 @@ def repair(state: State) -> None:
 
 
 def reseat(state: State) -> None:
-    """After a plan is aborted: find other nodes for whoever counted on a job that is now staying."""
+    """Find other nodes for whoever counted on a job that stays because its plan was aborted."""
     for job in sorted(state.expecting, key=queue_order):
         if _lost_next_seats(state, job):
             with avoiding_earlier_maintenance(state, job):
@@ -66,7 +66,7 @@ def _lost_next_seats(state: State, job: Job) -> bool:
 
 
 def _place_again(state: State, job: Job) -> None:
-    """A launch that did not land as planned is undone whole."""
+    """Stop a misplaced job and send it to the front of the queue, or fail it if that keeps happening."""
     state.note(job, "misplaced", job.misplaced)
     if _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
         stop_for_good(state, job, Cause.FAULT, f"{job.misplaced}, again and again")
@@ -76,7 +76,7 @@ def _place_again(state: State, job: Job) -> None:
 
 
 def _has_no_patience_left(state: State, job: Job, forgiven_after_s: float) -> bool:
-    """A job may be unlucky now and then. One that keeps being unlucky would restart for ever."""
+    """Count a fault against the job, and return whether it has had too many to restart again."""
     job.fault_budget_until_s = max(job.fault_budget_until_s, state.now_s) + forgiven_after_s
     return job.fault_budget_until_s - state.now_s > PATIENCE_S
 
@@ -108,7 +108,6 @@ def _nodes(names: dict[int, str]) -> str:
 
 
 def _lost_ranks(state: State, job: Job, seats: Seats) -> set[int]:
-    """The ranks that cannot be launched on these seats."""
     lost = set()
     for rank, (node, gpus) in seats.items():
         if job in node.owners:  # A hold keeps new work off a node, but not the job that is on it.
@@ -168,7 +167,7 @@ def _free_by(rack: Rack, by_s: float) -> list[Node]:
 
 class _Ladder:
     def __init__(self, state: State, job: Job, placement: Seats, replaced: set[int] | None) -> None:
-        """`replaced` names the ranks to launch anew while the others keep running; None restarts them all."""
+        """Set up a repair. Only the `replaced` ranks are launched anew; None restarts them all."""
         self.state = state
         self.job = job
         self.placement = placement

@@ -67,7 +67,7 @@ def _chances(state: State, rack: Rack, job: Job) -> list[Chance]:
 
 
 def handover_s(state: State, job: Job) -> float:
-    """When the last grace in the job's way ends."""
+    """Return when the last grace in the job's way ends."""
     owners = {owner for node, _ in job.next_seats.values() for owner in node.owners} | {job}
     ends_s = [
         state.now_s + owner.grace_s if owner.awaits_move else max(owner.leaving.values(), default=0)

@@ -33,7 +33,7 @@ def power_of_two_within(number: int) -> int:
 
 
 def commonest(sizes: Iterable[int], default: int) -> int:
-    """The larger one, where two are equally common."""
+    """Return the commonest size, or the larger of two that are equally common."""
     tally = Counter(size for size in sizes if size)
     return max(tally, key=lambda size: (tally[size], size), default=default)
 

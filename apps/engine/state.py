@@ -38,7 +38,7 @@ class Trial:
 
 
 class State:
-    """Ties are always broken by id, so a state that was kept and one that was just loaded decide alike."""
+    """The fleet, jobs and plans. Ties are broken by id, so a kept state and a loaded one decide alike."""
 
     def __init__(
         self, racks: Iterable[Rack], jobs: Iterable[Job] = (), *, policy: Policy, now_s: float = 0.0
@@ -94,7 +94,7 @@ class State:
         self.unsettled.add(job)
 
     def nodes_changed(self, nodes: Collection[Node]) -> None:
-        """Call after changing a node's health, holds or maintenance."""
+        """Update the indexes after a change to these nodes' health, holds or maintenance."""
         for node in nodes:
             node.takes_work = node.is_sound and not node.opened
             _mark(self.maintained_nodes, node, node.vacate_s < inf)

@@ -49,7 +49,7 @@ class Item:
 
 
 def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
-    """The state needs only the front of the queue. `waiting_jobs` counts all of ours."""
+    """List what needs attention. `state` needs only the queue's front; `waiting_jobs` counts all of ours."""
     others = cluster.other_jobs(state)
     return [
         *_quiet_loops(),
@@ -154,7 +154,6 @@ def _blocked_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
 
 
 def _blocked_nodes(state: State) -> Iterator[Item]:
-    """One item for each of the cluster's reasons."""
     by_reason = defaultdict(list)
     for rack in state.racks:
         for node in rack.nodes:
@@ -176,7 +175,7 @@ def _running_plans() -> Iterator[Item]:
 
 
 def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
-    """Only the first few are explained, since an explanation may take a search."""
+    """Yield items for waiting jobs. Only the first few are explained, since that may take a search."""
     front = [job for job in state.queue if not job.is_observed][:MOST_OF_A_KIND]
     jobs, first = Job.objects.in_bulk([job.id for job in front]), first_waiting(state)
     for waiting in front:

@@ -1,4 +1,4 @@
-"""A rank's output, from the backend."""
+"""Reads a rank's output from the backend, and says who may."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ def require_reader(job: Job, user: User, rank: int = 0) -> None:
 def read_log(
     job: Job, rank: int, *, attempt: int | None = None, launch: int | None = None, offset: int = 0
 ) -> Piece:
-    """Of the latest attempt and launch by default. Where a replaced launch ends, the next one begins."""
+    """Read a piece of a rank's log, by default of the latest launch. A replaced launch leads to the next."""
     launches = list(launches_of(job, rank, attempt))
     first = launch or len(launches) or 1
     for number, each in enumerate(launches[first - 1 :], first):
@@ -54,7 +54,7 @@ def read_log(
 
 
 def tail(job: Job, rank: int, attempt: int | None, most_bytes: int) -> tuple[str, bool]:
-    """The end of the whole log, and whether there is more. A stuck launch's node is not waited for."""
+    """Return the end of the log, and whether there is more. A stuck launch's node is not waited for."""
     text = ""
     for age, launch in enumerate(launches_of(job, rank, attempt).reverse()):
         if most_bytes <= 0 or (age and not launch.gone_at):
@@ -70,7 +70,7 @@ def last_lines(launch: Launch) -> str:
 
 
 def whole_log(job: Job, rank: int, attempt: int | None = None) -> Iterator[str]:
-    """In pieces, up to where it ends now. If the rank was replaced, each launch follows the one before."""
+    """Yield the log in pieces, up to where it ends now. A replaced rank's launches follow one another."""
     sizes = {launch: _read(launch, -1, 1).next_offset for launch in launches_of(job, rank, attempt)}
     return chain.from_iterable(_pieces(launch, size) for launch, size in sizes.items())
 

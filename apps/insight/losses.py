@@ -12,7 +12,7 @@ PLANNED_ENDINGS = ("", Cause.CANCEL, Cause.TIME_LIMIT)
 
 @dataclass(frozen=True, slots=True)
 class Losses:
-    """The two never overlap, so together they are at most the attempt's length."""
+    """An attempt's lost time. The parts never overlap, so together they are at most its length."""
 
     restart_s: float
     """At its start: the policy's cost of a restart, unless it is the job's first attempt."""

@@ -17,7 +17,7 @@ class Overview:
 
 
 def overview(slice_nodes: int | None = None, state: State | None = None) -> Overview:
-    """At the fleet's default slice size unless one is given."""
+    """Measure the fleet, at its default slice size unless one is given."""
     if slice_nodes is not None and slice_nodes < 1:
         raise Invalid("slice", "must be 1 or more")
     state = state or load(queue_front=0).state

@@ -16,7 +16,7 @@ RECORD_DAYS = 30
 
 @dataclass(frozen=True, slots=True)
 class TrackRecord:
-    """Of the plans that ran, and ended in the last `days`."""
+    """How well plans kept their promises, over those that ran and ended in the last `days`."""
 
     days: int
     plans: int
@@ -49,7 +49,7 @@ def in_full() -> QuerySet[Plan]:
 
 
 def affected(plan: Plan) -> list[Affected]:
-    """Whoever loses most comes first."""
+    """List whom the plan affects, those who lose most first."""
     groups: defaultdict[str, list[tuple[Job, float]]] = defaultdict(list)
     for move in plan.moves.all():
         if (job := move.job) and move.step != Step.SKIPPED:

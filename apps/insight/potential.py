@@ -15,7 +15,7 @@ class Potential:
 
 
 def potential(slice_nodes: int | None) -> Potential:
-    """Runs the planner, and stores nothing."""
+    """Work out what defragmentation could win now. It runs the planner, and stores nothing."""
     now = overview(slice_nodes)
     plan = defrag.open_slices(now.state, now.slice_nodes)
     return Potential(now.figures.slices + promise(now.state, plan, now.slice_nodes).slices, len(plan.moves))

@@ -29,7 +29,7 @@ class Picked:
 
 
 def pick(view: Overview, only: str, find: str) -> Picked:
-    """`find` is part of the name of a rack or a node, or of a job or a team that runs there."""
+    """Filter the racks. `find` is part of the name of a rack, a node, or a job or team that runs there."""
     if only not in KINDS:
         raise Invalid("only", f"must be one of {', '.join(filter(None, KINDS))}")
     racks = [capacity for capacity in view.racks if not capacity.rack.is_placeholder]

@@ -54,7 +54,7 @@ class Outlook:
 
 
 def outlook(racks: int | None = None, unavailability: float | None = None) -> Outlook:
-    """`racks` asks about that many of the fleet's commonest rack, or of NVL72s if it has none."""
+    """Compare slice sizes for the fleet, or for `racks` of its commonest rack (NVL72s if it has none)."""
     if racks is not None and not 1 <= racks <= MOST_RACKS:
         raise Invalid("racks", f"must be from 1 to {MOST_RACKS:,}")
     in_fleet = _rack_sizes()

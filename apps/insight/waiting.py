@@ -50,7 +50,7 @@ class Outlook:
 
 
 def explain(jobs: Iterable[Job], state: State | None = None, *, estimates: bool = True) -> dict[int, Waiting]:
-    """By job id, for those of the jobs that are queued or wait for a handover.
+    """Say why each of the jobs that are queued or await a handover is waiting, by job id.
 
     Estimating a start plays out the queue ahead of the job, so a caller that shows none can skip it.
     """
@@ -63,7 +63,7 @@ def dry_run(spec: JobSpec, actor: Actor) -> Outlook:
 
 
 def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
-    """Runs the real scheduler on a copy of the state, with this job added. Gives the job as that left it."""
+    """Run the real scheduler on a copy of the state with this job added. Returns the outlook and the job."""
     row = draft(spec, actor)
     row.id, row.submitted_at = DRAFT_ID, timezone.now()
     snapshot = load()

@@ -37,7 +37,7 @@ def get_backend() -> Backend:
 
 @cache
 def get_cluster() -> Cluster:
-    """One for each process, as it keeps what it has seen between calls."""
+    """Return the configured cluster. A process has one, as it keeps what it has seen between calls."""
     if settings.BACKEND == "kubernetes":
         from apps.backends.kubernetes import KubernetesBackend
 

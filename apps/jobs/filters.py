@@ -18,7 +18,7 @@ JOB_ID = re.compile(r"(?:job |#)?([0-9]{1,18})", re.IGNORECASE)
 
 
 class YesOrNo(forms.Field):
-    """Django's own reads a typing mistake as no answer."""
+    """A boolean field that refuses a typing mistake, which Django's own reads as no answer."""
 
     def to_python(self, value: Any) -> bool | None:
         answers = {"": None, "1": True, "true": True, "0": False, "false": False}
@@ -33,7 +33,7 @@ class YesOrNoFilter(filters.Filter):  # type: ignore[misc]
 
 
 class JobFilter(filters.FilterSet):  # type: ignore[misc]
-    """`mine` needs the request."""
+    """Filters jobs. Pass the request, which `mine` needs."""
 
     find = filters.CharFilter(
         method="_find", max_length=200, help_text="An id, or part of a name or of an owner's name."
@@ -55,7 +55,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         fields: list[str] = []
 
     def matches(self) -> JobQuerySet:
-        """Where `qs` would ignore a filter that it cannot read, this refuses it."""
+        """Return the matching jobs. Unlike `qs`, it refuses a filter that it cannot read."""
         for name, problems in self.errors.items():
             raise Invalid(name, problems[0])
         jobs: JobQuerySet = self.qs

@@ -12,9 +12,9 @@ from apps.jobs.models import Job, SubmitKey
 
 
 def submit_once(submit: Callable[[], Job], user: User, key: str, request: object) -> tuple[Job, bool]:
-    """The job, and whether an earlier call made it. `request` is what was asked for, as JSON values.
+    """Submit unless the key was used. Returns the job, and whether an earlier call made it.
 
-    Of two calls at once, the constraint fails the later one, which takes its job and audit event with it.
+    `request` holds JSON values. Of two calls at once, a constraint rolls back the later, job and all.
     """
     digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
     used = SubmitKey.objects.filter(user=user, key=key).select_related("job")

@@ -17,13 +17,13 @@ SALT = "rackconsole.job-token"
 
 
 def token_for(attempt: Attempt) -> str:
-    """Signed, so nothing is stored. The submit time tells jobs with one id apart after a database restore."""
+    """Sign a token, so that none is stored. Its submit time tells apart jobs with one id after a restore."""
     job = attempt.job
     return signing.Signer(salt=SALT).sign_object([job.id, job.submitted_at.isoformat(), attempt.number])
 
 
 def attempt_of_token(token: str) -> Attempt | None:
-    """None if the token is not ours, or its attempt has ended."""
+    """Return the token's attempt, or None if the token is not ours or the attempt has ended."""
     try:
         job_id, submitted_at, number = signing.Signer(salt=SALT).unsign_object(token)
     except signing.BadSignature:
@@ -34,12 +34,12 @@ def attempt_of_token(token: str) -> Attempt | None:
 
 
 def heartbeat(attempt: Attempt, stall_after: timedelta) -> None:
-    """The first one asks for the attempt to be watched for stalls."""
+    """Record a heartbeat. From the first one on, the attempt is watched for stalls."""
     _record(attempt, stall_after, "heartbeat_at")
 
 
 def checkpoint(attempt: Attempt, stall_after: timedelta) -> None:
-    """Also counts as a heartbeat, but only for an attempt that has sent one."""
+    """Record a checkpoint. It also counts as a heartbeat, if the attempt has ever sent one."""
     _record(attempt, stall_after, "checkpoint_at", *(["heartbeat_at"] if attempt.heartbeat_at else []))
 
 

@@ -30,7 +30,7 @@ class Failure:
 
 
 def may_read_details(job: Job, user: User) -> bool:
-    """A job's command, environment and logs are for its team and for operators."""
+    """Whether the user may see the job's command, environment and logs. Its team and operators may."""
     if user.has_role(Role.OPERATOR) or job.owner_id == user.id:
         return True
     return job.team_id in user.team_ids
@@ -41,7 +41,7 @@ def may_manage(job: Job, actor: Actor) -> bool:
 
 
 def placements(jobs: Iterable[Job]) -> dict[int, list[Place]]:
-    """By job id, in rank order: where each job is, or is about to start. Empty if it has no nodes."""
+    """Map each job's id to where its ranks are, or are about to start, in order. Empty if it has no nodes."""
     by_rank: dict[int, dict[int, Place]] = {job.id: {} for job in jobs}
     # A rank's own seat wins over its next one.
     claims = Claim.objects.filter(job_id__in=by_rank).order_by("-is_next")
@@ -52,7 +52,7 @@ def placements(jobs: Iterable[Job]) -> dict[int, list[Place]]:
 
 
 def rack_names(jobs: Iterable[Job]) -> dict[int, list[str]]:
-    """By job id: the racks where it has nodes, or is promised some."""
+    """Map each job's id to the racks where it has nodes, or is promised some."""
     names: dict[int, list[str]] = {job.id: [] for job in jobs}
     claims = Claim.objects.filter(job_id__in=names).order_by("gpu__node__rack__name")
     for job_id, name in claims.values_list("job_id", "gpu__node__rack__name").distinct():
@@ -61,18 +61,18 @@ def rack_names(jobs: Iterable[Job]) -> dict[int, list[str]]:
 
 
 def launches_of(job: Job, rank: int, attempt: int | None = None) -> QuerySet[Launch]:
-    """In the latest attempt by default, oldest first. A rank that was replaced has several."""
+    """Return a rank's launches, oldest first, by default in the latest attempt."""
     launches = Launch.objects.filter(attempt__job=job, attempt__number=attempt or job.attempt, rank=rank)
     return launches.select_related("attempt", "node")
 
 
 def left_running(job: Job) -> QuerySet[Launch]:
-    """The ranks of a job that was set aside, which no loop will stop."""
+    """Return the launches of a job that was set aside, which no loop will stop."""
     return Launch.objects.filter(attempt__job=job, released=True, state=LaunchState.RUNNING)
 
 
 def first_failure(job: Job, attempt: int) -> Failure | None:
-    """The rank that first exited with an error, or vanished. Those that we stopped did not fail."""
+    """Find the rank that first exited with an error, or vanished. Those that we stopped did not fail."""
     ended = Launch.objects.filter(attempt__job=job, attempt__number=attempt, signalled=False)
     failed = ended.exclude(exit_code=0).filter(Q(exit_code__isnull=False) | Q(stop_sent_at=None))
     launches = failed.select_related("attempt", "node").order_by("rank", "id")
@@ -85,7 +85,7 @@ def first_failure(job: Job, attempt: int) -> Failure | None:
 
 
 def telling_failure(job: Job, attempt: int | None = None) -> Failure | None:
-    """Unless an attempt is asked for: in the latest, or else the one that caused the latest restart."""
+    """Find the failure to show: in the given attempt, or else in the latest or the one before it."""
     failure = first_failure(job, attempt or job.attempt)
     if failure or attempt or job.state == JobState.SUCCEEDED:
         return failure
@@ -93,7 +93,7 @@ def telling_failure(job: Job, attempt: int | None = None) -> Failure | None:
 
 
 def spec_of(job: Job, actor: Actor) -> JobSpec:
-    """What would submit the same job again. It has the job's command and environment."""
+    """Return the spec that would submit the same job again, with its command and environment."""
     if not may_manage(job, actor):
         raise Forbidden(f"only its team and operators may resubmit job {job.id}")
     asked = {field.name: getattr(job, field.name) for field in fields(JobSpec)}

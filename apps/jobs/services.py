@@ -26,7 +26,7 @@ _profiles_named = compiled(lambda: Profile.objects.filter(name="?"))
 
 
 def draft(spec: JobSpec, actor: Actor) -> Job:
-    """The job that submitting would make, checked but not saved."""
+    """Return the job that submitting would make, checked but not saved."""
     require(actor, Role.SUBMITTER)
     backend.require_managing()
     shape = shape_of(hardware(), nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
@@ -69,7 +69,7 @@ def resubmit(job: Job, actor: Actor, spec: JobSpec | None = None) -> Job:
 
 @transaction.atomic
 def cancel(job: Job, actor: Actor, reason: str = "") -> None:
-    """A queued job ends at once; any other once its ranks have gone. Asking twice is harmless."""
+    """Cancel the job: at once if it is queued, or else once its ranks have gone. Asking twice is harmless."""
     _require_manager(job, actor)
     why = f"cancelled by {actor}" + (f": {reason}" if reason else "")
     open_job = Job.objects.unfinished().filter(id=job.id)
@@ -118,7 +118,7 @@ def _require_manager(job: Job, actor: Actor) -> None:
 
 
 def _check_priority(priority: int, team: Team | None, actor: Actor) -> None:
-    """A job with no team gets the lowest limit of any, so that having none is no way round them."""
+    """Refuse a priority above the team's limit. A job with no team gets the lowest limit of any."""
     if priority <= 0 or allows(actor, Role.OPERATOR):
         return
     limit = team.priority_limit if team else Team.objects.aggregate(lowest=Min("priority_limit"))["lowest"]

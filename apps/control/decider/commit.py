@@ -28,7 +28,7 @@ BATCH_ACTIONS = 400
 
 
 class Outdated(Exception):
-    """Something changed under a decision. Earlier batches stand; load the state and decide again."""
+    """Raised when something changed under a decision. Earlier batches stand; load and decide again."""
 
 
 def commit(snapshot: Snapshot, holder: Holder, actor: object) -> bool:
@@ -42,7 +42,7 @@ def commit(snapshot: Snapshot, holder: Holder, actor: object) -> bool:
 
 
 def batches(decided: Sequence[actions.Action]) -> Iterator[Sequence[actions.Action]]:
-    """Cut only where no job or plan has actions on both sides, so that any batch can be the last."""
+    """Split the actions into batches. No job or plan spans two, so any batch can be the last."""
     last = {subject: index for index, action in enumerate(decided) for subject in _subjects(action)}
     start = open_until = 0
     for index, action in enumerate(decided):
@@ -140,7 +140,6 @@ class _Batch:
         team.update(used_gpu_s=fairshare.decayed(used_gpu_s, age_s) + gpu_s, used_at=self.now)
 
     def _write_starts(self) -> None:
-        """They are saved up, to be written together."""
         if not self.starts:
             return
         self._check_nodes({node for start in self.starts for node, _ in start.seats.values()})
@@ -163,7 +162,7 @@ class _Batch:
         self.starts.clear()
 
     def _check_nodes(self, nodes: set[engine.Node]) -> None:
-        """Launch nothing on a node that failed or was held while the engine was deciding."""
+        """Raise `Outdated` if a node failed or was held while the engine was deciding."""
         failed = Node.objects.filter(Q(health=Health.FAILED) | Q(rack__health=Health.FAILED))
         if any(self.snapshot.nodes.get(node_id) in nodes for node_id in failed.values_list("id", flat=True)):
             raise Outdated("a node failed")
@@ -190,7 +189,7 @@ class _Batch:
         bulk.insert(Claim, ["job_id", "is_next", "rank", "gpu_id"], claims)
 
     def _write_jobs(self) -> None:
-        """Jobs that were treated alike get the same values, so a batch needs few updates."""
+        """Update the jobs' rows, with one query for each group that gets the same values."""
         alike: defaultdict[tuple[tuple[str, Any], ...], list[int]] = defaultdict(list)
         for job, changes in self.changes.items():
             progress = progress_of(job, self.snapshot.job_rows[job.id])
@@ -200,7 +199,7 @@ class _Batch:
 
 
 def _state(job: engine.Job, changes: dict[str, Any]) -> dict[str, JobState]:
-    """Starting becomes running in the sync loop, once the backend confirms every launch."""
+    """Return the state to store, if any. Only the sync loop turns starting into running."""
     if "finished_at" in changes:
         return {}
     if job.running:

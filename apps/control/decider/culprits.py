@@ -15,7 +15,7 @@ IDS_PER_QUERY = 10_000
 
 
 def find_culprit(holder: Holder, decide: Callable[[], object]) -> tuple[int, Exception] | None:
-    """None if the pass throws with no jobs at all, or no longer throws."""
+    """Return the id and error of the job that makes the pass throw, or None if no job is to blame."""
     suspects = _suspects()
     errors: dict[int, Exception] = {}
 
@@ -39,7 +39,7 @@ def find_culprit(holder: Holder, decide: Callable[[], object]) -> tuple[int, Exc
 
 
 def _suspects() -> list[int]:
-    """Where it takes two jobs to throw, the later is blamed. So those that have nodes come first."""
+    """List the job ids to try, those with nodes first: where it takes two to throw, the later is blamed."""
     placed = {
         *Claim.objects.values_list("job_id", flat=True).distinct(),
         *Attempt.objects.filter(ended_at=None).values_list("job_id", flat=True),

@@ -26,7 +26,7 @@ REQUEST_WAIT_S = 20
 
 
 def run(loop: LoopName) -> None:
-    """If the lease is taken, its holder finds this loop due when it lets go, and runs it."""
+    """Mark the loop as due, and run what is due. If the lease is taken, its holder runs it instead."""
     wakeups.mark_due(loop)
     for _ in range(PASSES_FOR_EACH_TASK):
         if not wakeups.due(STEPS):
@@ -65,7 +65,7 @@ def _decide_or_set_aside(holder: Holder, due: set[LoopName]) -> bool:
 
 
 def _decide(holder: Holder, due: set[LoopName]) -> bool:
-    """Recovery always goes first, and a step that changes anything makes the later ones due."""
+    """Run one pass, recovery first. A step that changes anything makes the later ones due."""
     snapshot = load()
     changed = False
     for loop, step in STEPS.items():
@@ -78,7 +78,7 @@ def _decide(holder: Holder, due: set[LoopName]) -> bool:
 
 @contextmanager
 def as_decider() -> Iterator[Holder]:
-    """For a request that must have its answer at once, and no loop deciding beside it."""
+    """Hold the decider's lease, for a request that needs its answer at once."""
     with holding(LEASE, wait_s=REQUEST_WAIT_S) as holder:
         if holder is None:
             raise Conflict("the scheduler is busy; try again")

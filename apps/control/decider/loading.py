@@ -44,7 +44,7 @@ class Snapshot:
 
 
 def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snapshot:
-    """With `queue_front`, only that many places of the queue are sure to be there. It is not for deciding."""
+    """Load a snapshot. With `queue_front`, the queue may end after that many places: do not decide on it."""
     with _consistent_reads():
         now = now or timezone.now()
         holds = list(Hold.objects.standing(now))
@@ -79,7 +79,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
 
 @contextmanager
 def _consistent_reads() -> Iterator[None]:
-    """One view of the database with no lock. `atomic` would take SQLite's write lock."""
+    """Read from one view of the database, with no lock. `atomic` would take SQLite's write lock."""
     if connection.in_atomic_block:
         yield
         return
@@ -132,7 +132,7 @@ def _unfinished_jobs(queue_front: int | None) -> JobQuerySet:
 
 
 def _load_teams(now: datetime) -> dict[int | None, engine.Team]:
-    """Jobs with no team count as one team with no quota."""
+    """Load the engine's teams by id. Jobs with no team count as one team with no quota."""
     teams: dict[int | None, engine.Team] = {None: engine.Team("")}
     for team in Team.objects.all():
         quota_gpus = inf if team.quota_gpus is None else team.quota_gpus

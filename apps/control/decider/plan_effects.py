@@ -49,7 +49,7 @@ class Promise:
 
 
 def promise(state: State, plan: Plan, slice_nodes: int) -> Promise:
-    """The plan may have begun, as long as none of its jobs has left yet."""
+    """Work out what the plan should gain. It may have begun, as long as none of its jobs has left yet."""
     numbers = _move_numbers(plan)
     seats = [seat for move in plan.moves for seat in (*move.source.values(), *move.seats.values())]
     touched = sorted({node.rack for node in (*plan.room, *(seat.node for seat in seats))}, key=by_id)
@@ -78,7 +78,7 @@ def promise(state: State, plan: Plan, slice_nodes: int) -> Promise:
 
 
 def as_left(plan: Plan, nodes: Iterable[Node]) -> dict[int, Cell]:
-    """By node id, as the plan ends. A job that is stopping counts where it is going."""
+    """Return each node's cell, by id, as the plan ends. A stopping job counts where it is going."""
     numbers = _move_numbers(plan)
     room = set(plan.room)
 
@@ -91,9 +91,9 @@ def as_left(plan: Plan, nodes: Iterable[Node]) -> dict[int, Cell]:
 
 
 def slices_gained(before: list[Cell], after: list[Cell], real: list[Cell], slice_nodes: int) -> int:
-    """How many more fit in one rack than would have without the plan, given the same failures and holds.
+    """Count how many more slices fit in one rack than would have without the plan.
 
-    Outside the room, other jobs that came or went meanwhile are not the plan's doing.
+    Both sides have the same failures and holds. Other jobs that came or went outside the room do not count.
     """
     without_plan = with_plan = 0
     for was, promised, now in zip(before, after, real, strict=True):
@@ -112,7 +112,7 @@ def _move_numbers(plan: Plan) -> dict[int, int]:
 
 
 def _copy(rack: Rack, plan: Plan) -> Rack:
-    """Without what the plan has reserved."""
+    """Copy the rack, without what the plan has reserved."""
     planned = {plan.for_job, *(move.job for move in plan.moves)}
     copy = Rack(rack.id, rack.name, rack.is_placeholder)
     for node in rack.nodes:
@@ -123,7 +123,7 @@ def _copy(rack: Rack, plan: Plan) -> Rack:
 
 
 def _moved(copies: list[Rack], plan: Plan) -> list[Rack]:
-    """Once the plan's moves, and the stops that were under way beside it, have ended."""
+    """Change the copies to how they will be once the plan's moves, and other stops under way, have ended."""
     nodes = {node.id: node for rack in copies for node in rack.nodes}
     movers = {move.job for move in plan.moves}
     for node in nodes.values():

@@ -1,4 +1,4 @@
-"""The engine's plans as rows."""
+"""Saves the engine's plans, and their progress, as rows."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A placement as JSON. Names are kept beside ids, so that an old plan still reads as it did."""
+"""Writes and reads a placement as JSON. Names are kept beside ids, so that an old plan still reads."""
 
 from collections.abc import Mapping
 from typing import TypedDict

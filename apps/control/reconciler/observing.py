@@ -121,7 +121,7 @@ def _retire_the_long_gone() -> bool:
 
 
 def _held_nodes() -> dict[str, str]:
-    """The nodes to cordon, and why. One with a job of ours is left open, as a restart in place needs it."""
+    """Map each node to cordon to its reason. One with a job of ours stays open, for a restart in place."""
     reasons = {}
     for hold in Hold.objects.standing().filter(starts_at__lte=timezone.now()):
         nodes = (

@@ -1,4 +1,4 @@
-"""Which rack a domain is. Labels change, one node at a time, while the racks stay what they were."""
+"""Matches the cluster's domains to our racks. Labels change one node at a time, while racks stay the same."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -16,7 +16,7 @@ LONGEST_NAME = 190
 
 
 def match_racks(view: ClusterView, rows: dict[str, Any], actor: str) -> tuple[ClusterView, dict[str, int]]:
-    """Each domain's rack id, and the view with the labels that have not settled taken off their nodes."""
+    """Return the view without the labels that have not settled, and each domain's rack id."""
     racks = {rack.id: rack for rack in Rack.with_retired.exclude(name=Rack.NONE)}
     members: defaultdict[str, list[str]] = defaultdict(list)
     for node in view.nodes:
@@ -43,7 +43,7 @@ def match_racks(view: ClusterView, rows: dict[str, Any], actor: str) -> tuple[Cl
 def _known_racks(
     members: dict[str, list[str]], homes: dict[str, Rack], racks: dict[int, Rack]
 ) -> dict[str, Rack]:
-    """A domain is the rack with which it shares most of its nodes, or else the rack that had its label."""
+    """Match each domain to the rack that shares most of its nodes, or else to the one that had its label."""
     labelled = Counter(homes[name] for names in members.values() for name in names if name in homes)
     found = {}
     for domain, names in members.items():

@@ -79,7 +79,7 @@ def sync_once(holder: Holder, backend: Backend) -> None:
 
 
 def _culprits(advance: Callable[[list[Live]], None], live: list[Live]) -> Iterator[tuple[int, Exception]]:
-    """Advance all the launches that can be, in halves if need be. Yields each job that throws by itself."""
+    """Yield each job that throws by itself, found by halving. All other launches are advanced."""
     if _error_from(advance, live) is None:
         return
     advance([])  # If this throws too, no job is to blame.
@@ -130,7 +130,7 @@ def _send_stops(holder: Holder, backend: Backend, stopping: list[Live]) -> None:
 
 
 def _lock_jobs_of(launch_ids: list[int]) -> list[int]:
-    """Jobs are locked before their launches, in the decider's order, so that the two cannot deadlock."""
+    """Lock these launches' jobs. The decider also locks jobs before launches, so the two cannot deadlock."""
     jobs = Job.objects.filter(id__in=Launch.objects.filter(id__in=launch_ids).values("attempt__job_id"))
     return list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
 

@@ -53,7 +53,7 @@ def drain(
     ends_at: datetime | None = None,
     confirm: Collection[int] = (),
 ) -> tuple[Hold, Affected]:
-    """Movable jobs leave. Unmovable ones stay, unless `confirm` names every one of them."""
+    """Put a hold on the target. Movable jobs leave; unmovable ones stay, unless `confirm` names them all."""
     require(actor, Role.OPERATOR)
     require_managing()
     with as_decider() as holder:  # So that no job starts there between the check and the hold.

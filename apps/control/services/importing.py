@@ -54,7 +54,7 @@ Layout = dict[str, tuple[str, int]]
 def import_fleet(
     data: bytes, actor: Actor, *, dry_run: bool = False, gpus_per_node: int | None = None
 ) -> Changes:
-    """Where neither the file nor `gpus_per_node` says, nodes have as many GPUs as the fleet's do, or 4."""
+    """Make the fleet match the file. GPUs per node default to `gpus_per_node`, the fleet's, or else 4."""
     require(actor, Role.ADMIN)
     if is_cluster():
         raise Conflict("this console reads its fleet from the cluster")

@@ -82,7 +82,7 @@ def apply(plan: Plan, actor: Actor) -> None:
 
 @transaction.atomic
 def abort(plan: Plan, actor: Actor) -> None:
-    """Jobs that were already stopped go on to their destinations; no other job is stopped."""
+    """Abort the plan. Jobs that were already stopped go on to their destinations; no other is stopped."""
     require(actor, Role.OPERATOR)
     discarded = _proposed(plan).update(state=PlanState.ABORTED, reason="discarded", ended_at=timezone.now())
     requested = Plan.objects.filter(id=plan.id, state=PlanState.RUNNING).update(abort_requested=True)

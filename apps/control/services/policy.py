@@ -13,7 +13,7 @@ from apps.loops.wakeups import LoopName, wake
 
 @transaction.atomic
 def change(actor: Actor, **settings: object) -> list[str]:
-    """Settings that are not named stay as they are. Returns the names of those that changed."""
+    """Change the named settings, and return the names of those whose value changed."""
     require(actor, Role.ADMIN)
     policy, _ = Policy.objects.select_for_update().get_or_create(id=1)
     before = {name: getattr(policy, name) for name in settings}
