@@ -93,7 +93,7 @@ class Table:
         misses = []
         for (self.header_line, line), self.delimiter in product(lines, DELIMITERS):
             self.headings = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
-            at = {heading_key(heading): position for position, heading in enumerate(self.headings)}
+            at = {heading_key(heading): place for place, heading in enumerate(self.headings[:MAX_COLUMNS])}
             self.positions = {name: at[key] for name in keys_of for key in keys_of[name][::-1] if key in at}
             if not (missing := [group for group in required if not self.positions.keys() & group]):
                 return

@@ -62,9 +62,9 @@ class Clock:
         return int(seconds)
 
     def _date(self, cell: str) -> datetime:
-        with suppress(ValueError):  # It would take the ninth digit of 20250331140000 for the T.
-            return datetime.fromisoformat(f"{cell[:8]}T{cell[8:]}" if cell.isdigit() else cell)
         text = _MISLEADS_DATEUTIL.sub("", _YEAR_LAST.sub(self._year_first, cell.upper()))
+        with suppress(ValueError):  # It would take the ninth digit of 20250331140000 for the T.
+            return datetime.fromisoformat(f"{text[:8]}T{text[8:]}" if text.isdigit() else text)
         # dateutil fills gaps, and knows no zone such as CST. Two fillings agree only if nothing was missing.
         with suppress(ValueError, ArithmeticError):
             if len(cell) <= 64 and (moment := _parse_filling(text, 1)) == _parse_filling(text, 2):
