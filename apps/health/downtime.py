@@ -11,7 +11,7 @@ from apps.jobs.models import Job, JobState
 
 LAUNCHES = ("started", "replaced")
 RECOVERY_STEPS = ("recovered", "requeued")
-FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES, "failed", "cancelled", "succeeded")
+FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES)
 
 
 def begin(incident: Incident, fault_at: datetime) -> None:

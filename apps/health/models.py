@@ -142,18 +142,19 @@ class Downtime(models.Model):
     def fate(self) -> Fate:
         if self.resumed_at:
             return Fate.RESUMED
-        if not self.stopped:
-            return Fate.NOT_STOPPED
-        return Fate(self.job.state) if self.job.finished_at else Fate.DOWN
+        ended_at, back_at = self.job.finished_at, self.incident.ended_at
+        if ended_at and (self.stopped or back_at is None or ended_at <= back_at):
+            return Fate(self.job.state)
+        return Fate.DOWN if self.stopped else Fate.NOT_STOPPED
 
     @property
     def since(self) -> datetime | None:
-        return self.hit_at if self.stopped else None
+        return None if self.fate is Fate.NOT_STOPPED else self.hit_at
 
     @property
     def until(self) -> datetime | None:
         """When its ranks were launched again, or it ended."""
-        return (self.resumed_at or self.job.finished_at) if self.stopped else None
+        return self.since and (self.resumed_at or self.job.finished_at)
 
     @property
     def down_s(self) -> float | None:

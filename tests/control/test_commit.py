@@ -16,7 +16,7 @@ def test_a_job_that_starts_and_is_moved_in_one_pass_stops_and_starts_again(clust
         state = snapshot.state
         cycle.schedule(state)
         state.reserve(state.jobs[job.id], {0: state.racks[1].nodes[0].whole})
-        state.stop(state.jobs[job.id], Cause.MOVE, 0, "to make room")
+        state.stop(state.jobs[job.id], Cause.MOVE, "to make room")
         commit(snapshot, holder, ACTOR)
     cluster.settle()
     assert (job.state, job.attempt, job.on) == ("running", 2, ["b1"])

@@ -1,7 +1,9 @@
 import pytest
 
 from apps.audit.services import history
+from apps.engine.model import Recovery
 from apps.errors import Conflict
+from apps.formats.job.spec import JOB_FIELDS
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +101,7 @@ def test_only_a_job_with_a_run_command_fails_at_its_time_limit(cluster, settings
     job = cluster.submit(1, time_limit_s=60, **commands)
     cluster.wait(61)
     assert job.state == ending
+
+
+def test_a_submission_offers_every_kind_of_recovery_that_the_engine_has():
+    assert JOB_FIELDS["recovery"].choices == tuple(Recovery)

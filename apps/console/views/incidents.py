@@ -112,6 +112,10 @@ def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) 
         for at, action, why in each.steps
         for mark, phrase in [JOB_MOMENTS[action]]
     ]
+    for each in affected:
+        if each.until and each.fate in JOB_MOMENTS:
+            mark, phrase = JOB_MOMENTS[each.fate]
+            moments.append(Moment(each.until, mark, f"{each.job} {phrase}", each.job.reason))
     if incident.ended_at:
         moments.append(Moment(incident.ended_at, "working", f"Put back in service by {incident.ended_by}"))
     return sorted(moments, key=lambda moment: moment.at)

@@ -7,19 +7,20 @@ from typing import Any
 from apps.formats.cells import yes_or_no
 from apps.formats.job import skypilot
 from apps.formats.job.draft import Draft
+from apps.formats.job.spec import JOB_FIELDS, Kind
 from apps.formats.job.values import Entry, read_root
 from apps.formats.text import error_at, excerpt
 from apps.formats.times import duration_s
 
-READERS: dict[str, Callable[[Entry], object]] = {
-    **dict.fromkeys(["nodes", "gpus", "slice_nodes", "priority", "retries"], Entry.whole_number),
-    **dict.fromkeys(["name", "team", "setup", "run", "workdir", "image", "profile"], Entry.text),
-    **dict.fromkeys(["time_limit_s", "grace_s"], lambda entry: entry.parsed(duration_s)),
-    **dict.fromkeys(["movable", "preemptible"], lambda entry: entry.parsed(yes_or_no)),
-    "recovery": lambda entry: entry.parsed(str.lower),
-    "secrets": Entry.texts,
+BY_KIND: dict[Kind, Callable[[Entry], object]] = {
+    Kind.NUMBER: Entry.whole_number,
+    Kind.SECONDS: lambda entry: entry.parsed(duration_s),
+    Kind.FLAG: lambda entry: entry.parsed(yes_or_no),
+    Kind.CHOICE: lambda entry: entry.parsed(str.lower),
+    Kind.NAMES: Entry.texts,
 }
-FIELDS = frozenset({*READERS, "env"})
+READERS = {name: BY_KIND.get(about.kind, Entry.text) for name, about in JOB_FIELDS.items() if name != "env"}
+FIELDS = frozenset(JOB_FIELDS)
 SIZES = ("nodes", "gpus")
 
 

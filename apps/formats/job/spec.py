@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from apps.engine.model import Recovery
 from apps.errors import Invalid
 
 LARGEST_NODES = 100_000
@@ -78,7 +77,7 @@ class JobSpec:
     grace_s: int = _field(120, Kind.SECONDS, "Seconds to save, from TERM to KILL.", 0, DAY_S)
     retries: int = _field(0, Kind.NUMBER, "Restarts after its own errors.", 0, 1000)
     recovery: str = _field(
-        Recovery.RESTART, Kind.CHOICE, "What to do when a node fails.", choices=tuple(map(str, Recovery))
+        "restart", Kind.CHOICE, "What to do when a node fails.", choices=("restart", "replace", "none")
     )
 
     def __post_init__(self) -> None:

@@ -6,7 +6,7 @@ from django.db import migrations
 
 LAUNCHES = ("started", "replaced")
 RECOVERY_STEPS = ("recovered", "requeued")
-FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES, "failed", "cancelled", "succeeded")
+FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES)
 
 
 def store_downtime(apps: Any, schema_editor: Any) -> None:
@@ -28,7 +28,7 @@ def store_downtime(apps: Any, schema_editor: Any) -> None:
                 incident=incident,
                 job=job,
                 hit_at=max([min([incident.opened_at, *signals]), *starts]),
-                stopped=bool(steps) or (job.state != "running" and not later),
+                stopped=bool(steps) or (job.state == "stopping" and not later),
                 resumed_at=steps[-1].at if steps and steps[-1].action in LAUNCHES else None,
                 recovery="; ".join(step.why for step in steps if step.action in RECOVERY_STEPS),
                 steps=[(step.at.isoformat(), step.action, step.why) for step in steps],
@@ -37,7 +37,7 @@ def store_downtime(apps: Any, schema_editor: Any) -> None:
 
 def _steps(events: list[Any], back_at: Any) -> list[Any]:
     """Keep the events up to the job's next launch, or none if it ran on until the hardware was back."""
-    if events and back_at and events[0].action in ("stopping", "succeeded") and events[0].at > back_at:
+    if events and back_at and events[0].action == "stopping" and events[0].at > back_at:
         return []
     launch = next((index for index, event in enumerate(events) if event.action in LAUNCHES), len(events))
     return events[: launch + 1]
