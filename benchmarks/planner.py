@@ -11,7 +11,6 @@ import highspy
 from apps.engine import defrag
 from apps.engine.eviction import stop_cost_gpu_s
 from apps.engine.model import Cause, Exit, Health, Job, Plan, Team
-from apps.engine.placement import slices_that_fit
 from apps.engine.state import State
 from benchmarks.engine import empty_fleet
 
@@ -95,7 +94,7 @@ def compare(seed: int) -> tuple[bool, float, float]:
     state = scattered_fleet(seed, racks)
     plan = defrag.open_slices(state, slice_nodes)
     play_out(state, plan)
-    slices = slices_that_fit(state, slice_nodes)
+    slices = state.everywhere.census().slices_that_fit(slice_nodes)
     most, least_gpu_s = optimum(scattered_fleet(seed, racks), slice_nodes, slices)
     return slices == most, plan.cost_gpu_s, least_gpu_s
 

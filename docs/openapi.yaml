@@ -8328,7 +8328,7 @@ components:
           type: array
           items:
             type: string
-          description: The racks of the ranks that change nodes.
+          description: Name the racks that the moving ranks leave.
           readOnly: true
         to_racks:
           type: array
@@ -8452,7 +8452,12 @@ components:
         flagged:
           type: boolean
           readOnly: true
-          description: It fails again and again.
+          description: It fails again and again, or jobs do on it.
+        failing_jobs:
+          type: array
+          items:
+            type: integer
+          description: Those that failed on it, and ran well elsewhere.
         holds:
           type: array
           items:
@@ -8465,6 +8470,7 @@ components:
       required:
       - blocked_by
       - condition
+      - failing_jobs
       - flagged
       - gpu_count
       - health
@@ -8895,6 +8901,10 @@ components:
           type: integer
           minimum: 0
           description: Restarts of a stalled job before it fails.
+        alert_wait_s:
+          type: integer
+          minimum: 0
+          description: How long after a rank's error a signal may explain it.
         not_ready_s:
           type: integer
           minimum: 0
@@ -9079,7 +9089,8 @@ components:
             $ref: '#/components/schemas/Move'
         gain_slices:
           type: integer
-          description: As promised. Plans from earlier releases did not store it.
+          description: Return the slices that the plan promised to gain. Plans from
+            earlier releases did not store it.
           readOnly: true
         cost_gpu_hours:
           type: number
@@ -9314,6 +9325,10 @@ components:
           type: integer
           minimum: 0
           description: Restarts of a stalled job before it fails.
+        alert_wait_s:
+          type: integer
+          minimum: 0
+          description: How long after a rank's error a signal may explain it.
         not_ready_s:
           type: integer
           minimum: 0
@@ -9348,6 +9363,7 @@ components:
           readOnly: true
           nullable: true
       required:
+      - alert_wait_s
       - assumed_checkpoint_s
       - backfill_depth
       - brake_nodes

@@ -28,6 +28,6 @@ def check(state):
     claimed = {node for node, _ in owners | next_owners}
     for rack in state.racks:
         assert rack.idle == [node for node in rack.nodes if node.takes_work and node not in claimed]
-        assert rack in state.racks_by_idle[len(rack.idle)]
+        assert rack in state.everywhere.census().racks_by_idle[len(rack.idle)]
         gpus = measure_rack(rack, state.slice_nodes, state.policy).figures.gpus
         assert sum(gpus[name] for name in GpuClass) == sum(node.gpus for node in rack.nodes)

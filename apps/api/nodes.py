@@ -13,7 +13,7 @@ from apps.api.holds import HoldSerializer
 from apps.api.inputs import Query, name_filter
 from apps.api.job_outputs import LaunchSerializer
 from apps.api.operations import operation
-from apps.api.outputs import Output, one_of, one_page, whole_list
+from apps.api.outputs import Output, numbers, one_of, one_page, whole_list
 from apps.api.paging import Pages
 from apps.audit.services import history
 from apps.control.models import Policy
@@ -35,17 +35,18 @@ class NodeSerializer(serializers.ModelSerializer[Node]):
     rack = serializers.CharField(source="rack.name")
     holds = HoldSerializer(many=True, source="standing_holds")
     jobs = serializers.SerializerMethodField()
-    flagged = serializers.SerializerMethodField(help_text="It fails again and again.")
+    flagged = serializers.SerializerMethodField(help_text="It fails again and again, or jobs do on it.")
+    failing_jobs = numbers(help_text="Those that failed on it, and ran well elsewhere.")
 
     class Meta:
         model = Node
         fields = [
             *("name", "rack", "gpu_count", "health", "health_reason", "condition", "blocked_by"),
-            *("needs_repair", "flagged", "holds", "jobs"),
+            *("needs_repair", "flagged", "failing_jobs", "holds", "jobs"),
         ]
 
     def get_flagged(self, node: Node) -> bool:
-        return node.id in self.context["flagged"]
+        return bool(node.failing_jobs) or node.id in self.context["flagged"]
 
     def get_jobs(self, node: Node) -> list[int]:
         return sorted(self.context["jobs"].get(node.id, ()))

@@ -53,6 +53,7 @@ class Policy(models.Model):
     backfill_depth = _setting(DEFAULTS.backfill_depth, "Refusals after which a pass stops looking.", least=1)
     stall_after_s = _setting(DEFAULTS.stall_after_s, "Silence after which heartbeats mean a stall.", least=1)
     stall_restarts = _setting(DEFAULTS.stall_restarts, "Restarts of a stalled job before it fails.")
+    alert_wait_s = _setting(DEFAULTS.alert_wait_s, "How long after a rank's error a signal may explain it.")
     not_ready_s = _setting(HEALTH.not_ready_s, "How long a node may be not ready, or its fabric unhealthy.")
     gather_s = _setting(HEALTH.gather_s, "The quiet after which a rack's NVLink errors are read together.")
     brake_nodes = _setting(HEALTH.brake_nodes, "Alarming nodes that never engage the brake.", least=1)

@@ -6,6 +6,7 @@ from apps.control.decider import deciding
 from apps.control.models import Policy
 from apps.control.reconciler import sync as syncing
 from apps.control.services import plans
+from apps.health import flagging
 from apps.health import triage as triaging
 from apps.loops.wakeups import LoopName
 
@@ -38,3 +39,8 @@ def triage() -> None:
 @shared_task(name="suggest")
 def suggest() -> None:
     plans.suggest()
+
+
+@shared_task(name="flag")
+def flag() -> None:
+    flagging.run(Policy.current().for_health())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from apps.engine.model import Cause, Job, Move, Outcome, Plan, Seats, Step
+from apps.engine.model import Cause, Job, Move, Node, Outcome, Plan, Seats, Step
 
 
 @dataclass(slots=True)
@@ -31,6 +31,8 @@ class Stop:
     why: str
     ranks: frozenset[int] | None
     """None for the whole attempt."""
+    failed_on: Node | None = None
+    """After the job's own error, the node of the rank that failed first."""
 
 
 @dataclass(slots=True)

@@ -3,8 +3,10 @@
 from math import inf
 
 from apps.engine import plans
+from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import cheapest_cover, evict, stop_cost_gpu_s
 from apps.engine.model import Job, Plan
+from apps.engine.node_sets import NodeSet
 from apps.engine.placement import Allowance, place, seat_among
 from apps.engine.reservation import reserve_for
 from apps.engine.state import State, queue_order
@@ -23,25 +25,24 @@ def quota_kept_for(state: State, job: Job) -> Job | None:
     for other in job.team.queue:
         if queue_order(other) >= queue_order(job):
             break
-        if other.gpus <= job.team.quota_gpus and fits_emptied_fleet(state, other):
+        if other.gpus <= job.team.quota_gpus and fits_when_emptied(other, nodes_for(state, other)):
             return other
     return None
 
 
-def fits_emptied_fleet(state: State, job: Job) -> bool:
-    slices = sum(usable // job.slice_nodes * racks for usable, racks in state.racks_by_usable.items())
-    return slices >= job.slices
+def fits_when_emptied(job: Job, nodes: NodeSet) -> bool:
+    return nodes.census().slices_when_emptied(job.slice_nodes) >= job.slices
 
 
-def is_cheaper_than_waiting(state: State, plan: Plan, job: Job) -> bool:
+def is_cheaper_than_waiting(state: State, plan: Plan, job: Job, nodes: NodeSet) -> bool:
     ready_s = state.now_s + max((move.job.grace_s for move in plan.moves), default=0)
-    return plan.cost_gpu_s < job.gpus * (reserve_for(state, job).start_s - ready_s)
+    return plan.cost_gpu_s < job.gpus * (reserve_for(state, job, nodes).start_s - ready_s)
 
 
 def start_on_idle_nodes(
-    state: State, job: Job, allowance: Allowance, *, passed_reservation: bool = False
+    state: State, job: Job, nodes: NodeSet, allowance: Allowance, *, passed_reservation: bool = False
 ) -> bool:
-    seats = place(state, job, allowance)
+    seats = place(state, job, nodes, allowance)
     if seats:
         state.start(job, seats, passed_reservation=passed_reservation)
     return seats is not None
@@ -53,13 +54,13 @@ def take_room(state: State, plan: Plan | None) -> bool:
     return plan is not None
 
 
-def preempt_on_a_shared_node(state: State, job: Job, reserved: Allowance) -> bool:
+def preempt_on_a_shared_node(state: State, job: Job, nodes: NodeSet, reserved: Allowance) -> bool:
     """Make room for a job of a few GPUs, stopping only as many of a node's preemptible jobs as it needs."""
     if not job.shares_node:
         return False
     choices = []
     for node in {sharer.seats[0].node for sharer in state.sharers if sharer.preemptible}:
-        if node.takes_work and not node.next_owners and node.rack not in reserved:
+        if node.takes_work and node in nodes and not node.next_owners and node.rack not in reserved:
             offers = [
                 (owner, gpus.bit_count(), 0 if owner.cause else stop_cost_gpu_s(state, owner))
                 for owner, gpus in sorted(node.owners.items(), key=lambda item: item[0].id)

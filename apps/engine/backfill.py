@@ -10,9 +10,10 @@ from apps.engine.admission import (
     start_on_idle_nodes,
     take_room,
 )
+from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import may_pass_reservation
-from apps.engine.maintenance import avoiding_maintenance
 from apps.engine.model import Job
+from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance, place
 from apps.engine.reservation import Reservation, reserve_for
 from apps.engine.state import State
@@ -24,12 +25,12 @@ class Backfill:
         self.first = first
         self._reservation: Reservation | None = None
         # What has been refused in this pass, so that a long queue of like jobs costs little.
-        self._shapes_with_no_fit: set[tuple[int, int]] = set()
-        self._shapes_with_no_plan: set[tuple[int, int]] = set()
+        self._shapes_with_no_fit: set[tuple[int, int, NodeSet]] = set()
+        self._shapes_with_no_plan: set[tuple[int, int, NodeSet]] = set()
 
     def run(self, jobs: Sequence[Job]) -> None:
         guaranteed = (job for job in jobs if not job.preemptible)
-        self._each(guaranteed, lambda job: self._take_idle_nodes(job) or self._open_room_once(job))
+        self._each(guaranteed, self._take_or_open_room)
         # Jobs that may be stopped later get what is left by those that can run to their end.
         self._each(jobs, self._take_reserved_nodes)
 
@@ -37,74 +38,72 @@ class Backfill:
         """Start the jobs that fit on idle nodes and will stop nobody, now or later."""
         self._each((job for job in jobs if not job.preemptible), self._take_idle_nodes)
 
-    def _each(self, jobs: Iterable[Job], start: Callable[[Job], bool]) -> None:
+    def _each(self, jobs: Iterable[Job], start: Callable[[Job, NodeSet], bool]) -> None:
         state = self.state
-        refusals_left = state.policy.backfill_depth
+        refusals_left, idle_nodes = state.policy.backfill_depth, state.idle_nodes
         for job in jobs:
-            reach = state.idle_nodes + (0 if job.preemptible else state.preemptible_nodes)
+            reach = idle_nodes + (0 if job.preemptible else state.preemptible_nodes)
             if (job.nodes > reach and not job.shares_node) or not job.is_queued or is_over_quota(state, job):
                 continue
-            shape = (job.gpus, job.slice_nodes)
+            nodes = nodes_for(state, job)
+            shape = (job.gpus, job.slice_nodes, nodes)
             is_hopeless = shape in self._shapes_with_no_fit and shape in self._shapes_with_no_plan
             if is_hopeless or not (refusals_left or job.preemptible):
                 continue
-            if not start(job):
+            if not start(job, nodes):
                 refusals_left = max(0, refusals_left - 1)
-            elif self._reservation and any(
+                continue
+            idle_nodes = state.idle_nodes
+            if self._reservation and any(
                 node.rack in self._reservation.allowance for node, _ in job.seats.values()
             ):
                 self._reservation = None
 
-    def _take_idle_nodes(self, job: Job) -> bool:
-        if not self._fits(job):
-            return False
-        allowance = self._allowance(job, ending_first=True)
-        with avoiding_maintenance(self.state, job):
-            return start_on_idle_nodes(self.state, job, allowance)
+    def _take_idle_nodes(self, job: Job, nodes: NodeSet) -> bool:
+        return self._fits(job, nodes) and start_on_idle_nodes(
+            self.state, job, nodes, self._allowance(job, ending_first=True)
+        )
 
-    def _take_reserved_nodes(self, job: Job) -> bool:
+    def _take_reserved_nodes(self, job: Job, nodes: NodeSet) -> bool:
         state = self.state
-        if not (self._fits(job) and (job.preemptible or may_pass_reservation(state, job))):
+        if not (self._fits(job, nodes) and (job.preemptible or may_pass_reservation(state, job))):
             return False
-        with avoiding_maintenance(state, job):
-            return start_on_idle_nodes(state, job, NO_LIMITS, passed_reservation=not job.preemptible)
+        return start_on_idle_nodes(state, job, nodes, NO_LIMITS, passed_reservation=not job.preemptible)
 
-    def _fits(self, job: Job) -> bool:
-        shape = (job.gpus, job.slice_nodes)
-        if shape not in self._shapes_with_no_fit and place(self.state, job) is None:
+    def _fits(self, job: Job, nodes: NodeSet) -> bool:
+        shape = (job.gpus, job.slice_nodes, nodes)
+        if shape not in self._shapes_with_no_fit and place(self.state, job, nodes) is None:
             self._shapes_with_no_fit.add(shape)
         return shape not in self._shapes_with_no_fit
 
-    def _open_room_once(self, job: Job) -> bool:
-        shape = (job.gpus, job.slice_nodes)
-        if shape not in self._shapes_with_no_plan and self._open_room(job):
+    def _take_or_open_room(self, job: Job, nodes: NodeSet) -> bool:
+        shape = (job.gpus, job.slice_nodes, nodes)
+        if self._take_idle_nodes(job, nodes) or (
+            shape not in self._shapes_with_no_plan and self._open_room(job, nodes)
+        ):
             return True
         self._shapes_with_no_plan.add(shape)
         return False
 
-    def _open_room(self, job: Job) -> bool:
+    def _open_room(self, job: Job, nodes: NodeSet) -> bool:
         state = self.state
         # A handover takes a while, and whoever is moved stays for good, so both keep out of reserved racks.
         if state.preemptible_nodes:
             allowance = self._allowance(job, ending_first=False)
-            with avoiding_maintenance(state, job):
-                if preempt_on_a_shared_node(state, job, allowance) or take_room(
-                    state, defrag.room_by_preemption(state, job, allowance)
-                ):
-                    return True
+            if preempt_on_a_shared_node(state, job, nodes, allowance) or take_room(
+                state, defrag.room_by_preemption(state, job, nodes, allowance)
+            ):
+                return True
         if job.slice_nodes == 1 or job.nodes > state.idle_nodes or not defrag.may_defragment_for(state, job):
             return False
-        allowance = self._allowance(job, ending_first=False)
-        with avoiding_maintenance(state, job):
-            plan = defrag.room_by_few_moves(state, job, allowance)
-            return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job) else None)
+        plan = defrag.room_by_few_moves(state, job, nodes, self._allowance(job, ending_first=False))
+        return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job, nodes) else None)
 
     def _allowance(self, job: Job, *, ending_first: bool) -> Allowance:
         if self.first is None:
             return NO_LIMITS
         if self._reservation is None:
-            with avoiding_maintenance(self.state, self.first):
-                self._reservation = reserve_for(self.state, self.first)
+            self._reservation = reserve_for(self.state, self.first, nodes_for(self.state, self.first))
         return (
             self._reservation.allowance_for(self.state, job) if ending_first else self._reservation.allowance
         )

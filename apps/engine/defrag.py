@@ -1,12 +1,11 @@
 """Asks the planner for room, for one job or for an admin's target."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from math import inf
 
 from apps.engine.eviction import Terms, gives_way, may_move, stop_cost_gpu_s
-from apps.engine.maintenance import avoiding_imminent_maintenance
 from apps.engine.model import Job, Plan, Rack
+from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance
 from apps.engine.planner import Planner
 from apps.engine.policy import DefragMode
@@ -20,32 +19,33 @@ RACK_ROUNDS_FOR_A_PREVIEW = 4000
 """A preview's effort, shared among the racks: a small fleet is searched many times, a large one few."""
 
 
-def room_by_eviction(state: State, job: Job, slices: int) -> Plan | None:
+def room_by_eviction(state: State, job: Job, nodes: NodeSet, slices: int) -> Plan | None:
     """Plan room from nodes that are being vacated, and from jobs that give way to this one."""
-    if slices * job.slice_nodes > nodes_within_reach(state, job):
+    if slices * job.slice_nodes > nodes_within_reach(state, job, nodes):
         return None
-    return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=False)
+    return _room(state, job, nodes, slices, evicts=lambda other: gives_way(state, other, job), moves=False)
 
 
-def room_by_moves(state: State, job: Job, slices: int) -> Plan | None:
+def room_by_moves(state: State, job: Job, nodes: NodeSet, slices: int) -> Plan | None:
     """Plan room by evicting and moving jobs. None unless only rack boundaries are in the way."""
-    if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job):
+    if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job, nodes):
         return None
-    return _room(state, job, slices, evicts=lambda other: gives_way(state, other, job), moves=True)
+    return _room(state, job, nodes, slices, evicts=lambda other: gives_way(state, other, job), moves=True)
 
 
-def room_by_preemption(state: State, job: Job, reserved: Allowance) -> Plan | None:
+def room_by_preemption(state: State, job: Job, nodes: NodeSet, reserved: Allowance) -> Plan | None:
     """Plan room for a job behind the first, by stopping only preemptible jobs."""
     return _room(
-        state, job, job.slices, evicts=lambda other: other.preemptible, moves=False, reserved=reserved
+        state, job, nodes, job.slices, evicts=lambda other: other.preemptible, moves=False, reserved=reserved
     )
 
 
-def room_by_few_moves(state: State, job: Job, reserved: Allowance) -> Plan | None:
+def room_by_few_moves(state: State, job: Job, nodes: NodeSet, reserved: Allowance) -> Plan | None:
     """Plan room for a job behind the first, with few moves, as it is worth less disturbance."""
     return _room(
         state,
         job,
+        nodes,
         job.slices,
         evicts=lambda other: other.preemptible,
         moves=True,
@@ -57,6 +57,7 @@ def room_by_few_moves(state: State, job: Job, reserved: Allowance) -> Plan | Non
 def _room(
     state: State,
     job: Job,
+    nodes: NodeSet,
     slices: int,
     *,
     evicts: Callable[[Job], bool],
@@ -69,16 +70,16 @@ def _room(
             return Terms(stop_cost_gpu_s(state, other), must_land=False)
         return _as_mover(state, other) if moves and other is not job else None
 
-    with avoiding_imminent_maintenance(state) if moves else nullcontext():
-        planner = Planner(
-            state,
-            rule,
-            avoid=reserved,
-            moves=moves,
-            most_jobs=most_jobs,
-            penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
-        )
-        plan = planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
+    planner = Planner(
+        state,
+        rule,
+        nodes,
+        avoid=reserved,
+        moves=moves,
+        most_jobs=most_jobs,
+        penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
+    )
+    plan = planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
     if plan:
         plan.for_job = job
     return plan
@@ -88,9 +89,10 @@ def may_defragment_for(state: State, job: Job) -> bool:
     return state.policy.defrag_mode is DefragMode.AUTOMATIC and job.defrag_after_s <= state.now_s
 
 
-def nodes_within_reach(state: State, job: Job) -> int:
+def nodes_within_reach(state: State, job: Job, nodes: NodeSet) -> int:
     """Count the nodes that the job could have now if there were no racks."""
-    free = state.idle_nodes + state.vacating_nodes
+    census = nodes.census()
+    free = census.idle_nodes + census.vacating_nodes
     if job.preemptible:
         return free
     passers = sum(
@@ -101,12 +103,7 @@ def nodes_within_reach(state: State, job: Job) -> int:
 
 def open_slices(state: State, slice_nodes: int, more: int | None = None) -> Plan:
     """Open `more` slices beyond those that fit, or as many as possible. A plan may have no moves."""
-    with avoiding_imminent_maintenance(state):
-        return _open_slices(state, slice_nodes, more)
-
-
-def _open_slices(state: State, slice_nodes: int, more: int | None) -> Plan:
-    planner = Planner(state, lambda job: _as_mover(state, job))
+    planner = Planner(state, lambda job: _as_mover(state, job), state.everywhere)
     fitting = sum(room // slice_nodes for room in planner.room.values())
     most = min(
         sum(planner.room.values()) // slice_nodes,
@@ -134,8 +131,8 @@ def _open_slices(state: State, slice_nodes: int, more: int | None) -> Plan:
 
 
 def empty_rack(state: State, rack: Rack) -> Plan | None:
-    with avoiding_imminent_maintenance(state):
-        return Planner(state, lambda job: _as_mover(state, job)).empty_rack(rack, _preview_rounds(state))
+    planner = Planner(state, lambda job: _as_mover(state, job), state.everywhere)
+    return planner.empty_rack(rack, _preview_rounds(state))
 
 
 def _preview_rounds(state: State) -> int:

@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 from heapq import heapify, heappop, heappush
 from math import inf
 
-from apps.engine.admission import fits_emptied_fleet, is_over_quota
+from apps.engine.admission import fits_when_emptied, is_over_quota
+from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import may_pass_reservation
-from apps.engine.maintenance import avoiding_maintenance
 from apps.engine.model import Job
-from apps.engine.placement import NO_LIMITS, place, slices_that_fit
+from apps.engine.placement import NO_LIMITS, place
 from apps.engine.queue import first_waiting
 from apps.engine.reservation import free_s, reserve_for
 from apps.engine.sizing import Shape
@@ -21,13 +21,8 @@ def starts_s(state: State, jobs: Iterable[Job]) -> dict[Job, float]:
     starts: dict[Job, float] = {}
     # A guaranteed job can count on the nodes of preemptible ones, so the two kinds see different calendars.
     calendars: dict[bool, _Calendar] = {}
-    could_run: dict[tuple[float, ...], bool] = {}
     for job in jobs:
-        kind = (job.nodes, job.slice_nodes, job.yields, job.grace_s, job.time_left_s)
-        if kind not in could_run:
-            with avoiding_maintenance(state, job):
-                could_run[kind] = fits_emptied_fleet(state, job)
-        if is_over_quota(state, job) or not could_run[kind]:
+        if is_over_quota(state, job) or not fits_when_emptied(job, nodes_for(state, job)):
             starts[job] = inf
             continue
         if job.preemptible not in calendars:
@@ -91,7 +86,9 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
         return None
     size = slice_nodes or state.slice_nodes
     most_idle = max((len(rack.idle) for rack in state.racks), default=0)
-    shapes = [(slices * size, size) for slices in range(1, slices_that_fit(state, size) + 1)]
+    shapes = [
+        (slices * size, size) for slices in range(1, state.everywhere.census().slices_that_fit(size) + 1)
+    ]
     shapes += [(nodes, nodes) for nodes in range(1, most_idle + 1) if nodes < size or not slice_nodes]
     per_node = state.racks[0].nodes[0].gpus
     sizes = [Shape(nodes, size, nodes * per_node) for nodes, size in sorted(shapes, reverse=True)]
@@ -99,12 +96,11 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
 
     first = first_waiting(state)
     is_behind = first is not None and queue_order(first) < queue_order(like)
-    reservation = reserve_for(state, first) if first and is_behind else None
+    reservation = reserve_for(state, first, nodes_for(state, first)) if first and is_behind else None
     is_bound = reservation is not None and not (like.preemptible or may_pass_reservation(state, like))
     allowance = reservation.allowance_for(state, like) if reservation and is_bound else NO_LIMITS
-    with avoiding_maintenance(state, like):
-        for shape in sizes:
-            job = replace(like, **asdict(shape))
-            if not is_over_quota(state, job) and place(state, job, allowance):
-                return shape
+    for shape in sizes:
+        job = replace(like, **asdict(shape))
+        if not is_over_quota(state, job) and place(state, job, nodes_for(state, like), allowance):
+            return shape
     return None

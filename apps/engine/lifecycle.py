@@ -2,7 +2,8 @@
 
 from heapq import heappop
 
-from apps.engine.maintenance import avoiding_maintenance
+from apps.engine import blame
+from apps.engine.eligibility import avoid, nodes_for
 from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome
 from apps.engine.placement import place
 from apps.engine.state import State, by_id
@@ -25,11 +26,11 @@ def hand_over(state: State) -> None:
             continue
         if _seats_are_clear(job):
             state.start(job, job.next_seats)
-        elif not (job.seats or job.attempt or state.policy.paused):
-            # A first start has no reason to wait for a slow leaver if other room has come free.
-            with avoiding_maintenance(state, job):
-                if seats := place(state, job):
-                    state.start(job, seats)
+            continue
+        # A first start has no reason to wait for a slow leaver if other room has come free.
+        is_first_start = not (job.seats or job.attempt or state.policy.paused)
+        if is_first_start and (seats := place(state, job, nodes_for(state, job))):
+            state.start(job, seats)
 
 
 def live_nodes(job: Job) -> dict[int, Node]:
@@ -81,15 +82,10 @@ def _stop_if_need_be(state: State, job: Job) -> None:
     )
     if job.cancelled:
         stop_for_good(state, job, Cause.CANCEL, job.ends_because or "it was cancelled")
-    elif policy.paused or has_fault or job.misplaced:
+    elif policy.paused or has_fault or job.misplaced or blame.doubted_ranks(state, job):
         return
     elif ended:
-        why = f"rank {min(ended)} exited with an error"
-        if job.retries_left:
-            job.retries_left -= 1
-            _restart_in_place(state, job, Cause.ERROR, why)
-        else:
-            stop_for_good(state, job, Cause.ERROR, why)
+        _after_an_error(state, job, next(iter(ended)))
     elif job.heartbeat_s is not None and state.now_s - job.heartbeat_s >= policy.stall_after_s:
         why = f"it stalled: no heartbeat for {(state.now_s - job.heartbeat_s) / 60:.0f} minutes"
         job.stalls += 1
@@ -99,15 +95,34 @@ def _stop_if_need_be(state: State, job: Job) -> None:
             stop_for_good(state, job, Cause.STALL, why)
 
 
+def _after_an_error(state: State, job: Job, rank: int) -> None:
+    """Retry at once if the rank can have another node. Otherwise wait for an alert first."""
+    why, node = f"rank {rank} exited with an error", job.seats[rank].node
+    elsewhere = blame.other_seat(state, job, rank) if job.retries_left else {}
+    if not elsewhere and state.now_s < blame.verdict_s(state, job):
+        if not job.awaits_alert:
+            job.awaits_alert = True
+            wait = f"it waits up to {state.policy.alert_wait_s} s for a health signal that would explain it"
+            state.note(job, "awaiting_alert", f"{why}; {wait}")
+    elif job.retries_left:
+        job.retries_left -= 1
+        if elsewhere:
+            avoid(state, job, [node], f"{why} on {node}")
+        state.reserve(job, job.seats | job.next_seats | elsewhere)
+        state.stop(job, Cause.ERROR, why, node)
+    else:
+        stop_for_good(state, job, Cause.ERROR, why, node)
+
+
 def _restart_in_place(state: State, job: Job, cause: Cause, why: str) -> None:
     state.reserve(job, job.seats | job.next_seats)
     state.stop(job, cause, why)
 
 
-def stop_for_good(state: State, job: Job, cause: Cause, why: str) -> None:
+def stop_for_good(state: State, job: Job, cause: Cause, why: str, failed_on: Node | None = None) -> None:
     job.ends_because = why
     state.reserve(job, {})
-    state.stop(job, cause, why)
+    state.stop(job, cause, why, failed_on)
 
 
 def _conclude(state: State, job: Job, cause: Cause) -> None:

@@ -71,6 +71,21 @@ Seats = dict[int, Seat]
 """By rank. Replaced and never changed in place, so that actions and undo can keep them."""
 
 
+class Window(NamedTuple):
+    """When a node closes. `Node` explains the fields."""
+
+    vacate_s: float
+    evict_s: float
+
+
+class Avoided(NamedTuple):
+    """A node that one job keeps off for a while, because a rank of it failed or would not start there."""
+
+    node_id: int
+    until_s: float
+    why: str
+
+
 def gpu_indexes(mask: int) -> list[int]:
     return [index for index in range(mask.bit_length()) if mask >> index & 1]
 
@@ -101,6 +116,8 @@ class Node:
     """When maintenance begins. Movable jobs leave ahead of it."""
     evict_s: float = inf
     """The same for unmovable jobs, where an operator confirmed that they leave too."""
+    flagged: bool = False
+    """Jobs keep failing on it, so it is used last."""
     opened: bool = False
     """A running plan keeps it free."""
     owners: dict[Job, int] = field(default_factory=dict)
@@ -114,6 +131,10 @@ class Node:
 
     def __repr__(self) -> str:
         return self.name
+
+    @property
+    def window(self) -> Window:
+        return Window(self.vacate_s, self.evict_s)
 
     @property
     def is_sound(self) -> bool:
@@ -193,6 +214,7 @@ class Job:
     stalls: int = 0
     fault_budget_until_s: float = -inf
     """When its ranks' vanishing or being misplaced stops counting against it."""
+    avoided: tuple[Avoided, ...] = ()
 
     seats: Seats = field(default_factory=dict)
     next_seats: Seats = field(default_factory=dict)
@@ -209,11 +231,17 @@ class Job:
     heartbeat_s: float | None = None
     misplaced: str = ""
     """Why the attempt is not where it was meant to be, if so."""
+    misplaced_ranks: frozenset[int] = frozenset()
     cause: Cause | None = None
     """Why the whole attempt is being stopped."""
     leaving: dict[int, float] = field(default_factory=dict)
     """The ranks that were told to stop, each with the end of its grace."""
     exits: dict[int, Exit] = field(default_factory=dict)
+    """In the order in which the ranks ended."""
+    awaits_alert: bool = False
+    """Its owner has been told that it waits for a health signal to explain its error."""
+    error_seen_s: float = inf
+    """When we first saw one of its ranks exit with an error."""
 
     def __repr__(self) -> str:
         return f"job {self.external_name or self.id}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from apps.engine import spares
 from apps.engine.model import Job, Node, Rack, Seat, Seats, gpu_indexes, gpu_mask
+from apps.engine.node_sets import NodeSet
 from apps.engine.state import State
 
 Allowance = Mapping[Rack, int]
@@ -12,11 +13,14 @@ Allowance = Mapping[Rack, int]
 NO_LIMITS: Allowance = {}
 
 
-def place(state: State, job: Job, allowance: Allowance = NO_LIMITS) -> Seats | None:
-    if job.shares_node and (seat := _share_a_node(state, job, allowance)):
-        return {0: seat}
-    nodes = pick_nodes(state, job, job.slices, allowance)
-    return seats_on(job, range(job.nodes), nodes) if nodes else None
+def place(state: State, job: Job, nodes: NodeSet, allowance: Allowance = NO_LIMITS) -> Seats | None:
+    """Find seats for the whole job on the idle GPUs of these nodes."""
+    for liked in _in_order_of_liking(state, nodes):
+        if job.shares_node and (seat := _share_a_node(state, job, liked, allowance)):
+            return {0: seat}
+        if picked := _pick(state, job, job.slices, liked, allowance):
+            return seats_on(job, range(job.nodes), picked)
+    return None
 
 
 def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
@@ -25,51 +29,65 @@ def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
     return {rank: node.whole for rank, node in zip(ranks, nodes, strict=True)}
 
 
-def slices_that_fit(state: State, slice_nodes: int) -> int:
-    by_idle = state.racks_by_idle
-    return sum(len(by_idle[idle]) * (idle // slice_nodes) for idle in range(slice_nodes, len(by_idle)))
-
-
-def is_blocked_by_racks(state: State, nodes: int, slice_nodes: int) -> bool:
+def is_blocked_by_racks(nodes: NodeSet, size: int, slice_nodes: int) -> bool:
     """Whether enough nodes are idle, but not within racks."""
-    return nodes <= state.idle_nodes and slices_that_fit(state, slice_nodes) < nodes // slice_nodes
+    census = nodes.census()
+    return size <= census.idle_nodes and census.slices_that_fit(slice_nodes) < size // slice_nodes
 
 
-def pick_nodes(state: State, job: Job, slices: int, allowance: Allowance = NO_LIMITS) -> list[Node] | None:
-    """Pick idle nodes for some of a job's slices, in rank order. A rack is broken open only if it must be."""
-    if slices * job.slice_nodes > state.idle_nodes:
+def pick_slice(state: State, job: Job, nodes: NodeSet) -> list[Node] | None:
+    """Find idle nodes for one of the job's slices."""
+    picks = (_pick(state, job, 1, liked, NO_LIMITS) for liked in _in_order_of_liking(state, nodes))
+    return next(filter(None, picks), None)
+
+
+def _in_order_of_liking(state: State, nodes: NodeSet) -> tuple[NodeSet, ...]:
+    return (nodes.without(state.flagged_nodes), nodes) if state.flagged_nodes else (nodes,)
+
+
+def _pick(state: State, job: Job, slices: int, nodes: NodeSet, allowance: Allowance) -> list[Node] | None:
+    """Find idle nodes for some of a job's slices, in rank order. A rack is broken open only if it must be."""
+    census = nodes.census()
+    if slices * job.slice_nodes > census.idle_nodes:
         return None
-    any_rack = len(state.racks_by_idle) - 1
-    for most_idle in (state.slice_nodes - 1, any_rack):
-        if nodes := _pick_from_few_racks(state, job, slices, allowance, min(most_idle, any_rack)):
-            return nodes
+    any_rack = len(census.racks_by_idle) - 1
+    for most_idle in (nodes.slice_nodes - 1, any_rack):
+        if picked := _pick_from_few_racks(state, job, slices, nodes, allowance, min(most_idle, any_rack)):
+            return picked
     return None
 
 
 def _pick_from_few_racks(
-    state: State, job: Job, slices: int, allowance: Allowance, most_idle: int
+    state: State, job: Job, slices: int, nodes: NodeSet, allowance: Allowance, most_idle: int
 ) -> list[Node] | None:
-    limits = dict(allowance)
-    nodes: list[Node] = []
+    limits, by_idle = dict(allowance), nodes.census().racks_by_idle
+    picked: list[Node] = []
     together = most_idle // job.slice_nodes
     while slices and together:
         together = min(together, slices)
         wanted = together * job.slice_nodes
-        if rack := _best_rack(state, job, wanted, limits, most_idle):
-            nodes += rack.idle[:wanted]
+        if rack := _best_rack(state, job, wanted, by_idle, limits, most_idle):
+            idle = nodes.idle_in(rack)
+            picked += (flagged_last(idle) if state.flagged_nodes else idle)[:wanted]
             limits[rack] = 0
             slices -= together
         else:
             together -= 1
-    return None if slices else nodes
+    return None if slices else picked
 
 
-def _best_rack(state: State, job: Job, wanted: int, limits: Allowance, most_idle: int) -> Rack | None:
+def flagged_last(nodes: list[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: node.flagged)
+
+
+def _best_rack(
+    state: State, job: Job, wanted: int, by_idle: list[list[Rack]], limits: Allowance, most_idle: int
+) -> Rack | None:
     """Pick the tightest fit among the racks with the fewest missing spares."""
     best, fewest_missing = None, state.policy.spare_nodes + 1
-    has_later_chance = most_idle < len(state.racks_by_idle) - 1
+    has_later_chance = most_idle < len(by_idle) - 1
     for idle in range(wanted, most_idle + 1):
-        for rack in state.racks_by_idle[idle]:
+        for rack in by_idle[idle]:
             if limits.get(rack, wanted) < wanted:
                 continue
             missing = spares.missing_after(job, rack, idle - wanted, state.policy)
@@ -82,13 +100,14 @@ def _best_rack(state: State, job: Job, wanted: int, limits: Allowance, most_idle
     return best
 
 
-def _share_a_node(state: State, job: Job, allowance: Allowance) -> Seat | None:
+def _share_a_node(state: State, job: Job, nodes: NodeSet, allowance: Allowance) -> Seat | None:
     """Seat the job on the fullest partly used node with room, beside jobs that can be moved as it can."""
     ends_s = state.now_s + job.time_left_s
     fits = [
         (job.yields != all(other.yields for other in node.owners), free.bit_count(), node.id, node)
         for node in {sharer.seats[0].node for sharer in state.sharers}
         if node.takes_work
+        and node in nodes
         and (free := node.free_gpus).bit_count() >= job.gpus
         and (node.rack not in allowance or _is_busy_until(node, ends_s))
     ]

@@ -15,8 +15,10 @@ from math import inf
 from random import Random
 from typing import NamedTuple
 
+from apps.engine.eligibility import clear_for_movers, nodes_for
 from apps.engine.eviction import Piece, Rule, Terms, cheapest_cover, most_nodes_freed, pieces_in
 from apps.engine.model import Job, Move, Node, Plan, Rack, Seat, Seats
+from apps.engine.node_sets import NodeSet
 from apps.engine.state import State
 
 RACKS_COMPARED = 16
@@ -35,6 +37,7 @@ class Planner:
         self,
         state: State,
         rule: Rule,
+        nodes: NodeSet,
         *,
         avoid: Container[Rack] = (),
         moves: bool = True,
@@ -47,7 +50,11 @@ class Planner:
         self.moves = moves
         self.most_jobs = most_jobs
         self.penalty_gpu_s = penalty_gpu_s
-        self.room = {rack: len(rack.idle) + len(rack.vacating) for rack in state.racks if rack not in avoid}
+        self.targets = clear_for_movers(state, nodes) if moves else nodes
+        # Movers may land in other racks than those that are being opened.
+        self._landing = clear_for_movers(state, state.everywhere) if moves else nodes
+        self.room = {rack: len(self._free_in(rack)) for rack in self._landing.racks if rack not in avoid}
+        self._racks_for: dict[NodeSet, set[Rack]] = {}
         self._terms: dict[Job, Terms | None] = {}
         self._offers: dict[Rack, list[Offer]] = {}
 
@@ -58,7 +65,7 @@ class Planner:
     def empty_rack(self, rack: Rack, rounds: int) -> Plan | None:
         tenants = {job for node in rack.nodes for job in node.owners if job.cause is None}
         offered = {job for offer in self.offers(rack) for job in offer.piece.jobs}
-        if tenants - offered or any(node.next_owners for node in rack.nodes):
+        if rack not in self.room or tenants - offered or any(node.next_owners for node in rack.nodes):
             return None
         return self._search(rack.usable, 1, rack, rounds)
 
@@ -67,6 +74,8 @@ class Planner:
         if offers is None:
             offers = self._offers[rack] = []
             for piece in pieces_in(rack):
+                if len(frees := self._counted(rack, piece.frees)) < len(piece.frees):
+                    piece = replace(piece, frees=frees)
                 cost_gpu_s, must_land = 0.0, False
                 for job in piece.jobs:
                     if job not in self._terms:
@@ -81,6 +90,24 @@ class Planner:
                         piece = replace(piece, frees=offers.pop().piece.frees + piece.frees)
                     offers.append(Offer(piece, cost_gpu_s, must_land))
         return offers
+
+    def racks_for(self, piece: Piece) -> Container[Rack]:
+        """Return the racks where a piece may land, since it may use any node that it could get there."""
+        sets = {nodes_for(self.state, job) for job in piece.jobs} - {self.state.everywhere}
+        for nodes in sets - self._racks_for.keys():
+            self._racks_for[nodes] = {
+                rack
+                for rack, members in nodes.racks.items()
+                if members is None
+                or all(node in members for node in self._counted(rack, rack.nodes) if node.takes_work)
+            }
+        return set.intersection(*(self._racks_for[nodes] for nodes in sets)) if sets else self.room
+
+    def _counted(self, rack: Rack, nodes: list[Node]) -> list[Node]:
+        return (self.targets if rack in self.targets.racks else self._landing).among(rack, nodes)
+
+    def _free_in(self, rack: Rack) -> list[Node]:
+        return self._counted(rack, rack.idle + rack.vacating)
 
     def _search(self, slice_nodes: int, slices: int, emptied: Rack | None, rounds: int) -> Plan | None:
         random = Random(0)
@@ -110,7 +137,7 @@ class Planner:
         def take(rack: Rack, count: int) -> list[Node]:
             if rack not in pools:
                 freed = [node for piece in packing.displaced if piece.rack is rack for node in piece.frees]
-                pools[rack] = [*rack.idle, *rack.vacating, *freed]
+                pools[rack] = self._free_in(rack) + freed
             taken, pools[rack] = pools[rack][:count], pools[rack][count:]
             return taken
 
@@ -155,7 +182,7 @@ class _Packing:
             self.opened.append(emptied)
             return True
         for _ in range(slices):
-            if not (rack := self._take(slice_nodes)):
+            if not (rack := self._take(slice_nodes, self.planner.targets.racks)):
                 return False
             self.opened.append(rack)
         return True
@@ -169,7 +196,7 @@ class _Packing:
                 # Later choices left room at home, so it need not move after all.
                 self.room[piece.rack] -= size
                 del self.displaced[piece]
-            elif rack := self._take(size):
+            elif rack := self._take(size, self.planner.racks_for(piece)):
                 self.displaced[piece] = rack
             else:
                 return size
@@ -180,10 +207,10 @@ class _Packing:
                 del self.displaced[offer.piece]
         return 0
 
-    def _take(self, size: int) -> Rack | None:
+    def _take(self, size: int, racks: Container[Rack]) -> Rack | None:
         room = self.room
-        fitting = [rack for rack, free in room.items() if free >= size]
-        rack = min(fitting, key=room.__getitem__) if fitting else self._clear(size)
+        fitting = [rack for rack, free in room.items() if free >= size and rack in racks]
+        rack = min(fitting, key=room.__getitem__) if fitting else self._clear(size, racks)
         if rack:
             if self.random and len(fitting) > 1 and self.random.random() < 0.1:
                 rack = self.random.choice(fitting)
@@ -191,11 +218,14 @@ class _Packing:
             self._covers.pop(rack, None)
         return rack
 
-    def _clear(self, size: int) -> Rack | None:
+    def _clear(self, size: int, racks: Container[Rack]) -> Rack | None:
         """Displace the cheapest pieces that leave this many nodes free in one rack."""
         best, best_cost, compared = None, inf, 0
         for rack in sorted(self.room, key=self.room.__getitem__, reverse=True):
-            if self.room[rack] + most_nodes_freed(rack, size if self.planner.moves else 0) < size:
+            if (
+                rack not in racks
+                or self.room[rack] + most_nodes_freed(rack, size if self.planner.moves else 0) < size
+            ):
                 continue
             cost, offers = self._cover(rack, size)
             if cost < best_cost:

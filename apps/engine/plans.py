@@ -108,7 +108,7 @@ def _maintenance_in_the_way(state: State, plan: Plan, moves: list[Move]) -> str:
     arrivals = [(move.job, node) for move in moves for node in _destinations(move)]
     arrivals += [(plan.for_job, node) for node in plan.room] if plan.for_job else []
     for job, node in arrivals:
-        if (job.yields or not job.attempt) and is_closed_to(state, job, node):
+        if (job.yields or not job.attempt) and is_closed_to(state, job, node.window):
             return f"node {node.name} has maintenance due"
     return ""
 

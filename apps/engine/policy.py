@@ -36,6 +36,7 @@ class Policy:
     backfill_depth: int = 200
     stall_after_s: int = 900
     stall_restarts: int = 2
+    alert_wait_s: int = 45
 
     def grace_for(self, job: Stoppable, *, in_haste: bool = False) -> int:
         """Return the seconds from TERM to KILL. A preemptible job's nodes may be needed, so it gets few."""

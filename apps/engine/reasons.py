@@ -1,10 +1,13 @@
 """Why a job waits, or a plan is empty, in words. Nothing here runs unless someone asks."""
 
+from math import ceil
+
 from apps.engine import defrag
-from apps.engine.admission import fits_emptied_fleet, is_cheaper_than_waiting, is_over_quota, quota_kept_for
+from apps.engine.admission import fits_when_emptied, is_cheaper_than_waiting, is_over_quota, quota_kept_for
+from apps.engine.eligibility import avoided, nodes_for
 from apps.engine.eviction import may_move
-from apps.engine.maintenance import avoiding_maintenance
 from apps.engine.model import Job, Rack
+from apps.engine.node_sets import NodeSet
 from apps.engine.placement import place
 from apps.engine.policy import DefragMode
 from apps.engine.state import State
@@ -27,19 +30,17 @@ def why_waiting(state: State, job: Job, first: Job | None) -> str:
             f"team {team.name} holds {team.guaranteed_gpus} GPUs of its quota of {team.quota_gpus:.0f}, "
             f"and this job needs {job.gpus}; a preemptible job may run over quota"
         )
-    fits_but_for_maintenance = place(state, job) is not None
-    with avoiding_maintenance(state, job):
-        if place(state, job) is None:
-            if fits_but_for_maintenance:
-                return "the nodes that it would take have maintenance due before its time limit ends"
-            return _why_it_does_not_fit(state, job, is_first=job is first)
+    nodes = nodes_for(state, job)
+    if place(state, job, nodes) is None:
+        if place(state, job, state.everywhere) is None:
+            return _shortage(state, job, nodes, is_first=job is first) + _obstacle(state, job)
+        if shunned := avoided(state, job):
+            minutes = count(ceil((shunned[-1].until_s - state.now_s) / 60), "minute")
+            return f"it keeps off the idle nodes for {minutes} more, since {shunned[-1].why}"
+        return "the nodes that it would take have maintenance due before its time limit ends"
     if first and first is not job and not job.preemptible:
         return f"the idle nodes that it would take are kept for job {first.id}, which is ahead of it"
     return "it fits, and starts at the scheduler's next pass"
-
-
-def _why_it_does_not_fit(state: State, job: Job, *, is_first: bool) -> str:
-    return _shortage(state, job, is_first=is_first) + _obstacle(state, job)
 
 
 def _obstacle(state: State, job: Job) -> str:
@@ -53,37 +54,36 @@ def _obstacle(state: State, job: Job) -> str:
     return ""
 
 
-def _shortage(state: State, job: Job, *, is_first: bool) -> str:
-    size = job.slice_nodes
-    if not fits_emptied_fleet(state, job):
-        slices = sum(rack.usable // size for rack in state.racks)
+def _shortage(state: State, job: Job, nodes: NodeSet, *, is_first: bool) -> str:
+    size, census = job.slice_nodes, nodes.census()
+    if not fits_when_emptied(job, nodes):
         return (
             f"it needs {count(job.slices, 'slice')} of {count(size, 'node')}, and even emptied the fleet "
-            f"would hold {slices} with the nodes that are in service"
+            f"would hold {census.slices_when_emptied(size)} with the nodes that are in service"
         )
-    if state.idle_nodes < job.nodes:
+    if census.idle_nodes < job.nodes:
         needs = count(job.gpus, "GPU") + " on one node" if job.shares_node else count(job.nodes, "node")
-        return f"it needs {needs}, and {_idle(state)}"
-    return scattered(state, size, job.slices) + (_what_moving_would_do(state, job) if is_first else "")
+        return f"it needs {needs}, and {_idle(nodes)}"
+    return scattered(nodes, size, job.slices) + (_what_moving_would_do(state, job, nodes) if is_first else "")
 
 
-def scattered(state: State, slice_nodes: int, slices: int = 1) -> str:
-    fitting = sum(len(rack.idle) // slice_nodes for rack in state.racks)
-    if fitting:
-        return f"{_idle(state)}, but they hold only {fitting} of its {slices} slices of {slice_nodes}"
-    return f"{_idle(state)}, but no rack has more than {max(len(rack.idle) for rack in state.racks)}"
+def scattered(nodes: NodeSet, slice_nodes: int, slices: int = 1) -> str:
+    if fitting := nodes.census().slices_that_fit(slice_nodes):
+        return f"{_idle(nodes)}, but they hold only {fitting} of its {slices} slices of {slice_nodes}"
+    return (
+        f"{_idle(nodes)}, but no rack has more than {max(len(nodes.idle_in(rack)) for rack in nodes.racks)}"
+    )
 
 
-def _idle(state: State) -> str:
-    if not state.idle_nodes:
-        return "no node is idle"
-    return f"{count(state.idle_nodes, 'node')} {'is' if state.idle_nodes == 1 else 'are'} idle"
+def _idle(nodes: NodeSet) -> str:
+    idle = nodes.census().idle_nodes
+    return f"{count(idle, 'node')} {'is' if idle == 1 else 'are'} idle" if idle else "no node is idle"
 
 
-def _what_moving_would_do(state: State, job: Job) -> str:
+def _what_moving_would_do(state: State, job: Job, nodes: NodeSet) -> str:
     if job.preemptible:
         return "; nothing is moved for a preemptible job"
-    plan = defrag.room_by_moves(state, job, job.slices)
+    plan = defrag.room_by_moves(state, job, nodes, job.slices)
     if plan is None:
         return "; the jobs in the way cannot be moved"
     if not plan.moves:
@@ -95,7 +95,7 @@ def _what_moving_would_do(state: State, job: Job) -> str:
         return f"{words}, but automatic defragmentation is off"
     if not defrag.may_defragment_for(state, job):
         return f"{words}, but an operator aborted the last plan for it"
-    return words if is_cheaper_than_waiting(state, plan, job) else f"{words}, but waiting costs less"
+    return words if is_cheaper_than_waiting(state, plan, job, nodes) else f"{words}, but waiting costs less"
 
 
 def why_not_started(job: Job) -> str:
@@ -120,9 +120,9 @@ def why_no_plan(state: State, slice_nodes: int, rack: Rack | None) -> str:
     fitting = sum(len(candidate.idle) // slice_nodes for candidate in state.racks)
     if state.idle_nodes < (fitting + 1) * slice_nodes:
         if not fitting:
-            return f"{_idle(state)}, too few for a slice of {slice_nodes}"
+            return f"{_idle(state.everywhere)}, too few for a slice of {slice_nodes}"
         return (
-            f"{_idle(state)} and already {'holds' if state.idle_nodes == 1 else 'hold'} "
+            f"{_idle(state.everywhere)} and already {'holds' if state.idle_nodes == 1 else 'hold'} "
             f"{count(fitting, 'slice')} of {slice_nodes}; one more would take {(fitting + 1) * slice_nodes:,}"
         )
     return "the jobs in the way are unmovable, at their move limits, or have nowhere to go"

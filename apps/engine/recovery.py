@@ -7,17 +7,14 @@ alone, opened if need be. If any slice finds nothing, the job goes to the front 
 from dataclasses import dataclass
 from math import inf
 
-from apps.engine import defrag, plans, spares
+from apps.engine import blame, defrag, plans, spares
+from apps.engine.eligibility import avoid, avoided, clear_of_windows, nodes_for_recovery
 from apps.engine.eviction import Piece, cheapest_cover, evict, pieces_in, stop_cost_gpu_s
 from apps.engine.lifecycle import live_nodes, stop_for_good
-from apps.engine.maintenance import (
-    avoiding_any_window,
-    avoiding_earlier_maintenance,
-    is_closed_to,
-    must_leave,
-)
+from apps.engine.maintenance import is_closed_to, must_leave
 from apps.engine.model import Cause, Exit, Health, Job, Node, Rack, Recovery, Seats
-from apps.engine.placement import pick_nodes, place, seats_on
+from apps.engine.node_sets import NodeSet
+from apps.engine.placement import flagged_last, pick_slice, place, seats_on
 from apps.engine.state import State, queue_order
 from apps.words import listing
 
@@ -38,7 +35,8 @@ class Damage:
 def repair(state: State) -> None:
     if state.policy.paused:
         return
-    nodes = [node for rack in state.troubled_racks for node in rack.nodes] + list(state.maintained_nodes)
+    nodes = [node for rack in state.troubled_racks for node in rack.nodes]
+    nodes += [node for group in state.windows.values() for node in group]
     suspects = {job for node in nodes for job in node.owners} | state.expecting | state.unsettled
     for job in sorted(suspects, key=queue_order):
         if job.cancelled or job.ends_because or job.is_observed:
@@ -49,16 +47,14 @@ def repair(state: State) -> None:
         elif damage and _is_fatal(state, job, damage):
             stop_for_good(state, job, Cause.FAULT, damage.why)
         elif damage or _lost_next_seats(state, job):
-            with avoiding_earlier_maintenance(state, job):
-                _repair(state, job, damage)
+            _repair(state, job, damage)
 
 
 def reseat(state: State) -> None:
     """Find other nodes for whoever counted on a job that stays because its plan was aborted."""
     for job in sorted(state.expecting, key=queue_order):
         if _lost_next_seats(state, job):
-            with avoiding_earlier_maintenance(state, job):
-                _repair(state, job, None)
+            _repair(state, job, None)
 
 
 def _lost_next_seats(state: State, job: Job) -> bool:
@@ -68,6 +64,7 @@ def _lost_next_seats(state: State, job: Job) -> bool:
 def _place_again(state: State, job: Job) -> None:
     """Stop a misplaced job and send it to the front of the queue, or fail it if that keeps happening."""
     state.note(job, "misplaced", job.misplaced)
+    avoid(state, job, [job.seats[rank].node for rank in sorted(job.misplaced_ranks)], job.misplaced)
     if _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
         stop_for_good(state, job, Cause.FAULT, f"{job.misplaced}, again and again")
     else:
@@ -94,11 +91,15 @@ def _damage(state: State, job: Job) -> Damage | None:
     live = live_nodes(job)
     failed = {rank: node.name for rank, node in live.items() if node.health is Health.FAILED}
     vanished = {rank for rank in live if job.exits.get(rank) is Exit.VANISHED}
+    crashed = {rank for rank in live if job.exits.get(rank, Exit.OK) is not Exit.OK}
     if failed or vanished:
-        crashed = {rank for rank in live if job.exits.get(rank, Exit.OK) is not Exit.OK}
         why = f"{_nodes(failed)} failed" if failed else f"rank {min(vanished)} vanished from its node"
         return Damage(Cause.FAULT, {*failed, *crashed}, why, is_unexplained=not failed)
-    if drained := {rank: node.name for rank, node in live.items() if must_leave(state, job, node)}:
+    if doubted := {rank: job.seats[rank].node.name for rank in blame.doubted_ranks(state, job)}:
+        why = f"a rank exited with an error while health had doubts about {_nodes(doubted)}"
+        avoid(state, job, [job.seats[rank].node for rank in sorted(doubted)], why)
+        return Damage(Cause.FAULT, {*doubted, *crashed}, why, is_unexplained=True)
+    if drained := {rank: node.name for rank, node in live.items() if must_leave(state, job, node.window)}:
         return Damage(Cause.MAINTENANCE, set(drained), f"maintenance on {_nodes(drained)}")
     return None
 
@@ -108,7 +109,7 @@ def _nodes(names: dict[int, str]) -> str:
 
 
 def _lost_ranks(state: State, job: Job, seats: Seats) -> set[int]:
-    lost = set()
+    lost, shunned = set(), {each.node_id for each in avoided(state, job)}
     for rank, (node, gpus) in seats.items():
         if job in node.owners:  # A hold keeps new work off a node, but not the job that is on it.
             is_lost = (
@@ -121,7 +122,12 @@ def _lost_ranks(state: State, job: Job, seats: Seats) -> set[int]:
                 owned & gpus and not (owner.cause or owner.awaits_move)
                 for owner, owned in node.owners.items()
             )
-        if is_lost or must_leave(state, job, node) or (not job.attempt and is_closed_to(state, job, node)):
+        is_lost = is_lost or node.id in shunned
+        if (
+            is_lost
+            or must_leave(state, job, node.window)
+            or (not job.attempt and is_closed_to(state, job, node.window))
+        ):
             lost.add(rank)
     return lost
 
@@ -137,11 +143,11 @@ def _repair(state: State, job: Job, damage: Damage | None) -> None:
     cause = damage.cause if damage else Cause.FAULT
     why = damage.why if damage else "a replacement node was lost"
 
-    placement = job.seats | job.next_seats
+    placement, nodes = job.seats | job.next_seats, nodes_for_recovery(state, job)
     if job.running and not job.cause and not replaces:
         state.stop(job, cause, why)
     with state.what_if() as trial:
-        ladder = _Ladder(state, job, placement, hurt | job.next_seats.keys() if replaces else None)
+        ladder = _Ladder(state, job, nodes, placement, hurt | job.next_seats.keys() if replaces else None)
         trial.kept = ladder.climb()
 
     if not trial.kept:
@@ -158,18 +164,22 @@ def _repair(state: State, job: Job, damage: Damage | None) -> None:
         state.note(job, "recovered", "; ".join(ladder.steps))
 
 
-def _free_by(rack: Rack, by_s: float) -> list[Node]:
+def _free_by(rack: Rack, nodes: NodeSet, by_s: float) -> list[Node]:
     def gone_s(node: Node) -> float:
         return max(until_s for job in node.owners for until_s in job.leaving.values())
 
-    return rack.idle + sorted((node for node in rack.vacating if gone_s(node) <= by_s), key=gone_s)
+    vacating = [node for node in nodes.among(rack, rack.vacating) if gone_s(node) <= by_s]
+    return flagged_last(nodes.idle_in(rack) + sorted(vacating, key=gone_s))
 
 
 class _Ladder:
-    def __init__(self, state: State, job: Job, placement: Seats, replaced: set[int] | None) -> None:
+    def __init__(
+        self, state: State, job: Job, nodes: NodeSet, placement: Seats, replaced: set[int] | None
+    ) -> None:
         """Set up a repair. Only the `replaced` ranks are launched anew; None restarts them all."""
         self.state = state
         self.job = job
+        self.nodes = nodes
         self.placement = placement
         self.restarts_all = replaced is None
         self.steps: list[str] = []
@@ -187,7 +197,7 @@ class _Ladder:
 
     def _mend(self, ranks: range) -> bool:
         if self.job.shares_node:
-            seats = place(self.state, self.job)
+            seats = place(self.state, self.job, self.nodes)
             return seats is not None and self._take(seats, "moves to")
         return (
             self._use_spares(ranks, from_movable=False)
@@ -201,13 +211,13 @@ class _Ladder:
         lost = [rank for rank in ranks if rank in self.lost]
         # Waiting out a long grace is as slow as recalling a movable borrower, so it comes as late.
         by_s = inf if from_movable else self.state.now_s + self.state.policy.short_grace_s
-        if (short := len(lost) - len(_free_by(rack, by_s))) > 0:
+        if (short := len(lost) - len(_free_by(rack, self.nodes, by_s))) > 0:
             _, recalled = cheapest_cover(self._borrowers(rack, from_movable), short)
             if not recalled:
                 return False
             for borrower in {job: None for piece in recalled for job in piece.jobs}:
                 evict(self.state, borrower, f"job {self.job.id} recalled its spare")
-        nodes = _free_by(rack, inf)[: len(lost)]
+        nodes = _free_by(rack, self.nodes, inf)[: len(lost)]
         return self._take(seats_on(self.job, lost, nodes), "recalls spare" if short > 0 else "takes spare")
 
     def _borrowers(self, rack: Rack, from_movable: bool) -> list[tuple[Piece, int, float]]:
@@ -219,7 +229,7 @@ class _Ladder:
             # Move limits do not stop a recall, but a borrower with moves to spare is asked first.
             (
                 piece,
-                len(piece.frees),
+                len(self.nodes.among(rack, piece.frees)),
                 sum(stop_cost_gpu_s(state, job) * (1 + job.moves) for job in piece.jobs),
             )
             for piece in pieces_in(rack)
@@ -228,11 +238,9 @@ class _Ladder:
         ]
 
     def _move_to_idle_room(self, ranks: range) -> bool:
-        with avoiding_any_window(
-            self.state, self.job
-        ):  # Or rolling maintenance would chase it from rack to rack.
-            nodes = pick_nodes(self.state, self.job, 1)
-        nodes = nodes or pick_nodes(self.state, self.job, 1)
+        # Clear of any window first, or rolling maintenance would chase it from rack to rack.
+        nodes = pick_slice(self.state, self.job, clear_of_windows(self.state, self.job, self.nodes))
+        nodes = nodes or pick_slice(self.state, self.job, self.nodes)
         return nodes is not None and self._take(seats_on(self.job, ranks, nodes), "moves to")
 
     def _open_racks(self, ranks: list[int]) -> bool:
@@ -240,9 +248,9 @@ class _Ladder:
         # What is left of these slices is room too, if their ranks are stopping.
         state.reserve(job, {rank: seat for rank, seat in job.next_seats.items() if rank not in ranks})
         slices = len(ranks) // job.slice_nodes
-        plan = defrag.room_by_eviction(state, job, slices)
+        plan = defrag.room_by_eviction(state, job, self.nodes, slices)
         if plan is None and defrag.may_defragment_for(state, job):
-            plan = defrag.room_by_moves(state, job, slices)
+            plan = defrag.room_by_moves(state, job, self.nodes, slices)
         if plan is None:
             return False
         plans.begin(state, plan, ranks)

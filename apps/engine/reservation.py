@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from apps.engine.eviction import gives_way
 from apps.engine.model import Job, Node, Rack
+from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance
 from apps.engine.state import State
 
@@ -32,7 +33,7 @@ class Reservation:
         return NO_LIMITS if ends_s <= self.start_s and ends_s < inf else self.allowance
 
 
-def reserve_for(state: State, job: Job) -> Reservation:
+def reserve_for(state: State, job: Job, nodes: NodeSet) -> Reservation:
     size = job.slice_nodes
     # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
     # particular job, or has yet to start and so has an end that moves with the clock.
@@ -40,10 +41,12 @@ def reserve_for(state: State, job: Job) -> Reservation:
     unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
     for_shape, for_job = (Chance, size, job.preemptible), (Chance, job)
     chances: list[Chance] = []
-    for rack in state.racks:
-        key = for_job if rack in passed else for_shape
+    for rack, members in nodes.racks.items():
+        key: tuple[object, ...] = for_job if rack in passed else for_shape
+        if members:
+            key = (*key, members)
         if rack in unsettled or key not in rack.memo:
-            rack.memo[key] = _chances(state, rack, job)
+            rack.memo[key] = _chances(state, rack, job, nodes)
         chances += rack.memo[key]
     chosen = nsmallest(job.slices, chances)
     start_s = max(state.now_s, chosen[-1].at_s) if chosen else inf
@@ -52,17 +55,17 @@ def reserve_for(state: State, job: Job) -> Reservation:
         if rack not in allowance:
             # With no date, no busy node can be counted on to come back first.
             by_s = start_s if start_s < inf else state.now_s
-            allowance[rack] = sum(free_s(state, node, job) <= by_s for node in rack.nodes if node.takes_work)
+            allowance[rack] = sum(free_s(state, node, job) <= by_s for node in nodes.in_service(rack))
         allowance[rack] -= size
     return Reservation(job, start_s, allowance)
 
 
-def _chances(state: State, rack: Rack, job: Job) -> list[Chance]:
-    times = sorted([free_s(state, node, job) for node in rack.nodes if node.takes_work])
+def _chances(state: State, rack: Rack, job: Job, nodes: NodeSet) -> list[Chance]:
+    times = sorted([free_s(state, node, job) for node in nodes.in_service(rack)])
     free = times.count(-inf)
     return [
-        Chance(times[nodes - 1], nodes - free, rack.id, rack)
-        for nodes in range(job.slice_nodes, len(times) + 1, job.slice_nodes)
+        Chance(times[count - 1], count - free, rack.id, rack)
+        for count in range(job.slice_nodes, len(times) + 1, job.slice_nodes)
     ]
 
 

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, fields
 from heapq import heappush
 from math import inf
-from operator import attrgetter
 from typing import TypeVar
 
 from apps.engine import actions
 from apps.engine.capacity import is_split
-from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats
+from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats, Window
+from apps.engine.node_sets import NodeSet, RackLog
+from apps.engine.node_sets import by_id as by_id
 from apps.engine.policy import Policy
-from apps.engine.sizing import default_slice_nodes
 
 T = TypeVar("T")
-by_id = attrgetter("id")
 HASTY_CAUSES = (Cause.ERROR, Cause.STALL, Cause.FAULT)
 """After these a job has little left to save, so it gets the short grace."""
 
@@ -48,21 +46,20 @@ class State:
         self.observed_s = inf
         """When the backend last reported, if that may be before now. Silence since then proves nothing."""
         self.racks = sorted(racks, key=by_id)
-        self.slice_nodes = default_slice_nodes(
-            len(rack.nodes) for rack in self.racks if not rack.is_placeholder
-        )
+        self._rack_log = RackLog()
+        self.everywhere = NodeSet(dict.fromkeys(self.racks), self._rack_log)
+        self.slice_nodes = self.everywhere.slice_nodes
+        self.expects_alerts = True
+        """Whether a health signal may yet explain a rank's error."""
         self.jobs: dict[int, Job] = {}
         self.plans: list[Plan] = []
         self.actions: list[actions.Action] = []
 
-        largest = max((len(rack.nodes) for rack in self.racks), default=0)
-        self.racks_by_idle: list[list[Rack]] = [list(self.racks)] + [[] for _ in range(largest)]
-        self.racks_by_usable = Counter({0: len(self.racks)})
-        self.idle_nodes = 0
-        self.vacating_nodes = 0
         self.troubled_racks: set[Rack] = set()
         self.sharers: set[Job] = set()
-        self.maintained_nodes: set[Node] = set()
+        self.windows: dict[Window, frozenset[Node]] = {}
+        """The nodes that have maintenance due, grouped by when."""
+        self.flagged_nodes: frozenset[Node] = frozenset()
         self.queue: list[Job] = []
         self.unsettled: set[Job] = set()
         self.expecting: set[Job] = set()
@@ -80,6 +77,10 @@ class State:
                     queue.append(job)
         self.nodes_changed([node for rack in self.racks for node in rack.nodes])
 
+    @property
+    def idle_nodes(self) -> int:
+        return self.everywhere.census().idle_nodes
+
     # News from outside.
 
     def submit(self, job: Job) -> None:
@@ -87,6 +88,8 @@ class State:
 
     def report_exits(self, job: Job, exits: dict[int, Exit]) -> None:
         job.exits = job.exits | exits
+        if Exit.ERROR in exits.values():
+            job.error_seen_s = min(job.error_seen_s, self.now_s)
         self.unsettled.add(job)
 
     def cancel(self, job: Job) -> None:
@@ -97,7 +100,14 @@ class State:
         """Update the indexes after a change to these nodes' health, holds or maintenance."""
         for node in nodes:
             node.takes_work = node.is_sound and not node.opened
-            _mark(self.maintained_nodes, node, node.vacate_s < inf)
+        windows: dict[Window, set[Node]] = {
+            key: set(group).difference(nodes) for key, group in self.windows.items()
+        }
+        for node in nodes:
+            if node.vacate_s < inf:
+                windows.setdefault(node.window, set()).add(node)
+        self.windows = {window: frozenset(group) for window, group in windows.items() if group}
+        self.flagged_nodes = self.flagged_nodes.difference(nodes) | {node for node in nodes if node.flagged}
         for rack in {node.rack for node in nodes}:
             self._index_rack(rack)
 
@@ -129,14 +139,14 @@ class State:
                 self._watch_time_limit(job)
         self.actions.append(actions.Start(job, job.attempt, seats, is_new_attempt))
 
-    def stop(self, job: Job, cause: Cause, why: str) -> None:
+    def stop(self, job: Job, cause: Cause, why: str, failed_on: Node | None = None) -> None:
         grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
         with self._changing(job):
-            job.cause, job.awaits_move = cause, False
+            job.cause, job.awaits_move, job.awaits_alert = cause, False, False
             job.leaving = dict.fromkeys(job.seats, self.now_s + grace_s) | job.leaving
             if cause is Cause.MOVE:
                 job.moves, job.moved_s = job.moves + 1, self.now_s
-        self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, None))
+        self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, None, failed_on))
 
     def stop_ranks(self, job: Job, ranks: Collection[int], cause: Cause, why: str) -> None:
         grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
@@ -153,6 +163,8 @@ class State:
             job.seats = {rank: seat for rank, seat in job.seats.items() if rank not in ranks}
             job.leaving = {rank: until_s for rank, until_s in job.leaving.items() if rank not in ranks}
             job.exits = {rank: how for rank, how in job.exits.items() if rank not in ranks}
+            if Exit.ERROR not in job.exits.values():
+                job.error_seen_s, job.awaits_alert = inf, False
 
     def end_attempt(self, job: Job) -> None:
         ran_s = self.now_s - job.started_s
@@ -161,7 +173,7 @@ class State:
         with self._changing(job):
             job.ran_s += ran_s
             job.running = job.passed_reservation = job.awaits_move = False
-            job.misplaced = ""
+            job.misplaced, job.misplaced_ranks, job.error_seen_s = "", frozenset(), inf
             job.cause = job.checkpoint_s = job.heartbeat_s = None
             job.seats, job.leaving, job.exits = _kept_seats(job), {}, {}
 
@@ -293,15 +305,7 @@ class State:
             else:
                 (vacating if node.owners else idle).append(node)
 
-        if len(idle) != len(rack.idle):
-            peers = self.racks_by_idle[len(rack.idle)]
-            del peers[bisect_left(peers, rack.id, key=by_id)]
-            insort(self.racks_by_idle[len(idle)], rack, key=by_id)
-        if usable != rack.usable:
-            self.racks_by_usable[rack.usable] -= 1
-            self.racks_by_usable[usable] += 1
-        self.idle_nodes += len(idle) - len(rack.idle)
-        self.vacating_nodes += len(vacating) - len(rack.vacating)
+        self._rack_log.add(rack)
         rack.idle, rack.vacating, rack.usable = idle, vacating, usable
         rack.memo.clear()
         _mark(self.troubled_racks, rack, troubled)

@@ -69,6 +69,11 @@ class Node(Equipment):
     relabelled_at = models.DateTimeField(
         null=True, blank=True, help_text="Since when its label is unlike its rack's."
     )
+    failing_jobs = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="The jobs that got it flagged: they failed here, and ran well elsewhere.",
+    )
     installed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

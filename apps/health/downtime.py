@@ -3,29 +3,39 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Max, Q
+from django.db.models import Min, Q
 
 from apps.audit.models import Event
 from apps.health.models import Downtime, Incident
-from apps.jobs.models import Job, JobState
+from apps.jobs.models import Attempt
 
 LAUNCHES = ("started", "replaced")
 RECOVERY_STEPS = ("recovered", "requeued")
 FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES)
 
 
-def begin(incident: Incident, fault_at: datetime) -> None:
-    """Start following the incident's jobs. A job is not down before its attempt has started."""
-    jobs = Job.objects.filter(id__in=incident.jobs).annotate(started_at=Max("attempts__started_at"))
-    Downtime.objects.bulk_create(
-        Downtime(
-            incident=incident,
-            job_id=job_id,
-            hit_at=max(fault_at, started_at or fault_at),
-            stopped=state == JobState.STOPPING,
-        )
-        for job_id, state, started_at in jobs.values_list("id", "state", "started_at")
-    )
+def begin(incident: Incident, fault_at: datetime, job_ids: list[int], retried: list[Attempt]) -> None:
+    """Start following the jobs on the incident's hardware, and those that a retry has taken off it."""
+    if not (job_ids or retried):
+        return
+    left = {attempt.job_id: attempt for attempt in retried if attempt.job_id not in job_ids}
+    running = {attempt.job_id: attempt for attempt in Attempt.objects.filter(job__in=job_ids, ended_at=None)}
+    for job_id in incident.jobs:
+        downtime = Downtime(incident=incident, job_id=job_id, hit_at=fault_at, stopped=True)
+        if attempt := left.get(job_id) or running.get(job_id):
+            # A rank usually dies before its alert comes. No job is down before it has started.
+            errors = attempt.launches.filter(exit_code__gt=0, signalled=False)
+            errors = errors if job_id in left else errors.filter(released=False)
+            died_at = errors.aggregate(first=Min("gone_at"))["first"] or fault_at
+            downtime.hit_at, downtime.stopped = (
+                max(attempt.started_at, min(fault_at, died_at)),
+                bool(attempt.cause),
+            )
+        if attempt and job_id in left:
+            later = Attempt.objects.filter(job=job_id, number=attempt.number + 1)
+            downtime.resumed_at = later.values_list("started_at", flat=True).first()
+            downtime.recovery = "a retry took it off that hardware, and was given back"
+        downtime.save()
 
 
 def follow(events: Sequence[Event]) -> None:

@@ -11,7 +11,7 @@ from apps.audit.services import record
 from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
-from apps.health import downtime, selectors
+from apps.health import downtime, refunds, selectors
 from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR
 from apps.words import count
@@ -83,17 +83,18 @@ def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> 
 def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal] = ()) -> Incident:
     if incident := open_on(target).first():
         return incident
-    jobs = selectors.jobs_on(target)
+    fault_at = min([timezone.now(), *(signal.at for signal in evidence)])
+    jobs, retried = selectors.jobs_on(target), refunds.refund_retries(target, fault_at)
     recovery = f", and handed {count(len(jobs), 'job')} to recovery" if jobs else ""
     incident = Incident.objects.create(
         rack=target.rack if isinstance(target, Node) else target,
         node=target if isinstance(target, Node) else None,
         cause=why,
         action=f"took {target.kind} {target} out{recovery}",
-        jobs=jobs,
+        jobs=sorted({*jobs, *(attempt.job_id for attempt in retried)}),
         opened_by=str(actor),
     )
-    downtime.begin(incident, min([incident.opened_at, *(signal.at for signal in evidence)]))
+    downtime.begin(incident, fault_at, jobs, retried)
     record(actor, "opened", "incident", incident.id, f"{target.kind} {target}: {why}")
     return incident
 

@@ -5,7 +5,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from apps.fleet.models import Hold, Node, Outage, Rack
-from apps.health.models import Alarm, Incident, Outcome, Signal
+from apps.health.models import Alarm, Incident, Outcome, Signal, Source
 from apps.health.rules import Rules
 from apps.jobs.models import Claim
 
@@ -60,3 +60,7 @@ def flagged(rules: Rules) -> dict[int, int]:
     outages = Outage.objects.filter(started_at__gte=since, planned=False, node__retired=False)
     counts = outages.values("node").annotate(failures=Count("id")).filter(failures__gte=rules.flag_failures)
     return dict(counts.values_list("node", "failures"))
+
+
+def from_monitoring() -> QuerySet[Signal]:
+    return Signal.objects.exclude(source=Source.OPERATOR)

@@ -15,6 +15,7 @@ from apps.engine.queue import first_waiting
 from apps.engine.reasons import why_waiting
 from apps.engine.state import State
 from apps.fleet.models import Node, Rack
+from apps.health import flagging
 from apps.health.models import Brake
 from apps.health.selectors import alarming, flagged
 from apps.insight import cluster
@@ -137,6 +138,9 @@ def _flagged_nodes() -> Iterator[Item]:
     for node in Node.objects.filter(id__in=failures):
         cause = f"it failed {count(failures[node.id], 'time')} in {count(rules.flag_days, 'day')}"
         yield Item("stranded", "node", f"Node {node} keeps failing", cause, id=node.id, name=node.name)
+    for node in Node.objects.exclude(failing_jobs=[]):
+        cause = f"{flagging.in_words(node.failing_jobs)}, so it is used last"
+        yield Item("stranded", "node", f"Jobs keep failing on node {node}", cause, id=node.id, name=node.name)
 
 
 def _split_jobs(others: list[OtherJobReport]) -> Iterator[Item]:

@@ -57,8 +57,8 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
         job = running.get(other.name)
         racks = list({node.rack.name: None for node, _ in job.seats.values()}) if job else []
         size = slice_nodes_of(other, max(1, other.nodes), hardware)
-        is_blocked = not other.seats and is_blocked_by_racks(state, other.nodes, size)
-        reason = scattered(state, size, other.nodes // size) if is_blocked else ""
+        is_blocked = not other.seats and is_blocked_by_racks(state.everywhere, other.nodes, size)
+        reason = scattered(state.everywhere, size, other.nodes // size) if is_blocked else ""
         sizes = (other.name, other.owner, other.nodes, other.gpus)
         reports.append(
             OtherJobReport(*sizes, bool(other.seats), racks, bool(job and is_split(job)), is_blocked, reason)

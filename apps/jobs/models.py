@@ -112,6 +112,8 @@ class Job(models.Model):
     forgiven_at = models.DateTimeField(null=True, blank=True)
     displaced = models.BooleanField(default=False)
     awaits_move = models.BooleanField(default=False)
+    awaits_alert = models.BooleanField(default=False)
+    avoided = models.JSONField(default=list, blank=True)
     ends_because = models.TextField(blank=True)
 
     objects = JobQuerySet.as_manager()
@@ -180,12 +182,32 @@ class Attempt(models.Model):
         max_length=12, choices=choices(Cause), blank=True, help_text="Why we stopped it."
     )
     why = models.TextField(blank=True)
+    failed_on = models.ForeignKey(
+        Node,
+        models.PROTECT,
+        related_name="+",
+        null=True,
+        blank=True,
+        db_index=False,
+        help_text="After the job's own error, the node of the rank that failed first.",
+    )
+    refundable_until = models.DateTimeField(
+        null=True, blank=True, help_text="A fault on its nodes before then gives back the retry that it used."
+    )
 
     class Meta:
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(fields=["job", "number"], name="one_attempt_for_each_number"),
             models.UniqueConstraint(fields=["job"], condition=Q(ended_at=None), name="one_attempt_at_a_time"),
+        ]
+        indexes = [
+            models.Index(fields=["ended_at"], condition=Q(failed_on__isnull=False), name="failed_attempts"),
+            models.Index(
+                fields=["refundable_until"],
+                condition=Q(refundable_until__isnull=False),
+                name="retried_attempts",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -7,9 +7,9 @@ it. A failed job requeues at once with its seniority. Guaranteed jobs preempt pr
 from collections.abc import Iterator
 
 from apps.engine import defrag, lifecycle, plans
-from apps.engine.admission import fits_emptied_fleet
+from apps.engine.admission import fits_when_emptied
 from apps.engine.model import Job, Node, Outcome, Rack
-from apps.engine.placement import NO_LIMITS, Allowance, seats_on, slices_that_fit
+from apps.engine.placement import NO_LIMITS, Allowance, seats_on
 from apps.engine.reservation import Reservation, reserve_for
 from apps.simulator.scenario import Ending
 from apps.simulator.schedulers import Rackconsole
@@ -36,8 +36,8 @@ class Block(Rackconsole):
         lifecycle.hand_over(state)
         waiting = iter(list(state.queue))
         for job in waiting:
-            if fits_emptied_fleet(state, job) and not self._start(job, NO_LIMITS):
-                if plan := defrag.room_by_eviction(state, job, job.slices):
+            if fits_when_emptied(job, state.everywhere) and not self._start(job, NO_LIMITS):
+                if plan := defrag.room_by_eviction(state, job, state.everywhere, job.slices):
                     plans.begin(state, plan)
                 else:
                     self._backfill(job, waiting)
@@ -46,9 +46,12 @@ class Block(Rackconsole):
         state = self.state
         reservation: Reservation | None = None
         for job in list(waiting)[:BACKFILL_DEPTH]:
-            if job.nodes > state.idle_nodes or slices_that_fit(state, job.slice_nodes) < job.slices:
+            if (
+                job.nodes > state.idle_nodes
+                or state.everywhere.census().slices_that_fit(job.slice_nodes) < job.slices
+            ):
                 continue
-            reservation = reservation or reserve_for(state, first)
+            reservation = reservation or reserve_for(state, first, state.everywhere)
             if self._start(job, NO_LIMITS if job.preemptible else reservation.allowance_for(state, job)):
                 reservation = None
 
@@ -61,7 +64,7 @@ class Block(Rackconsole):
 
     def _choose(self, job: Job, allowance: Allowance) -> list[Node]:
         nodes: list[Node] = []
-        for racks in self.state.racks_by_idle[job.slice_nodes :]:
+        for racks in self.state.everywhere.census().racks_by_idle[job.slice_nodes :]:
             for rack in reversed(racks):
                 nodes += _whole_slices(rack, job, allowance)
                 if len(nodes) >= job.nodes:

@@ -66,9 +66,9 @@ def _state_of(view: ClusterView) -> State:
 
 def _why_pending(state: State, job: Job) -> dict[str, Any]:
     """Each job is judged alone."""
-    if is_blocked := is_blocked_by_racks(state, job.nodes, job.slice_nodes):
-        reason = scattered(state, job.slice_nodes, job.slices)
-    elif place(state, job):
+    if is_blocked := is_blocked_by_racks(state.everywhere, job.nodes, job.slice_nodes):
+        reason = scattered(state.everywhere, job.slice_nodes, job.slices)
+    elif place(state, job, state.everywhere):
         reason = "there is room for it"
     else:
         reason = f"it needs {count(job.nodes, 'idle node')}, and the cluster has {state.idle_nodes:,}"

@@ -27,10 +27,10 @@ def test_a_plain_error_fails_the_job_and_uses_no_spare(cluster):
     assert job.launches.count() == 16
 
 
-def test_retries_restart_in_place_until_they_run_out(cluster):
+def test_retries_move_the_rank_that_failed_until_they_run_out(cluster):
     job = cluster.submit(2, run="false", retries=1)
     job.exit(1, rank=1)
-    assert (job.state, job.attempt, job.on, job.retries_used) == ("running", 2, ["a1", "a2"], 1)
+    assert (job.state, job.attempt, job.on, job.retries_used) == ("running", 2, ["a1", "a3"], 1)
     job.exit(1, rank=1)
     assert job.state == "failed"
 

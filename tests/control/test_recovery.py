@@ -46,7 +46,7 @@ def test_a_stuck_rank_is_waited_for_and_then_left_behind(cluster):
     assert (job.state, job.attempt) == ("stopping", 1)
 
     cluster.wait(1)
-    assert (job.state, job.attempt, job.on[8]) == ("running", 2, "a17")
+    assert (job.state, job.attempt, job.on[0], job.on[8]) == ("running", 2, "a17", "a18")
     first, second = cluster.backend.attempts
     assert environment(first, 0)["PET_RDZV_ID"] != environment(second, 0)["PET_RDZV_ID"]
     assert overview().figures.gpus["held"] == 4

@@ -127,4 +127,4 @@ def test_the_invariants_hold_through_a_storm_and_the_fleet_settles_after_it(seed
     while running := [job for job in state.jobs.values() if job.running]:
         storm.world.end(running[0])
         invariants.check(state)
-    assert all(place(state, job) is None for job in state.queue)
+    assert all(place(state, job, state.everywhere) is None for job in state.queue)

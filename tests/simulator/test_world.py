@@ -101,7 +101,9 @@ class Promising(Rackconsole):
             if any(job.id < first.id and (job.cause or job.next_seats) for job in self.state.jobs.values()):
                 return
             key = (first.id, first.attempt)
-            self.promised_s[key] = min(self.promised_s.get(key, inf), reserve_for(self.state, first).start_s)
+            self.promised_s[key] = min(
+                self.promised_s.get(key, inf), reserve_for(self.state, first, self.state.everywhere).start_s
+            )
 
     @property
     def started(self):

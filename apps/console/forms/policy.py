@@ -27,6 +27,7 @@ GROUPS = {
         ("assumed_checkpoint_s", "Assumed checkpoint age", "seconds"),
     ],
     "Health": [
+        ("alert_wait_s", "Wait for an alert", "seconds"),
         ("not_ready_s", "Not ready for", "seconds"),
         ("gather_s", "Gather NVLink errors for", "seconds"),
         ("flag_failures", "Flag a node after", "failures"),

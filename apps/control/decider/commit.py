@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import Max, Q, QuerySet
@@ -17,7 +18,7 @@ from apps.control.decider.plan_records import write_plan_action
 from apps.control.models import Plan, Tally
 from apps.engine import actions, fairshare
 from apps.engine import model as engine
-from apps.engine.model import Health, gpu_indexes
+from apps.engine.model import Cause, Health, gpu_indexes
 from apps.fleet.models import Gpu, Hold, Node
 from apps.health import downtime
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
@@ -117,8 +118,13 @@ class _Batch:
         launches.filter(gone_at=None).update(state=LaunchState.STOPPING)
         launches.update(cause=stop.cause, grace_s=stop.grace_s)
         if stop.ranks is None:
+            is_retried = stop.cause is Cause.ERROR and not stop.job.ends_because
+            wait = timedelta(seconds=self.snapshot.state.policy.alert_wait_s)
             Attempt.objects.filter(job_id=stop.job.id, number=stop.attempt).update(
-                cause=stop.cause, why=stop.why
+                cause=stop.cause,
+                why=stop.why,
+                failed_on=stop.failed_on.id if stop.failed_on else None,
+                refundable_until=self.now + wait if is_retried else None,
             )
 
     def _write_release(self, release: actions.Release) -> None:

@@ -21,13 +21,13 @@ JOB_FIELDS = (
     "holds_only",
     "version",
 )
-PROGRESS = ("attempt", "ran_s", "stalls", "moves", "displaced", "awaits_move", "ends_because")
+PROGRESS = ("attempt", "ran_s", "stalls", "moves", "displaced", "awaits_move", "awaits_alert", "ends_because")
 PROGRESS_TIMES = {
     "moved_at": "moved_s",
     "defrag_after": "defrag_after_s",
     "forgiven_at": "fault_budget_until_s",
 }
-PROGRESS_FIELDS = (*PROGRESS, *PROGRESS_TIMES, "retries_used", "cancel_requested")
+PROGRESS_FIELDS = (*PROGRESS, *PROGRESS_TIMES, "retries_used", "cancel_requested", "avoided")
 
 LAST_DATE_S = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 RECOVERIES = {recovery.value: recovery for recovery in engine.Recovery}  # Calling an enum is slow.
@@ -55,6 +55,7 @@ def add_progress(job: engine.Job, row: Any) -> None:
             setattr(job, name, at.timestamp())
     job.retries_left -= row.retries_used
     job.cancelled = row.cancel_requested
+    job.avoided = tuple(engine.Avoided(*each) for each in row.avoided)
 
 
 def progress_of(job: engine.Job, row: Any) -> dict[str, Any]:
@@ -63,7 +64,7 @@ def progress_of(job: engine.Job, row: Any) -> dict[str, Any]:
     return (
         {name: getattr(job, name) for name in PROGRESS}
         | times
-        | {"retries_used": row.retries - job.retries_left}
+        | {"retries_used": row.retries - job.retries_left, "avoided": job.avoided}
     )
 
 
@@ -72,7 +73,7 @@ def changes_for(action: actions.JobAction, now: datetime) -> dict[str, Any]:
     match action:
         case actions.Start():
             return {"reason": ""} | ({"state": JobState.STARTING} if action.is_new_attempt else {})
-        case actions.Stop():
+        case actions.Stop() | actions.Note(what="awaiting_alert"):
             return {"reason": action.why}
         case actions.Finish():
             return {"state": action.outcome.value, "reason": action.why, "finished_at": now}

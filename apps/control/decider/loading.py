@@ -23,7 +23,8 @@ from apps.engine.model import Cause, Exit, Health, Seat
 from apps.engine.others import as_jobs, hardware_of
 from apps.engine.state import State
 from apps.fleet.models import Hold, Node, Rack
-from apps.jobs.backend import observes_only
+from apps.health.selectors import from_monitoring
+from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
@@ -62,6 +63,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         _add_launch_news(jobs, nodes, now)
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
         plans = [engine_plan(plan, jobs, nodes) for plan in running]
+        expects_alerts = is_cluster() or from_monitoring().exists()
         others, is_stale = Survey.others(), Survey.is_stale()
 
     for plan in plans:
@@ -72,7 +74,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     by_name = {node.name: node for node in nodes.values()} if others else {}
     theirs = as_jobs(others, by_name, hardware_of(racks), for_advice=observes_only()) if others else []
     state = State(racks, [*jobs.values(), *theirs], policy=settings.for_engine(), now_s=now.timestamp())
-    state.plans = plans
+    state.plans, state.expects_alerts = plans, expects_alerts
     state.observed_s = sync.ran_at.timestamp() if sync.ran_at else -inf
     return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in holds])
 
@@ -105,6 +107,8 @@ def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], di
         nodes[node_id] = engine.Node(
             node_id, name, racks[rack_id], gpus, health, bool(blocked_by), blocked_by
         )
+    for node_id in Node.objects.exclude(failing_jobs=[]).values_list("id", flat=True):
+        nodes[node_id].flagged = True
     for hold in holds:
         if hold.rack_id in racks:
             held = racks[hold.rack_id].nodes
@@ -177,11 +181,14 @@ def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node],
     columns = ("rank", "grace_s", "stop_sent_at", "gone_at", "exit_code", "signalled", "misplaced")
     for row in news.values_list("attempt__job_id", *columns, named=True):
         job = jobs[row.attempt__job_id]
-        job.misplaced = row.misplaced or job.misplaced
+        if row.misplaced:
+            job.misplaced, job.misplaced_ranks = row.misplaced, job.misplaced_ranks | {row.rank}
         if row.grace_s is not None:
             job.leaving[row.rank] = (row.stop_sent_at or now).timestamp() + row.grace_s
         if row.gone_at:
             job.exits[row.rank] = _exit(row.exit_code, row.signalled)
+            if job.exits[row.rank] is Exit.ERROR:
+                job.error_seen_s = min(job.error_seen_s, row.gone_at.timestamp())
     stuck = Launch.objects.filter(released=True, gone_at=None).order_by()
     for node_id in stuck.values_list("node_id", flat=True):
         if node_id in nodes:
