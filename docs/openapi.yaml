@@ -2196,6 +2196,172 @@ paths:
               schema:
                 $ref: '#/components/schemas/Incident'
           description: ''
+  /api/v1/incidents/{id}/notes/:
+    post:
+      operationId: incidents_notes_create
+      description: Needs the operator role.
+      summary: Add a note to it
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - incidents
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NoteRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Note'
+          description: ''
+  /api/v1/incidents/{id}/ticket/:
+    post:
+      operationId: incidents_ticket_create
+      description: Needs the operator role.
+      summary: Link it to a ticket
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - incidents
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TicketRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Incident'
+          description: ''
   /api/v1/jobs/:
     get:
       operationId: jobs_list
@@ -4193,7 +4359,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ReasonRequest'
+              $ref: '#/components/schemas/RepairRequest'
       security:
       - token: []
       responses:
@@ -5407,7 +5573,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ReasonRequest'
+              $ref: '#/components/schemas/RepairRequest'
       security:
       - token: []
       responses:
@@ -7884,9 +8050,25 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Downtime'
+        out_s:
+          type: number
+          format: double
+          description: How long it was out of service, or has been so far.
+        ticket_url:
+          type: string
+          maxLength: 2000
+        notes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Note'
+        checks:
+          type: array
+          items:
+            $ref: '#/components/schemas/NodeCheck'
       required:
       - action
       - cause
+      - checks
       - downtime
       - ended_at
       - ended_by
@@ -7894,9 +8076,12 @@ components:
       - id
       - jobs
       - node
+      - notes
       - opened_at
       - opened_by
+      - out_s
       - rack
+      - ticket_url
     Job:
       type: object
       properties:
@@ -8446,6 +8631,9 @@ components:
         blocked_by:
           type: string
           description: What keeps our work off it, on the cluster's side.
+        health_since:
+          type: string
+          format: date-time
         needs_repair:
           type: boolean
           description: A signal or an operator took it out.
@@ -8475,11 +8663,82 @@ components:
       - gpu_count
       - health
       - health_reason
+      - health_since
       - holds
       - jobs
       - name
       - needs_repair
       - rack
+    NodeCheck:
+      type: object
+      properties:
+        job:
+          type: integer
+          nullable: true
+        asked_by:
+          type: string
+          maxLength: 200
+        asked_at:
+          type: string
+          format: date-time
+        verdict:
+          enum:
+          - pending
+          - passed
+          - failed
+          - skipped
+          type: string
+          x-spec-enum-id: ca33c9f8b57005e7
+        why:
+          type: string
+        log:
+          type: string
+          nullable: true
+          readOnly: true
+          description: The end of its output. Null except for operators.
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - asked_at
+      - asked_by
+      - ended_at
+      - job
+      - log
+      - verdict
+      - why
+    Note:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        author:
+          type: string
+          maxLength: 200
+        text:
+          type: string
+        at:
+          type: string
+          format: date-time
+      required:
+      - at
+      - author
+      - id
+      - text
+    NoteRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        text:
+          type: string
+          minLength: 1
+          maxLength: 10000
+      required:
+      - text
+      additionalProperties: false
     OtherJob:
       type: object
       properties:
@@ -8933,6 +9192,14 @@ components:
           type: integer
           minimum: 1
           description: How long a failure counts toward that.
+        node_check:
+          type: string
+          description: A command that a repaired node must pass before it returns.
+          maxLength: 2000
+        node_check_limit_s:
+          type: integer
+          minimum: 1
+          description: How long that command may run before it counts as failed.
       additionalProperties: false
     PatchedProfileRequest:
       type: object
@@ -9357,6 +9624,14 @@ components:
           type: integer
           minimum: 1
           description: How long a failure counts toward that.
+        node_check:
+          type: string
+          description: A command that a repaired node must pass before it returns.
+          maxLength: 2000
+        node_check_limit_s:
+          type: integer
+          minimum: 1
+          description: How long that command may run before it counts as failed.
         changed_at:
           type: string
           format: date-time
@@ -9378,6 +9653,8 @@ components:
       - move_cooldown_s
       - moves_at_once
       - moves_per_job
+      - node_check
+      - node_check_limit_s
       - not_ready_s
       - paused
       - restart_s
@@ -9532,6 +9809,20 @@ components:
           minimum: 1
           nullable: true
           description: By default, your own.
+      additionalProperties: false
+    RepairRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        reason:
+          type: string
+          default: ''
+          maxLength: 2000
+        skip_check:
+          type: boolean
+          default: false
+          description: Return a node without its `node_check`.
       additionalProperties: false
     Report:
       type: object
@@ -9850,6 +10141,18 @@ components:
       - share
       - team
       - usage
+    TicketRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        ticket_url:
+          type: string
+          description: http or https. Empty removes it.
+          maxLength: 2000
+      required:
+      - ticket_url
+      additionalProperties: false
     Timeline:
       type: object
       properties:

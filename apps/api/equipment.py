@@ -17,7 +17,7 @@ from apps.api.inputs import LARGEST_ID, DryRunQuery, ReasonInput
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers
 from apps.api.paging import EquipmentPages
-from apps.control.services import draining
+from apps.control.services import draining, repairs
 from apps.fleet import services
 from apps.fleet.models import Hold
 
@@ -29,6 +29,10 @@ class HoldInput(ReasonInput):
 
 class DrainInput(HoldInput):
     confirm = numbers(default=list, max_length=10_000, help_text="Every unmovable job, to stop those too.")
+
+
+class RepairInput(ReasonInput):
+    skip_check = serializers.BooleanField(default=False, help_text="Return a node without its `node_check`.")
 
 
 class ReleaseInput(ReasonInput):
@@ -64,13 +68,13 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     @extend_schema(summary="Mark it failed", request=ReasonInput)
     @action(detail=True, methods=["post"])
     def fail(self, request: Request, name: str) -> Response:
-        services.fail(self.get_object(), user_of(request), **ReasonInput.read(request.data))
+        repairs.fail(self.get_object(), user_of(request), **ReasonInput.read(request.data))
         return super().retrieve(request)
 
-    @extend_schema(summary="Mark it repaired", request=ReasonInput)
+    @extend_schema(summary="Mark it repaired", request=RepairInput)
     @action(detail=True, methods=["post"])
     def repair(self, request: Request, name: str) -> Response:
-        services.repair(self.get_object(), user_of(request), **ReasonInput.read(request.data))
+        repairs.repair(self.get_object(), user_of(request), **RepairInput.read(request.data))
         return super().retrieve(request)
 
     @operation("Keep new work off it", {201: HoldSerializer}, body=HoldInput)

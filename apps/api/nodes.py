@@ -42,7 +42,7 @@ class NodeSerializer(serializers.ModelSerializer[Node]):
         model = Node
         fields = [
             *("name", "rack", "gpu_count", "health", "health_reason", "condition", "blocked_by"),
-            *("needs_repair", "flagged", "failing_jobs", "holds", "jobs"),
+            *("health_since", "needs_repair", "flagged", "failing_jobs", "holds", "jobs"),
         ]
 
     def get_flagged(self, node: Node) -> bool:

@@ -62,6 +62,8 @@ class AttemptSpec:
     console_url: str = ""
     job_token: str = field(default="", repr=False)
     """Lets this attempt's ranks report checkpoints and heartbeats to `console_url`."""
+    is_node_check: bool = False
+    """It must run in spite of our own cordon, which goes on keeping other work off its node."""
 
     @property
     def job_key(self) -> str:

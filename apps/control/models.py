@@ -61,6 +61,10 @@ class Policy(models.Model):
     brake_window_s = _setting(HEALTH.brake_window_s, "How long a node that was taken out counts as alarming.")
     flag_failures = _setting(HEALTH.flag_failures, "Failures that get a node flagged.", least=1)
     flag_days = _setting(HEALTH.flag_days, "How long a failure counts toward that.", least=1)
+    node_check = models.CharField(
+        max_length=2000, blank=True, help_text="A command that a repaired node must pass before it returns."
+    )
+    node_check_limit_s = _setting(3600, "How long that command may run before it counts as failed.", least=1)
 
     changed_at = models.DateTimeField(auto_now=True, null=True)
 

@@ -1,6 +1,6 @@
 """The order of decisions. The live loops and the simulator both come in here."""
 
-from apps.engine import lifecycle, plans, queue, recovery
+from apps.engine import checks, lifecycle, plans, queue, recovery
 from apps.engine.state import State
 
 
@@ -9,6 +9,7 @@ def recover(state: State) -> None:
     lifecycle.settle(state)
     recovery.repair(state)
     lifecycle.hand_over(state)
+    checks.start(state)
 
 
 def defrag(state: State) -> None:

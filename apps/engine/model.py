@@ -198,6 +198,8 @@ class Job:
     recovery: Recovery = Recovery.RESTART
     holds_only: bool = False
     """It runs no command, so reaching its time limit is how it succeeds."""
+    checked_node: Node | None = None
+    """The repaired node that it is to test. It runs there or not at all."""
 
     retries_left: int = 0
     ran_s: float = 0.0

@@ -57,6 +57,7 @@ class State:
 
         self.troubled_racks: set[Rack] = set()
         self.sharers: set[Job] = set()
+        self.checks: set[Job] = set()
         self.windows: dict[Window, frozenset[Node]] = {}
         """The nodes that have maintenance due, grouped by when."""
         self.flagged_nodes: frozenset[Node] = frozenset()
@@ -69,7 +70,7 @@ class State:
         self._trial: Trial | None = None
 
         for job in sorted(jobs, key=queue_order):
-            if job.running or job.seats or job.next_seats or job.cancelled:
+            if job.running or job.seats or job.next_seats or job.cancelled or job.checked_node:
                 self._admit(job)
             else:  # Most of a long queue, which comes in order.
                 self.jobs[job.id] = job
@@ -239,6 +240,8 @@ class State:
         return stuck
 
     def _queues_of(self, job: Job) -> tuple[list[Job], ...]:
+        if job.checked_node:
+            return ()
         return (
             (self.queue,) if job.preemptible or job.team.quota_gpus == inf else (self.queue, job.team.queue)
         )
@@ -263,6 +266,8 @@ class State:
             self.reservation_passers.add(job)
         if job.shares_node and job.seats:
             self.sharers.add(job)
+        if job.checked_node:
+            self.checks.add(job)
         if job.is_queued:
             for queue in self._queues_of(job):
                 insort(queue, job, key=queue_order)
@@ -280,6 +285,7 @@ class State:
         self.unsettled.discard(job)
         self.reservation_passers.discard(job)
         self.sharers.discard(job)
+        self.checks.discard(job)
         if job.is_queued:
             for queue in self._queues_of(job):
                 del queue[bisect_left(queue, queue_order(job), key=queue_order)]

@@ -13,7 +13,7 @@ class EquipmentAdmin(ReadOnlyAdmin):
     list_filter = ["health"]
     search_fields = ["name"]
 
-    @admin.action(description="Mark as repaired")
+    @admin.action(description="Mark as repaired, with no node check")
     def repair(self, request: HttpRequest, queryset: QuerySet[Node] | QuerySet[Rack]) -> None:
         for target in queryset:
             services.repair(target, user_of(request))

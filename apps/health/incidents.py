@@ -69,15 +69,20 @@ def on_failed(target: Node | Rack, actor: Actor, reason: str, **_: object) -> No
 
 
 def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> None:
-    """Clear the waiting signals, except the cluster's own, and end the incident if the target is back."""
+    """Clear the waiting signals, and end the incident if the target is back."""
+    clear_waiting(target)
+    if target.health != Health.FAILED:
+        _end(target, actor, reason)
+
+
+def clear_waiting(target: Node | Rack) -> None:
+    """Clear the signals that a repair answers: all that wait, except the cluster's own."""
     waiting = selectors.waiting().exclude(source=Source.BACKEND)
     if isinstance(target, Node):
         waiting.filter(node=target).update(outcome=Outcome.CLEARED)
     else:
         waiting.filter(node__rack=target, alarm__in=RACK_ALARMS).update(outcome=Outcome.CLEARED)
         refresh(target.nodes.values_list("id", flat=True))
-    if target.health != Health.FAILED:
-        _end(target, actor, reason)
 
 
 def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal] = ()) -> Incident:

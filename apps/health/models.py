@@ -12,6 +12,8 @@ from apps.fleet.models import Node, Rack
 from apps.jobs.models import Job
 
 LARGEST_XID = 9999
+LONGEST_NOTE = 10_000
+LONGEST_URL = 2000
 
 
 class XidAction(models.TextChoices):
@@ -81,6 +83,7 @@ class Incident(models.Model):
     opened_at = models.DateTimeField(default=timezone.now)
     ended_by = models.CharField(max_length=200, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
+    ticket_url = models.CharField(max_length=LONGEST_URL, blank=True)
 
     class Meta:
         ordering = ["-id"]
@@ -108,6 +111,54 @@ class Incident(models.Model):
         """When the first signal that was acted on is dated. Health may have waited a while after it."""
         first = self.evidence.filter(outcome=Outcome.ACTED).order_by("at").first()
         return min(self.opened_at, first.at) if first else self.opened_at
+
+
+class Note(models.Model):
+    """What an operator wrote on an incident."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="notes")
+    author = models.CharField(max_length=200)
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"note {self.id}"
+
+
+class Verdict(models.TextChoices):
+    PENDING = "pending"
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class NodeCheck(models.Model):
+    """One run of the policy's `node_check` on a repaired node."""
+
+    node = models.ForeignKey(Node, models.PROTECT, related_name="checks")
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="checks", null=True, blank=True)
+    job = models.OneToOneField(Job, models.SET_NULL, related_name="node_check", null=True, blank=True)
+    asked_by = models.CharField(max_length=200)
+    asked_at = models.DateTimeField(default=timezone.now)
+    after_signal = models.BigIntegerField(help_text="The last signal before it. Later ones count against it.")
+    verdict = models.CharField(max_length=10, choices=Verdict, default=Verdict.PENDING)
+    why = models.TextField(blank=True)
+    log = models.TextField(blank=True, help_text="The end of its output, which outlives its job.")
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["node"], condition=Q(verdict="pending"), name="one_check_at_a_time"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"check of {self.node}"
 
 
 class Fate(StrEnum):

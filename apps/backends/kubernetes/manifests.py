@@ -88,6 +88,8 @@ def pod(attempt: AttemptSpec, launch: LaunchRef, *, pool: str, in_domain: bool) 
         "volumes": volumes,
         "containers": [container],
     }
+    if attempt.is_node_check:
+        spec["tolerations"].append({"key": "node.kubernetes.io/unschedulable", "operator": "Exists"})
     if in_domain:
         spec["resourceClaims"] = [{"name": "nvlink", "resourceClaimTemplateName": group_name(attempt)}]
         container["resources"]["claims"] = [{"name": "nvlink"}]

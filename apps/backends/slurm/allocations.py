@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from apps.backends.slurm import commands
 from apps.clusters.slurm import Record, node_names, number, states, text
 
+TOP_PRIORITY = 2**32 - 3
 _ALIVE = frozenset({"PENDING", "RUNNING", "SUSPENDED"})
 
 
@@ -56,6 +57,12 @@ class Owner:
         with commands.reading_output():
             ours = map(_allocation, filter(self.owns, commands.list_jobs_of(self.uid)))
             return {allocation.id: allocation for allocation in ours}
+
+
+def put_first(slurm_id: int) -> None:
+    """Give a pending allocation Slurm's highest priority, so that no older job gets its nodes."""
+    with suppress(commands.CommandFailed):  # It has just started or ended, or it must take its turn.
+        commands.run("scontrol", "update", f"JobId={slurm_id}", f"Priority={TOP_PRIORITY}")
 
 
 def release(slurm_id: int) -> None:

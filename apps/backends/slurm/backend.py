@@ -74,6 +74,10 @@ class SlurmBackend:
             allocation = _claimed(record, record.claim(), self._owner.allocations())
             if allocation and allocation.is_held and not record.is_stopping():
                 allocations.release(allocation.id)
+            if attempt.is_node_check and allocation and allocation.is_pending and not record.is_stopping():
+                # Nothing starts on a drained node. The next `cordon` drains it again, under the check.
+                allocations.put_first(allocation.id)
+                self._nodes.lift_our_drains(plan.nodes)
 
     def stop(self, requests: Sequence[StopRequest]) -> None:
         """Stop the whole attempt of each launch, since an allocation is all or nothing."""

@@ -79,6 +79,13 @@ class Nodes:
         if undrains:  # Unlike RESUME, this cannot bring back a node that has gone down meanwhile.
             self._update(undrains, "State=UNDRAIN")
 
+    def lift_our_drains(self, names: Collection[str]) -> None:
+        with commands.reading_output():
+            nodes = [node for node in commands.list_nodes(*names) if not states(node, "state") & DOWN_STATES]
+            ours = [text(node, "name") for node in nodes if self._is_our_drain(node)]
+        if ours:
+            self._update(ours, "State=UNDRAIN")
+
     def _is_our_drain(self, node: Record) -> bool:
         return bool(self._own_drains) and text(node, "reason").startswith(self._own_drains)
 

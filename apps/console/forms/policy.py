@@ -33,6 +33,10 @@ GROUPS = {
         ("flag_failures", "Flag a node after", "failures"),
         ("flag_days", "Count failures for", "days"),
     ],
+    "Repair": [
+        ("node_check", "Node check", ""),
+        ("node_check_limit_s", "Time limit of a check", "seconds"),
+    ],
     "Health brake": [
         ("brake_nodes", "Alarms allowed", "nodes"),
         ("brake_percent", "Share allowed", "%"),

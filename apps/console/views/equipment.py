@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -15,7 +16,7 @@ from apps.accounts.models import Role
 from apps.console.forms import ReasonForm, posted
 from apps.console.forms.equipment import DrainForm
 from apps.console.pages import conflict_as_message
-from apps.control.services import draining
+from apps.control.services import draining, repairs
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
 from apps.health.selectors import jobs_on
@@ -34,14 +35,14 @@ class Action:
 
 ACTIONS = {
     "fail": Action(
-        services.fail,
+        repairs.fail,
         "Mark failed",
         "It takes no work until it is repaired.",
         "marked failed",
         stops_jobs=True,
     ),
     "repair": Action(
-        services.repair,
+        repairs.repair,
         "Mark repaired",
         "It takes work again. Holds stay, and a rack's failed nodes stay failed.",
         "marked repaired",
@@ -53,6 +54,13 @@ ACTIONS = {
         "on hold",
     ),
 }
+CHECKED_REPAIR = Action(
+    repairs.repair,
+    "Mark repaired",
+    "It first runs the policy's node check, and takes work again only if that passes.",
+    "marked repaired, and returns once it passes its check",
+)
+UNCHECKED_REPAIR = replace(ACTIONS["repair"], service=partial(repairs.repair, skip_check=True))
 
 
 def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, verb: str) -> HttpResponse:
@@ -61,17 +69,26 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
     if (action := ACTIONS.get(verb)) is None:
         raise Http404
     target = _find(model, target_id)
+    offers_skip = verb == "repair" and repairs.is_checked_first(target)
+    action = CHECKED_REPAIR if offers_skip else action
     job_ids = jobs_on(target) if action.stops_jobs else []
     affected = list(Job.objects.filter(id__in=job_ids).select_related("owner", "team"))
     form = ReasonForm(posted(request))
     if form.is_valid():
         if {job.id for job in affected} <= _shown(request):
-            action.service(target, user, form.cleaned_data["reason"])
-            messages.success(request, f"{target.kind.capitalize()} {target} is {action.outcome}.")
-            return redirect(_page_of(target))
-        form.add_error(None, "Other jobs have started here since you were asked. Look again, then confirm.")
+            chosen = UNCHECKED_REPAIR if offers_skip and "skip_check" in request.POST else action
+            with form.showing_refusals():
+                chosen.service(target, user, form.cleaned_data["reason"])
+                messages.success(request, f"{target.kind.capitalize()} {target} is {chosen.outcome}.")
+                return redirect(_page_of(target))
+        else:
+            form.add_error(
+                None, "Other jobs have started here since you were asked. Look again, then confirm."
+            )
     context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
-    return render(request, "console/equipment_action.html", context | {"form": form})
+    return render(
+        request, "console/equipment_action.html", context | {"form": form, "offers_skip": offers_skip}
+    )
 
 
 def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) -> HttpResponse:

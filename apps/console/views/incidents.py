@@ -3,17 +3,25 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Count, Q, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
-from apps.console.forms import number_in_query
+from apps.accounts.access import require, user_of
+from apps.accounts.models import Role
+from apps.console.forms import number_in_query, posted
+from apps.console.forms.incidents import NoteForm
+from apps.control.decider.loading import load
 from apps.errors import Invalid
 from apps.fleet.models import Node, Rack
+from apps.health import notes
 from apps.health.models import Brake, Downtime, Fate, Incident
 from apps.health.selectors import alarming, incidents_at
+from apps.insight.repairs import check_waits_for, racks_without_spares
 
 INCIDENTS_ON_A_PAGE = 50
+LONGEST_SHOWN = 10
 SIGNALS_SHOWN = 100
 STATES = {"": Q(), "open": Q(ended_at=None), "closed": ~Q(ended_at=None)}
 JOB_MOMENTS = {
@@ -65,7 +73,7 @@ def incident_list(request: HttpRequest) -> HttpResponse:
     page = Paginator(incidents.filter(STATES[state]), INCIDENTS_ON_A_PAGE).get_page(request.GET.get("page"))
     shown = list(page)
     prefetch_related_objects(shown, "downtime__job")
-    context = {
+    context: dict[str, object] = {
         "state": state,
         "place": place,
         "counts": counts,
@@ -74,13 +82,16 @@ def incident_list(request: HttpRequest) -> HttpResponse:
         "brake": Brake.current(),
         "alarming": alarming().count(),
     }
+    if counts["all"] and not place:
+        context["bare_racks"] = racks_without_spares(load(queue_front=0).state)
+        context["longest"] = incidents.filter(ended_at=None).order_by("opened_at", "id")[:LONGEST_SHOWN]
     return render(request, "console/incidents.html", context)
 
 
 def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
     incident = get_object_or_404(Incident.objects.select_related("rack", "node"), id=incident_id)
     affected, fault_at = list(incident.downtime.select_related("job")), incident.fault_at
-    context = {
+    context: dict[str, object] = {
         "incident": incident,
         "target": incident.target,
         "impact": Impact(affected),
@@ -89,8 +100,27 @@ def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
         "signals": incident.evidence.order_by("at", "id")[:SIGNALS_SHOWN],
         "signal_count": incident.evidence.count(),
         "others": incidents_at(incident.target).exclude(id=incident.id),
+        "checks": (checks := list(incident.checks.all())),
     }
+    if checks and not checks[0].ended_at:
+        context["is_under_check"] = True
+        context["check_waits_for"] = check_waits_for(load(queue_front=0).state, checks[0].job_id)
     return render(request, "console/incident.html", context)
+
+
+def add_note(request: HttpRequest, incident_id: int) -> HttpResponse:
+    user = user_of(request)
+    require(user, Role.OPERATOR)
+    incident = get_object_or_404(Incident, id=incident_id)
+    form = NoteForm(posted(request), initial={"ticket_url": incident.ticket_url})
+    if form.is_valid():
+        with form.showing_refusals(), transaction.atomic():
+            if "ticket_url" in form.changed_data:
+                notes.link_ticket(incident, user, form.cleaned_data["ticket_url"])
+            if form.cleaned_data["text"]:
+                notes.add(incident, user, form.cleaned_data["text"])
+            return redirect("console:incident", incident.id)
+    return render(request, "console/incident_note.html", {"incident": incident, "form": form})
 
 
 def _place(request: HttpRequest) -> Node | Rack | None:

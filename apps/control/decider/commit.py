@@ -148,7 +148,10 @@ class _Batch:
     def _write_starts(self) -> None:
         if not self.starts:
             return
-        self._check_nodes({node for start in self.starts for node, _ in start.seats.values()})
+        starts = [
+            start for start in self.starts if not start.job.checked_node
+        ]  # A check's node is still failed.
+        self._check_nodes({node for start in starts for node, _ in start.seats.values()})
         new = [
             (start.job.id, start.attempt, start.job.passed_reservation)
             for start in self.starts

@@ -22,7 +22,8 @@ from apps.engine import model as engine
 from apps.engine.model import Cause, Exit, Health, Seat
 from apps.engine.others import as_jobs, hardware_of
 from apps.engine.state import State
-from apps.fleet.models import Hold, Node, Rack
+from apps.fleet.models import Condition, Hold, Node, Rack
+from apps.health.models import NodeCheck, Verdict
 from apps.health.selectors import from_monitoring
 from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
@@ -56,6 +57,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         jobs = {job_id: engine_job(row, teams[row.team_id]) for job_id, row in rows.items()}
         _add_progress(jobs)
         _add_claims(jobs, nodes)
+        _add_checks(jobs, nodes)
         sync = Loop.objects.filter(name=LoopName.SYNC).first() or Loop()
         settings = Policy.current()
         # A change of policy may be the end of a pause.
@@ -162,6 +164,26 @@ def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> N
         job, node = jobs[job_id], nodes[node_id]
         seat = node.whole if mask == node.whole.gpus else Seat(node, mask)
         (job.next_seats if is_next else job.seats)[rank] = seat
+
+
+def _add_checks(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:
+    """Pin each check to its node. That node counts as suspect, so it takes no other work."""
+    checks = NodeCheck.objects.filter(job__isnull=False, job__finished_at=None)
+    for job_id, node_id, verdict, condition, rack_health in checks.values_list(
+        "job", "node", "verdict", "node__condition", "node__rack__health"
+    ):
+        if job := jobs.get(job_id):
+            # A node that has left the fleet gets a stand-in, on which nothing can start.
+            node = nodes.get(node_id) or engine.Node(node_id, "", engine.Rack(0, ""), 0, Health.FAILED)
+            job.checked_node = node
+            is_ready = node_id in nodes and condition == Condition.READY and rack_health != Health.FAILED
+            if verdict == Verdict.PENDING and is_ready and not _has_other_claims(node, job, jobs):
+                node.health = Health.SUSPECT
+
+
+def _has_other_claims(node: engine.Node, check: engine.Job, jobs: dict[int, engine.Job]) -> bool:
+    """Return whether a job is still on the node. Recovery must go on seeing such a node as failed."""
+    return any(seat.node is node for job in jobs.values() if job is not check for seat in job.seats.values())
 
 
 def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: datetime) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.audit.services import record
@@ -15,6 +15,7 @@ from apps.clusters.nodes import as_installed
 from apps.clusters.view import ClusterView, Condition
 from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.control.reconciler.rack_identity import match_racks
+from apps.engine.model import Health
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.services import note_sizes
 from apps.health.intake import report_conditions
@@ -47,7 +48,7 @@ def observe_once(holder: Holder | None = None) -> None:
         record_view(view)
     if not backend.observes_only():
         try:
-            cluster.cordon(_held_nodes())
+            cluster.cordon(_held_nodes() | _failed_nodes())
         except BackendUnavailable as trouble:  # Jobs go on: a hold keeps our own work off regardless.
             logger.warning("Could not update cordons: %s", trouble)
 
@@ -130,3 +131,15 @@ def _held_nodes() -> dict[str, str]:
         for name in nodes.exclude(gpus__claims__isnull=False).values_list("name", flat=True):
             reasons[name] = f"held by {hold.owner}: {hold.reason}".rstrip(": ")
     return reasons
+
+
+def _failed_nodes() -> dict[str, str]:
+    """Map each node that is out to its reason. One that only the cluster has given up on needs no cordon."""
+    is_shunned = Q(needs_repair=False, condition__in=[Condition.NOT_READY, Condition.DOWN, Condition.GONE])
+    in_failed_racks = Node.objects.filter(rack__health=Health.FAILED).values_list(
+        "name", "rack__health_reason"
+    )
+    failed = (
+        Node.objects.filter(health=Health.FAILED).exclude(is_shunned).values_list("name", "health_reason")
+    )
+    return {name: f"failed: {why[:200]}".rstrip(": ") for name, why in [*in_failed_racks, *failed]}

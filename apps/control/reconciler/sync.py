@@ -23,7 +23,7 @@ from apps.backends.base import (
     RankSpec,
     StopRequest,
 )
-from apps.control.reconciler import observing
+from apps.control.reconciler import node_checks, observing
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
 from apps.engine.model import gpu_indexes
 from apps.jobs import backend as backends
@@ -76,6 +76,7 @@ def sync_once(holder: Holder, backend: Backend) -> None:
         if not set_aside(job_id, error, holder, "sync loop"):
             outages.warn(f"Could not sync job {job_id}; the others go on", error)
     backend.sweep([launch.ref for launch in live], fence=holder.renew)
+    node_checks.conclude(holder, backend)
 
 
 def _culprits(advance: Callable[[list[Live]], None], live: list[Live]) -> Iterator[tuple[int, Exception]]:
@@ -151,7 +152,9 @@ def _launch_pending(holder: Holder, backend: Backend, live: list[Live]) -> None:
         ranks[attempt_id][rank] = RankSpec(rank, node, rack, tuple(gpu_indexes(mask)))
     # Those that failed before go last, so that they cannot use up every pass.
     attempts = (
-        Attempt.objects.filter(id__in=pending).select_related("job__profile").order_by("job__reason", "id")
+        Attempt.objects.filter(id__in=pending)
+        .select_related("job__profile", "job__node_check")
+        .order_by("job__reason", "id")
     )
     failures_left = FAILED_LAUNCHES_FOR_EACH_PASS
     for attempt in attempts:
@@ -187,6 +190,7 @@ def _spec(attempt: Attempt, ranks: dict[int, RankSpec]) -> AttemptSpec:
         stamp=f"{job.submitted_at:%Y%m%d%H%M%S}",
         console_url=settings.CONSOLE_URL,
         job_token=token_for(attempt),
+        is_node_check=hasattr(job, "node_check"),
     )
 
 
