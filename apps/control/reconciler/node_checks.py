@@ -1,8 +1,8 @@
 """Gives each node check its verdict, and returns the nodes that passed."""
 
 from apps.backends.base import Backend, BackendUnavailable, LaunchRef
-from apps.control.services import repairs
 from apps.fleet import services as fleet
+from apps.health import checks
 from apps.health.models import Alarm, NodeCheck, Outcome, Source, Verdict
 from apps.jobs.models import JobState, Launch
 from apps.loops.lease import Holder
@@ -17,8 +17,8 @@ def conclude(holder: Holder, backend: Backend) -> None:
         log = _log(check, backend)
         with holder.transaction():
             # A signal or an operator may have come first while the log was read.
-            if repairs.lock_check(check.node) == check and (found := _verdict(check)):
-                repairs.end(check, *found, log=log)
+            if checks.lock_check(check.node) == check and (found := _verdict(check)):
+                checks.end(check, *found, log=log)
                 if check.verdict is Verdict.PASSED:
                     fleet.repair(check.node, check.asked_by, "it passed its check")
 

@@ -14,13 +14,13 @@ from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from apps.formats.job.spec import JobSpec
 from apps.health import incidents
-from apps.health.models import Brake, NodeCheck, Signal, Verdict
+from apps.health.checks import ACTOR, end, lock_check
+from apps.health.models import Signal, Verdict
 from apps.jobs import services as jobs
 from apps.jobs.backend import observes_only
 from apps.jobs.models import Job, JobState
 from apps.loops.wakeups import LoopName, wake
 
-ACTOR = "node check"
 GRACE_S = 30
 
 
@@ -54,25 +54,6 @@ def fail(target: Node | Rack, actor: Actor, reason: str = "") -> None:
     if check := lock_check(target):
         end(check, Verdict.FAILED, f"{actor} marked the node failed", actor)
     fleet.fail(target, actor, reason)
-
-
-def lock_check(target: Node | Rack) -> NodeCheck | None:
-    """Keep signals and other repairs out until the transaction ends, and return the check under way."""
-    Brake.locked()
-    target.refresh_from_db()
-    return target.checks.filter(verdict=Verdict.PENDING).first() if isinstance(target, Node) else None
-
-
-def end(check: NodeCheck, verdict: Verdict, why: str, actor: Actor = ACTOR, log: str = "") -> None:
-    """Record the check's verdict, and cancel its job if that has not ended."""
-    check.verdict, check.why, check.log, check.ended_at = verdict, why, log, timezone.now()
-    check.save()
-    record(actor, f"check_{verdict}", "node", check.node, why)
-    if verdict is Verdict.FAILED:
-        Node.objects.filter(id=check.node_id).update(health_reason=f"it failed its check: {why}")
-    unfinished = Job.objects.unfinished().filter(node_check=check).select_for_update(no_key=True)
-    for job in unfinished:
-        jobs.cancel(job, ACTOR, why)
 
 
 def _begin(node: Node, actor: Actor, reason: str) -> None:
