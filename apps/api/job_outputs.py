@@ -8,8 +8,8 @@ from apps.api.outputs import Output, numbers, one_of, texts
 from apps.formats.job.spec import JOB_FIELDS
 from apps.insight.timeline import Spent
 from apps.insight.waiting import Waiting
-from apps.jobs.models import Attempt, Job, Launch
-from apps.jobs.selectors import may_read_details
+from apps.jobs.models import Attempt, Job, JobState, Launch
+from apps.jobs.selectors import backend_says, may_read_details
 
 DETAILS = [name for name, about in JOB_FIELDS.items() if about.is_private]
 PRIVATE: dict[str, Any] = {"allow_null": True, "help_text": "Null for all but its team and operators."}
@@ -32,7 +32,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     team = serializers.CharField(source="team.name", allow_null=True)
     profile = serializers.CharField(source="profile.name", allow_null=True)
     attempts = AttemptSerializer(many=True)
-    reason = serializers.SerializerMethodField(help_text="Why it waits, or why it ended.")
+    reason = serializers.SerializerMethodField(
+        help_text="Why it waits, or why it ended. Its team and operators also get the backend's words."
+    )
     placement = serializers.SerializerMethodField()
     queue_position = serializers.SerializerMethodField(help_text="From 1, while it is queued.")
     estimated_start = serializers.SerializerMethodField(help_text="Going by time limits.")
@@ -69,7 +71,13 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         return self.context["placements"][job.id]
 
     def get_reason(self, job: Job) -> str:
-        return self._waiting(job).reason
+        reason = self._waiting(job).reason
+        # A list has many jobs, and should not ask about each one that failed.
+        may_be_stuck = job.state in (JobState.STARTING, JobState.RUNNING) or (
+            job.state == JobState.FAILED and self.parent is None
+        )
+        said = backend_says(job) if reason and may_be_stuck and self._may_read(job) else ""
+        return f"{reason}. The backend said: {said}" if said else reason
 
     def get_queue_position(self, job: Job) -> int | None:
         return self._waiting(job).position
@@ -131,7 +139,7 @@ class LaunchSerializer(serializers.ModelSerializer[Launch]):
 
     class Meta:
         model = Launch
-        fields = ["job", "attempt", "rank", "node", "state", "cause", "exit_code", "gone_at"]
+        fields = ["job", "attempt", "rank", "node", "state", "cause", "exit_code", "gone_at", "ended_at"]
 
 
 class FailureSerializer(Output):

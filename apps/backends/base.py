@@ -6,12 +6,14 @@ Every call may be repeated, late or concurrent. Objects are named from our ids, 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from apps.clusters.view import ClusterView
 
 CANNOT_START = 126
 """The exit code of a rank that could not be started, as a shell would give it."""
+STUCK_S = 600
+"""How long a node may get nowhere with a launch before another node is tried."""
 
 
 class BackendUnavailable(Exception):
@@ -96,6 +98,19 @@ class Phase(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class EndTime:
+    """When a rank really ended: at `at_s`, or less than `within_s` later, as clocks tick in steps."""
+
+    at_s: float
+    within_s: float
+
+    @classmethod
+    def of_file(cls, modified_s: float) -> Self:
+        """Read a file's time, which moves with the kernel's tick, or on some file systems in seconds."""
+        return cls(modified_s, 1 if modified_s.is_integer() else 0.01)
+
+
+@dataclass(frozen=True, slots=True)
 class LaunchStatus:
     phase: Phase
     exit_code: int | None = None
@@ -103,11 +118,15 @@ class LaunchStatus:
     signalled: bool = False
     """Our stop reached it before it ended, so its exit code says nothing about its work."""
     message: str = ""
+    """Why it is pending, or how it ended, in the backend's words. They may quote the job's private fields."""
     misplaced: str = ""
     """Why it is not where we put it, in words: its node was taken first, or it runs on another.
 
-    In any phase. The whole attempt is then stopped and placed again.
+    In any phase, and only for ranks whose nodes are at fault. The whole attempt is then stopped and placed
+    again. Anyone may read it, so it quotes nothing of the job's.
     """
+    ended: EndTime | None = field(default=None, compare=False)
+    """None if the backend cannot tell. Ranks that ended alike are equal, whenever they did."""
 
 
 @dataclass(frozen=True, slots=True)

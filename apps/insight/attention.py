@@ -21,6 +21,7 @@ from apps.health.selectors import alarming, flagged
 from apps.insight import cluster
 from apps.insight.cluster import ClusterStatus, OtherJobReport
 from apps.jobs.models import Job, Launch
+from apps.jobs.selectors import slow_starts
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
 from apps.words import count, listing
@@ -59,6 +60,7 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
         *_pause(state),
         *_unhealthy_equipment(),
         *_first_few(list(_stuck_nodes()), "stuck"),
+        *_first_few(list(_slow_starts()), "not starting"),
         *_first_few(list(_flagged_nodes()), "failing again and again"),
         *_first_few(list(_split_jobs(others)), "split across racks"),
         *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
@@ -129,6 +131,18 @@ def _stuck_nodes() -> Iterator[Item]:
             launch.stop_sent_at,
             id=launch.node_id,
             name=launch.node.name,
+        )
+
+
+def _slow_starts() -> Iterator[Item]:
+    by_job = defaultdict(list)
+    for row in slow_starts().values_list("attempt__job_id", "node__name", "pending_since", named=True):
+        by_job[row.attempt__job_id].append(row)
+    for job_id, rows in by_job.items():
+        nodes = listing([row.node__name for row in rows])
+        cause = f"it holds its GPUs, but nothing runs on {nodes}. Its page has the backend's words"
+        yield Item(
+            "stranded", "job", f"Job {job_id} is not starting", cause, rows[0].pending_since, id=job_id
         )
 
 

@@ -245,7 +245,12 @@ class Launch(models.Model):
     signalled = models.BooleanField(default=False, help_text="Our stop reached it before it ended.")
     message = models.TextField(blank=True)
     misplaced = models.TextField(blank=True, help_text="Why it is not where we put it, if so.")
-    gone_at = models.DateTimeField(null=True, blank=True)
+    pending_since = models.DateTimeField(null=True, blank=True, help_text="When it was first seen to wait.")
+    gone_at = models.DateTimeField(null=True, blank=True, help_text="When we noticed that it had ended.")
+    ended_at = models.DateTimeField(
+        null=True, blank=True, help_text="When it really ended, if that is known."
+    )
+    ended_within_s = models.FloatField(null=True, blank=True, help_text="How much later it may have been.")
 
     class Meta:
         ordering = ["id"]

@@ -1,18 +1,22 @@
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypedDict
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from apps.accounts.access import Actor
 from apps.accounts.models import Role, User
+from apps.backends.base import CANNOT_START
 from apps.errors import Forbidden
 from apps.formats.job.spec import JobSpec
 from apps.jobs.models import Claim, Job, JobState, Launch, LaunchState
 
 SEEN_TOGETHER = timedelta(seconds=0.25)
-"""An end is dated when the sync loop records it, so ends this close have no known order."""
+"""Ends that were noticed this close together, and that the backend did not date, have no known order."""
+SLOW_START = timedelta(minutes=1)
 
 
 class Place(TypedDict):
@@ -25,7 +29,7 @@ class Place(TypedDict):
 class Failure:
     launch: Launch
     tied_ranks: list[int]
-    """Seen to fail at the same moment, so one of these may have been the first."""
+    """The backend's clock cannot tell their ends from its end, so one of these may have been the first."""
     later_ranks: list[int]
 
 
@@ -76,12 +80,43 @@ def first_failure(job: Job, attempt: int) -> Failure | None:
     ended = Launch.objects.filter(attempt__job=job, attempt__number=attempt, signalled=False)
     failed = ended.exclude(exit_code=0).filter(Q(exit_code__isnull=False) | Q(stop_sent_at=None))
     launches = failed.select_related("attempt", "node").order_by("rank", "id")
-    ends = {launch: launch.gone_at for launch in launches if launch.gone_at}
-    if not ends:
+    noticed = {launch: launch.gone_at for launch in launches if launch.gone_at}
+    if not noticed:
         return None
-    until = min(ends.values()) + SEEN_TOGETHER
-    first, *tied = (launch for launch, at in ends.items() if at <= until)
-    return Failure(first, [it.rank for it in tied], [it.rank for it, at in ends.items() if at > until])
+    earliest = _may_be_first(noticed)
+    # Peers die alike of a lost rank, so among equals the odd one out is the likeliest cause.
+    codes = Counter(launch.exit_code for launch in noticed)
+    first = min(earliest, key=lambda launch: codes[launch.exit_code])
+    tied = [launch.rank for launch in earliest if launch != first]
+    return Failure(first, tied, [launch.rank for launch in noticed if launch not in earliest])
+
+
+def _may_be_first(noticed: dict[Launch, datetime]) -> list[Launch]:
+    """Return the launches that no other is known to have ended before, given when each end was noticed."""
+    one_had_ended = min(
+        launch.ended_at + timedelta(seconds=launch.ended_within_s or 0) if launch.ended_at else at
+        for launch, at in noticed.items()
+    )
+    first_pass = min(noticed.values()) + SEEN_TOGETHER
+    return [
+        launch
+        for launch, at in noticed.items()
+        if (launch.ended_at < one_had_ended if launch.ended_at else at <= first_pass)
+    ]
+
+
+def slow_starts() -> QuerySet[Launch]:
+    """Return the launches that should be running by now, the longest wait first."""
+    waiting = Launch.objects.filter(gone_at=None, released=False, state=LaunchState.PENDING)
+    return waiting.filter(pending_since__lt=timezone.now() - SLOW_START).order_by("pending_since", "id")
+
+
+def backend_says(job: Job) -> str:
+    """Return the backend's words for why a rank has not started. Only for those who may read details."""
+    waits = Q(state=LaunchState.PENDING, released=False)
+    could_not_start = Q(exit_code=CANNOT_START, attempt__job__state=JobState.FAILED)
+    launches = Launch.objects.filter(waits | could_not_start, attempt__job=job, attempt__number=job.attempt)
+    return launches.exclude(message="").values_list("message", flat=True).first() or ""
 
 
 def telling_failure(job: Job, attempt: int | None = None) -> Failure | None:

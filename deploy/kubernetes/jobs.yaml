@@ -10,6 +10,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # To tell a long image pull from a pod that is stuck.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   - apiGroups: [resource.nvidia.com]
     resources: [computedomains]
     verbs: [create, delete]

@@ -99,6 +99,7 @@ class Kubelet:
             ending = {
                 "exitCode": code if code >= 0 else 128 - code,
                 "reason": "Error" if code else "Completed",
+                "finishedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             }
             self.report(pod, "Failed" if code else "Succeeded", {"terminated": ending})
         elif grace_s is not None:

@@ -1,12 +1,13 @@
 """The backend in manage mode, against a real API server and scheduler, under the RBAC that we ship."""
 
 import itertools
+import time
 from dataclasses import replace
 
 import pytest
 
 from apps.backends.base import AttemptSpec, LaunchRef, LaunchStatus, Phase, RankSpec, StopRequest
-from apps.backends.kubernetes import KubernetesBackend, pods
+from apps.backends.kubernetes import KubernetesBackend, events, pods
 from apps.backends.kubernetes import backend as backend_module
 from apps.loops.lease import LeaseLost
 from tests.cluster import replaced
@@ -242,7 +243,7 @@ def test_a_sweep_ends_orphans_but_not_what_is_listed_or_new(start, new_backend, 
     assert [node for _, _, node in site.running()] == ["b1", "b2"]
 
 
-def test_a_compute_domain_is_made_only_where_the_cluster_has_the_crd(start, backend, site):
+def test_a_compute_domain_is_made_only_where_the_cluster_has_the_crd(start, backend, site, monkeypatch):
     without = start(["b1", "b2"], profile={"compute_domain": True})
     assert "resourceClaims" not in without.pod()["spec"]
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
@@ -264,8 +265,11 @@ def test_a_compute_domain_is_made_only_where_the_cluster_has_the_crd(start, back
     spec = job.pod(1)["spec"]
     (claim,) = spec["resourceClaims"]
     template = {"name": claim["resourceClaimTemplateName"]}
-    assert domain["spec"] == {"numNodes": 0, "channel": {"resourceClaimTemplate": template}}
+    assert domain["spec"] == {"numNodes": 2, "channel": {"resourceClaimTemplate": template}}
     assert spec["containers"][0]["resources"]["claims"] == [{"name": claim["name"]}]
+    assert job.status().phase is Phase.PENDING  # With no driver, its claim never comes to exist.
+    monkeypatch.setattr(pods, "RETRYING_S", 0)
+    assert (job.status().exit_code, template["name"] in job.status().message) == (126, True)
     job.stop(0)
     job.end()
     backend.sweep(without.launches)
@@ -306,3 +310,60 @@ def test_without_a_pool_the_survey_says_that_spares_are_unprotected(new_backend)
 )
 def test_the_account_can_do_no_more_than_it_needs(site, method, path):
     assert site.lab.request(method, path, token=site.lab.console_token).status == 403
+
+
+def test_an_end_is_dated_to_the_second(start):
+    before_s = time.time()
+    ended = start(["a1"], "exit 3").end().ended
+    assert (before_s - 1 < ended.at_s <= time.time(), ended.within_s) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("waiting", "reason", "message", "phase", "misplaced"),
+    [
+        ("ContainerCreating", "Pulling", 'Pulling image "private"', Phase.PENDING, False),
+        ("ErrImagePull", "Pulling", 'Pulling image "private"', Phase.PENDING, False),
+        ("ContainerCreating", "FailedCreatePodSandBox", "no address for private", Phase.PENDING, True),
+        ("ContainerCreating", "FailedMount", 'secret "private" not found', Phase.GONE, False),
+    ],
+)
+def test_events_tell_a_long_pull_from_a_stuck_node_and_from_a_hopeless_pod(
+    start, site, monkeypatch, waiting, reason, message, phase, misplaced
+):
+    site.kubelet.silent.add("a1")
+    job = start(["a1", "a2"])
+    pod = job.bound_pod()
+    site.kubelet.report(pod, "Pending", {"waiting": {"reason": waiting}})
+    about = {"kind": "Pod"} | {key: pod["metadata"][key] for key in ("namespace", "name", "uid")}
+    event = {"metadata": {"generateName": "e"}, "involvedObject": about, "reason": reason, "message": message}
+    event["type"] = "Normal" if reason == "Pulling" else "Warning"
+    site.lab.call("POST", f"/api/v1/namespaces/{NAMESPACE}/events", event)
+    eventually(lambda: job.status(1).phase is Phase.RUNNING)
+    monkeypatch.setattr(events, "ASK_AFTER_S", 0)
+    assert (job.status().phase, job.status().misplaced) == (Phase.PENDING, "")
+
+    monkeypatch.setattr(events, "STUCK_S", 0)
+    monkeypatch.setattr(pods, "RETRYING_S", 0)
+    status = job.status()
+    assert (status.phase, job.status(1).misplaced) == (phase, "")
+    assert status.misplaced == (f"a1 did not start its pod ({reason})" if misplaced else "")
+    assert status.message == (waiting if waiting == "ErrImagePull" else f"{reason}: {message}")
+
+
+def test_a_claim_that_one_node_cannot_serve_is_that_nodes_trouble(start, site, monkeypatch):
+    monkeypatch.setattr(pods, "UNSCHEDULABLE_S", 0)
+    api = "/apis/resource.k8s.io/v1"
+    site.lab.call("POST", f"{api}/deviceclasses", {"metadata": {"name": "channel"}, "spec": {}})
+    wanted = {"devices": {"requests": [{"name": "one", "exactly": {"deviceClassName": "channel"}}]}}
+    claim = {"metadata": {"name": "link"}, "spec": wanted}
+    site.lab.call("POST", f"{api}/namespaces/{NAMESPACE}/resourceclaims", claim)
+    plain = backend_module.manifests.pod
+
+    def with_claim(*arguments, **options):
+        pod = plain(*arguments, **options)
+        pod["spec"]["resourceClaims"] = [{"name": "link", "resourceClaimName": "link"}]
+        return pod
+
+    monkeypatch.setattr(backend_module.manifests, "pod", with_claim)
+    job = start(["a1"])
+    assert "cannot allocate all claims" in eventually(lambda: job.status().misplaced, 20)

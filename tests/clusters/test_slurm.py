@@ -196,7 +196,10 @@ def test_a_node_that_someone_took_first_makes_the_attempt_misplaced(lab, backend
     eventually(lambda: others(backend)["quick"].seats)
     job = Job(backend, ["r1n1", "r1n2"]).launch()
 
-    assert {status.misplaced for status in job.statuses()} == {f"Slurm job {theirs} quick took r1n2 first"}
+    assert [status.misplaced for status in job.statuses()] == [
+        "",
+        f"Slurm job {theirs} quick took r1n2 first",
+    ]
     job.reaches(Phase.GONE, meanwhile=lambda: job.stop(60))
     backend.sweep([])
     assert [job["name"] for job in lab.jobs()] == ["quick"]
@@ -355,3 +358,39 @@ def test_sleeping_cloud_nodes_are_ready_and_take_allocations(tmp_path, monkeypat
         assert {(node.condition, node.blocked_by) for node in view.nodes} == {(Condition.READY, "")}
         assert "unprotected" in view.warnings[0]
         assert {(status.phase, status.misplaced) for status in job.statuses()} == {(Phase.PENDING, "")}
+
+
+def test_case_28_a_later_reservation_misplaces_just_its_nodes_and_only_jobs_that_could_reach_it(lab, backend):
+    when = ["StartTime=now+7days", "Duration=60"]
+    lab.run("scontrol", "create", "reservation", "Reservation=theirs", "Users=root", "Nodes=r2n[2-6]", *when)
+    try:
+        job = Job(backend, ["r2n1", "r2n2"]).launch()
+        eventually(lambda: job.statuses()[1].misplaced, 20)
+        free, reserved = job.statuses()
+        assert free.misplaced == ""
+        assert reserved.misplaced.startswith("r2n2 is in Slurm's reservation theirs from ")
+        assert "is pending: " in reserved.message
+        job.reaches(Phase.GONE, meanwhile=lambda: job.stop(0))
+        for other in Job(backend, ["r1n1", "r1n2"]), Job(backend, ["r2n3"], time_limit_s=3600):
+            assert not any(status.misplaced for status in other.launch().reaches(Phase.RUNNING))
+    finally:
+        lab.run("scontrol", "delete", "ReservationName=theirs")
+
+
+def test_a_rank_can_run_srun_on_its_own_node_or_on_all(backend):
+    run = """
+    srun -N1 -w "$SLURMD_NODENAME" --gres=gpu:4 bash -c 'echo "own $SLURMD_NODENAME $PET_NODE_RANK"' &&
+    srun printenv SLURMD_NODENAME | sort
+    """
+    job = Job(backend, ["r1n2", "r1n1"], run=run).launch()
+    codes = [status.exit_code for status in job.reaches(Phase.GONE)]
+    assert [job.log(0), job.log(1)] == ["own r1n2 0\nr1n1\nr1n2\n", "own r1n1 1\nr1n1\nr1n2\n"]
+    assert codes == [0, 0]
+
+
+def test_ends_are_dated_when_they_happened(backend):
+    run = '[ "$RACKCONSOLE_RANK" = 1 ] && touch go && exit 3; until [ -e go ]; do :; done; sleep 0.5; exit 1'
+    job = Job(backend, ["r1n1", "r1n2"], run=run)
+    peer, first = job.launch().reaches(Phase.GONE)
+    assert (first.exit_code, peer.exit_code) == (3, 1)
+    assert first.ended.at_s + first.ended.within_s < peer.ended.at_s

@@ -23,14 +23,14 @@ from apps.backends.base import (
     StopRequest,
     unfenced,
 )
-from apps.backends.kubernetes import manifests, profile
+from apps.backends.kubernetes import events, manifests, profile
 from apps.backends.kubernetes.api import Api, Refusal, for_each
 from apps.backends.kubernetes.cordons import set_cordons
 from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
-from apps.clusters.kubernetes.objects import read_node, read_pod, seconds
+from apps.clusters.kubernetes.objects import Object, read_node, read_pod, seconds
 from apps.clusters.kubernetes.view import summarise
 from apps.clusters.view import ClusterView
 
@@ -58,6 +58,7 @@ class KubernetesBackend:
         # What no pod can tell: that it was refused, or that we deleted it. Calls repeat, so it is relearnt.
         self._endings: dict[LaunchRef, LaunchStatus] = {}
         self._seen_gone: set[LaunchRef] = set()
+        self._events: dict[str, tuple[float, list[Object]]] = {}
 
     def survey(self) -> ClusterView:
         with self._mirroring:
@@ -109,7 +110,7 @@ class KubernetesBackend:
         for launch in launches:
             pod, status = pods.get(launch), self._endings.get(launch)
             if pod and not (status and pod.status.phase is Phase.GONE):
-                status = pod.status
+                status = self._status_of(pod)
             if status:
                 statuses[launch.id] = status
             if not status or status.phase is Phase.GONE:
@@ -130,6 +131,7 @@ class KubernetesBackend:
         for api, kind in ("/api/v1", "services"), (f"/apis/{COMPUTE_DOMAIN_API}", "computedomains"):
             self._sweep_kind(api, kind, _attempts(listed), _attempts(ended), old_s)
         self._seen_gone -= ended
+        self._events = {key: read for key, read in self._events.items() if read[0] > old_s}
         self._endings = {launch: status for launch, status in self._endings.items() if launch in listed}
 
     def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
@@ -139,6 +141,24 @@ class KubernetesBackend:
     def _pods(self, *selectors: str) -> list[OurPod]:
         listed = self._api.items("/api/v1/pods", labelSelector=",".join([OURS, *selectors]))
         return [pod for item in listed if (pod := read_our_pod(item, time.time()))]
+
+    def _status_of(self, pod: OurPod) -> LaunchStatus:
+        now_s = time.time()
+        if not events.needs_events(pod, now_s):
+            return pod.status
+        own = [it for it in self._pod_events(pod.namespace) if it["involvedObject"].get("uid") == pod.uid]
+        return events.status_with_events(pod, own, now_s)
+
+    def _pod_events(self, namespace: str) -> list[Object]:
+        read_s, found = self._events.get(namespace, (0, []))
+        if time.time() - read_s >= events.ASK_EVERY_S:
+            path = f"/api/v1/namespaces/{namespace}/events"
+            try:
+                found = list(self._api.items(path, fieldSelector="involvedObject.kind=Pod"))
+            except Refusal:  # An older jobs.yaml does not grant it.
+                found = []
+            self._events[namespace] = time.time(), found
+        return found
 
     def _connect_ranks(self, attempt: AttemptSpec) -> bool:
         """Create what the ranks share. True if that includes a ComputeDomain."""

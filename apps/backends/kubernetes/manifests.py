@@ -58,7 +58,7 @@ def compute_domain(attempt: AttemptSpec) -> Object:
         "apiVersion": COMPUTE_DOMAIN_API,
         "kind": "ComputeDomain",
         "metadata": {"name": name, "labels": _labels(attempt)},
-        "spec": {"numNodes": 0, "channel": {"resourceClaimTemplate": {"name": name}}},
+        "spec": {"numNodes": len(attempt.ranks), "channel": {"resourceClaimTemplate": {"name": name}}},
     }
 
 

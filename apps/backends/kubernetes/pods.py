@@ -1,8 +1,9 @@
 """What one of our pods says about its launch."""
 
+import re
 from dataclasses import dataclass, replace
 
-from apps.backends.base import CANNOT_START, LaunchRef, LaunchStatus, Phase
+from apps.backends.base import CANNOT_START, EndTime, LaunchRef, LaunchStatus, Phase
 from apps.backends.kubernetes.manifests import ATTEMPT, CONTAINER, JOB, LAUNCH, NODE, RANK
 from apps.clusters.kubernetes.objects import Object, condition_of, has_finished, seconds
 
@@ -12,19 +13,27 @@ RETRYING_S = 90
 """Time for what may mend itself: a few pulls from a flaky registry, or a ComputeDomain's claim."""
 
 _HOPELESS = {"InvalidImageName", "ErrImageNeverPull"}
-_RETRIED = {"ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CreateContainerError"}
+PULL_FAILURES = {"ErrImagePull", "ImagePullBackOff"}
+_RETRIED = {*PULL_FAILURES, "CreateContainerConfigError", "CreateContainerError"}
+_NODES_CLAIM_TROUBLE = re.compile(
+    "cannot allocate all claims|no new claims to deallocate|resourceclaim not available on the node"
+)
 _REJECTIONS = ("OutOf", "UnexpectedAdmissionError", "NodeAffinity", "TopologyAffinityError", "Taint")
 
 
 @dataclass(frozen=True, slots=True)
 class OurPod:
     launch: LaunchRef
+    namespace: str
     path: str
     uid: str
     created_s: float
     grace_s: int
     is_deleted: bool
     """It is Terminating, and `grace_s` is what its deletion gave it."""
+    is_bound: bool
+    waits_for: str
+    """The kubelet's reason, such as ContainerCreating."""
     has_started: bool
     has_finished: bool
     status: LaunchStatus
@@ -43,11 +52,14 @@ def read_our_pod(pod: Object, now_s: float) -> OurPod | None:
         status = replace(status, misplaced=f"its pod is on {node}, not on {launch.node}")
     return OurPod(
         launch=launch,
+        namespace=metadata["namespace"],
         path=f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}",
         uid=metadata["uid"],
         created_s=seconds(metadata["creationTimestamp"]),
         grace_s=metadata.get("deletionGracePeriodSeconds", pod["spec"]["terminationGracePeriodSeconds"]),
         is_deleted="deletionTimestamp" in metadata,
+        is_bound=bool(node),
+        waits_for=_state(pod).get("waiting", {}).get("reason", ""),
         has_started=bool(_state(pod).keys() & {"running", "terminated"}),
         has_finished=has_finished(pod),
         status=status,
@@ -63,7 +75,9 @@ def _status(pod: Object, now_s: float) -> LaunchStatus:
     state = _state(pod)
     # A sidecar that a webhook added can keep the pod running after the rank has ended.
     if has_finished(pod) or "terminated" in state:
-        return _ended_status(pod, state.get("terminated", {}))
+        terminated = state.get("terminated", {})
+        at = terminated.get("finishedAt")  # In whole seconds.
+        return replace(_ended_status(pod, terminated), ended=EndTime(seconds(at), 1) if at else None)
     if "running" in state or pod["status"].get("phase") == "Running":
         return LaunchStatus(Phase.RUNNING)
     if not pod["spec"].get("nodeName"):
@@ -71,33 +85,35 @@ def _status(pod: Object, now_s: float) -> LaunchStatus:
     waiting = state.get("waiting", {})
     waited_s = now_s - seconds(pod["status"].get("startTime") or pod["metadata"]["creationTimestamp"])
     if waiting.get("reason") in _HOPELESS or (waiting.get("reason") in _RETRIED and waited_s > RETRYING_S):
-        return LaunchStatus(Phase.GONE, CANNOT_START, message=_words(waiting))
-    return LaunchStatus(Phase.PENDING, message=_words(waiting))
+        return LaunchStatus(Phase.GONE, CANNOT_START, message=words(waiting))
+    return LaunchStatus(Phase.PENDING, message=words(waiting))
 
 
 def _ended_status(pod: Object, terminated: Object) -> LaunchStatus:
     """Return an ended pod's status. Its exit code counts only if nothing outside the job ended it."""
     status = pod["status"]
     if status.get("reason", "").startswith(_REJECTIONS):
-        return LaunchStatus(Phase.GONE, misplaced=f"the kubelet rejected its pod ({_words(status)})")
+        return LaunchStatus(Phase.GONE, misplaced=f"the kubelet rejected its pod ({words(status)})")
     if (disruption := condition_of(status, "DisruptionTarget")).get("status") == "True":
-        return LaunchStatus(Phase.GONE, message=_words(disruption))
+        return LaunchStatus(Phase.GONE, message=words(disruption))
     if "deletionTimestamp" in pod["metadata"]:
         return LaunchStatus(Phase.GONE, message="its pod was deleted")
     if status.get("reason") or terminated.get("reason") == "ContainerStatusUnknown" or not terminated:
-        return LaunchStatus(Phase.GONE, message=_words(status) or _words(terminated))
+        return LaunchStatus(Phase.GONE, message=words(status) or words(terminated))
     is_plain = terminated.get("reason") in ("Completed", "Error")
-    return LaunchStatus(Phase.GONE, terminated["exitCode"], message="" if is_plain else _words(terminated))
+    return LaunchStatus(Phase.GONE, terminated["exitCode"], message="" if is_plain else words(terminated))
 
 
 def _unscheduled(pod: Object, now_s: float) -> LaunchStatus:
     scheduled = condition_of(pod["status"], "PodScheduled")
+    if not scheduled:
+        return _unseen(pod, now_s)
     if scheduled.get("reason") != "Unschedulable":
-        return LaunchStatus(Phase.PENDING)
+        return LaunchStatus(Phase.PENDING, message=words(scheduled))
     why = scheduled.get("message", "").partition(" preemption:")[0]
     waited_s = now_s - seconds(scheduled.get("lastTransitionTime"))
     # A volume or a device claim that is missing is no fault of the node's, and another would not help.
-    if "claim" in why.lower().replace("no new claims to deallocate", ""):
+    if "claim" in _NODES_CLAIM_TROUBLE.sub("", why.lower()):
         if waited_s > RETRYING_S:
             return LaunchStatus(Phase.GONE, CANNOT_START, message=why)
     elif waited_s > UNSCHEDULABLE_S:
@@ -106,5 +122,22 @@ def _unscheduled(pod: Object, now_s: float) -> LaunchStatus:
     return LaunchStatus(Phase.PENDING, message=why)
 
 
-def _words(source: Object) -> str:
+def _unseen(pod: Object, now_s: float) -> LaunchStatus:
+    """Return the status of a pod with no verdict. The scheduler gives none while a claim of it is missing."""
+    made = {claim["name"] for claim in pod["status"].get("resourceClaimStatuses", ())}
+    missing = [claim for claim in pod["spec"].get("resourceClaims", ()) if claim["name"] not in made]
+    if not missing:
+        return LaunchStatus(Phase.PENDING, message="The scheduler has not looked at its pod.")
+    if template := missing[0].get("resourceClaimTemplateName"):
+        why = (
+            f"No ResourceClaim was made for its pod from the template {template}. Is the DRA driver running?"
+        )
+    else:
+        why = f"Its pod waits for the ResourceClaim {missing[0].get('resourceClaimName')}. Does that exist?"
+    if now_s - seconds(pod["metadata"]["creationTimestamp"]) > RETRYING_S:
+        return LaunchStatus(Phase.GONE, CANNOT_START, message=why)
+    return LaunchStatus(Phase.PENDING, message=why)
+
+
+def words(source: Object) -> str:
     return ": ".join(source[key] for key in ("reason", "message") if source.get(key))[:500]

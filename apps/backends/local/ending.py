@@ -113,6 +113,6 @@ def _terminate_strays(record: LaunchRecord, leader: Leader, members: dict[int, M
 def _outcome(ending: _Ending) -> LaunchStatus:
     if ending.record.noted("killed"):
         return _KILLED
-    if ending.exit:
-        return LaunchStatus(Phase.GONE, ending.exit.code, signalled=ending.exit.stopped)
+    if exit_ := ending.exit:
+        return LaunchStatus(Phase.GONE, exit_.code, signalled=exit_.stopped, ended=exit_.ended)
     return _STOPPED if ending.record.noted("stop") else _VANISHED

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from apps.backends.base import LaunchStatus, Phase
+from apps.backends.base import EndTime, LaunchStatus, Phase
 from apps.backends.local.files import read_if_present, write_once
 
 
@@ -32,6 +32,7 @@ class Claim:
 class Exit:
     code: int
     stopped: bool
+    ended: EndTime
 
 
 class LaunchRecord:
@@ -83,12 +84,17 @@ class LaunchRecord:
     def try_claim(self, kind: Kind, detail: str = "") -> bool:
         return write_once(self.folder / "claim", f"{kind} {detail}\n")
 
+    def reserve_exit(self) -> None:
+        """Take the disk space for the exit status now, so that the wrapper can write it on a full disk."""
+        write_once(self.folder / "exit", " ")
+
     def exit(self) -> Exit | None:
-        text = read_if_present(self.folder / "exit") or ""
+        path = self.folder / "exit"
+        text = read_if_present(path) or ""
         if not text.endswith("\n"):  # The wrapper may be half way through writing it.
             return None
         code, cause = text.split()
-        return Exit(int(code), stopped=cause == "stopped")
+        return Exit(int(code), cause == "stopped", EndTime.of_file(path.stat().st_mtime))
 
     def note(self, event: str) -> bool:
         """Record that the event happened. Returns True to the one caller that records it first."""
@@ -110,7 +116,11 @@ class LaunchRecord:
 
     def result(self) -> LaunchStatus | None:
         text = read_if_present(self.folder / "result")
-        return LaunchStatus(**{**json.loads(text), "phase": Phase.GONE}) if text else None
+        if not text:
+            return None
+        saved = json.loads(text)
+        ended = EndTime(**saved["ended"]) if saved.get("ended") else None
+        return LaunchStatus(**{**saved, "phase": Phase.GONE, "ended": ended})
 
     def finish(self, status: LaunchStatus) -> LaunchStatus:
         """Keep the first result and the log. The rest of the job, which may hold its secrets, is removed."""

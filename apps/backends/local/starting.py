@@ -30,6 +30,7 @@ def start(record: LaunchRecord, script: str, variables: Mapping[str, str], workd
     command = _command(record, variables, workdir)
     write_once(record.script, script)
     write_once(record.command, command)
+    record.reserve_exit()
     wrapper = subprocess.Popen(
         ["/bin/sh", _WRAPPER, record.folder],
         stdin=subprocess.PIPE,

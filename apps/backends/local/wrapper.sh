@@ -17,10 +17,16 @@ read -r kind pid _ <"$folder/claim" && [ "$kind $pid" = "process $$" ] || exit 0
 )
 code=$?
 
+# A job whose status is lost would run again. So this writes in place, into space that is already ours,
+# and waits for room on a file system that copies on write.
+record() {
+    until echo "$code $1" 1<>"$folder/exit" || [ ! -d "$folder" ]; do sleep 1; done
+}
+
 if [ -e "$folder/stop" ]; then
-    echo "$code stopped" >"$folder/exit"
+    record stopped
     # Other processes may still be saving. While we live, our pid names their session and nobody else's.
     while :; do kill -s STOP $$; done
 fi
-echo "$code ended" >"$folder/exit"
+record ended
 kill -s KILL 0

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 
 from apps.backends.slurm import commands
 from apps.clusters.slurm import Record, node_names, number, states, text
@@ -21,6 +22,7 @@ class Allocation:
     nodes: frozenset[str]
     failed_node: str
     submitted_s: int
+    time_limit_s: float
 
     @property
     def is_alive(self) -> bool:
@@ -95,4 +97,5 @@ def _allocation(job: Record) -> Allocation:
         nodes=frozenset(node_names(job)),
         failed_node=text(job, "failed_node"),
         submitted_s=number(job, "submit_time"),
+        time_limit_s=60 * number(job, "time_limit") or inf,
     )

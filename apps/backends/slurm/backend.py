@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from apps.backends.base import (
+    STUCK_S,
     AttemptSpec,
     BackendUnavailable,
     Fence,
@@ -31,6 +32,7 @@ from apps.backends.slurm.allocations import Allocation, Owner
 from apps.backends.slurm.nodes import Nodes
 from apps.backends.slurm.options import check_job, check_profile
 from apps.backends.slurm.record import AttemptRecord, Claim, Plan
+from apps.backends.slurm.reservations import reserved_within
 from apps.backends.slurm.status import AttemptStatus
 from apps.backends.slurm.submitting import submit_held
 from apps.clusters.view import ClusterView
@@ -38,6 +40,8 @@ from apps.errors import Invalid
 
 UNDRAIN_PATIENCE_S = 30
 """A node can be chosen as soon as its hold is released, a little before our drain of it is lifted."""
+WAITS_FOR_NODES = ("ReqNodeNotAvail", "Reserv", "Resources", "Priority")
+"""How the reasons begin that other nodes could cure, unlike a limit, a licence or a hold."""
 
 
 class SlurmBackend:
@@ -113,7 +117,8 @@ class SlurmBackend:
             for launch in launches:
                 if (name := self._record(launch).name) in attempts:
                     status = attempts[name].of(launch)
-                    statuses[launch.id] = replace(status, misplaced=status.misplaced or taken[name])
+                    misplaced = status.misplaced or taken[name].get(launch.node, "")
+                    statuses[launch.id] = replace(status, misplaced=misplaced)
         return statuses
 
     def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
@@ -152,15 +157,22 @@ class SlurmBackend:
         except commands.CommandFailed as refusal:
             # This also shows that the controller answers, so that the refusal was its own.
             if obstacles := self._nodes.obstacles(plan.nodes, with_own_drains=True):
-                return Claim(misplaced=min(obstacles.values()))
+                return Claim(obstacles=obstacles)
             return Claim(refused=f"Slurm refused it: {refusal}")
 
-    def _why_it_waits(self, attempt: AttemptStatus) -> str:
+    def _why_it_waits(self, attempt: AttemptStatus) -> dict[str, str]:
+        """Say, by node, what keeps a pending allocation from starting there."""
         allocation = attempt.allocation
         if allocation is None or not allocation.is_pending or attempt.stopping:
-            return ""
-        overdue = time.time() - allocation.submitted_s > UNDRAIN_PATIENCE_S
-        return min(self._nodes.obstacles(attempt.planned, with_own_drains=overdue).values(), default="")
+            return {}
+        waited_s = time.time() - allocation.submitted_s
+        found = self._nodes.obstacles(attempt.planned, with_own_drains=waited_s > UNDRAIN_PATIENCE_S)
+        if found or not allocation.reason.startswith(WAITS_FOR_NODES):
+            return found
+        found = reserved_within(allocation.time_limit_s, attempt.planned)
+        if found or waited_s <= STUCK_S:
+            return found
+        return {name: f"Slurm does not start it on {name} ({allocation.reason})" for name in attempt.planned}
 
     def _warnings(self) -> Iterator[str]:
         if not self._manages:

@@ -69,6 +69,10 @@ def list_jobs_of(uid: int) -> list[Record]:
     return _listing("jobs", ("squeue", "--json", "--all", "--states=all", f"--user={uid}"), TIMEOUT_S)
 
 
+def list_reservations() -> list[Record]:
+    return _listing("reservations", ("scontrol", "--json", "show", "reservations"), TIMEOUT_S)
+
+
 @contextmanager
 def reading_output() -> Iterator[None]:
     try:

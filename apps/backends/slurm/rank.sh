@@ -43,5 +43,7 @@ code=$?
 # A shell dies of TERM at once, while the trainer that it started is still saving.
 while [ "$cause" != ended ] && signal_rank 0; do sleep 0.2; done
 signal_rank KILL
-echo "$code $cause" >"$rank.exit"
+# A job whose status is lost would run again, so on a full disk this waits for room.
+status="$code $cause"
+until echo "$status" >"$rank.exit" || [ "$cause" != ended ] || [ ! -w "$1/out" ]; do sleep 1; done
 exit "$code"

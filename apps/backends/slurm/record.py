@@ -14,10 +14,10 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from apps.backends.base import LogChunk
+from apps.backends.base import EndTime, LogChunk
 from apps.backends.local.files import read_if_present, write_once
 from apps.backends.local.logs import read_chunk
 from apps.backends.slurm.account import Account
@@ -39,6 +39,8 @@ class Claim:
     slurm_id: int | None = None
     refused: str = ""
     misplaced: str = ""
+    obstacles: dict[str, str] = field(default_factory=dict)
+    """By node, why Slurm refused it. Without them, `misplaced` holds for every node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,7 @@ class Exit:
     code: int
     cause: str
     """`ended` by itself, `stopped` by us, or `interrupted` by Slurm."""
+    ended: EndTime
 
 
 class AttemptRecord:
@@ -92,12 +95,18 @@ class AttemptRecord:
     def started_ranks(self) -> set[int]:
         return self._ranks_with("log")
 
+    def quiet_since_s(self) -> float:
+        """Return when srun began, or last had something to say."""
+        with self._output("slurm.log") as descriptor:
+            return time.time() if descriptor is None else os.fstat(descriptor).st_mtime
+
     def exits(self) -> dict[int, Exit]:
         exits = {}
         for rank in self._ranks_with("exit"):
             with self._output(f"{rank}.exit") as descriptor:
                 if descriptor is not None and (line := _EXIT.fullmatch(os.read(descriptor, 64))):
-                    exits[rank] = Exit(int(line[1]), line[2].decode())
+                    ended = EndTime.of_file(os.fstat(descriptor).st_mtime)
+                    exits[rank] = Exit(int(line[1]), line[2].decode(), ended)
         return exits
 
     def log(self, rank: int, offset: int, limit: int) -> LogChunk:

@@ -1,9 +1,10 @@
 """What an allocation and its folder say of each rank."""
 
 import signal
+import time
 from dataclasses import replace
 
-from apps.backends.base import CANNOT_START, LaunchRef, LaunchStatus, Phase
+from apps.backends.base import CANNOT_START, STUCK_S, LaunchRef, LaunchStatus, Phase
 from apps.backends.slurm.allocations import Allocation
 from apps.backends.slurm.record import AttemptRecord, Claim, Exit
 from apps.words import listing
@@ -26,7 +27,8 @@ class AttemptStatus:
         if self.claim.refused:
             return LaunchStatus(Phase.GONE, CANNOT_START, message=self.claim.refused)
         if self.claim.slurm_id is None:
-            return LaunchStatus(Phase.GONE, signalled=self.stopping, misplaced=self.claim.misplaced)
+            misplaced = self.claim.obstacles.get(launch.node, self.claim.misplaced)
+            return LaunchStatus(Phase.GONE, signalled=self.stopping, misplaced=misplaced)
         status = self._submitted(launch)
         if self.allocation and (strays := sorted(self.allocation.nodes - set(self.planned))):
             return replace(status, misplaced=f"Slurm gave it {listing(strays)}, which we had not chosen")
@@ -44,8 +46,16 @@ class AttemptStatus:
             if allocation.reason in _HOPELESS:
                 return LaunchStatus(Phase.GONE, CANNOT_START, message=waiting)
             return LaunchStatus(Phase.PENDING, message=waiting)
-        if alive or self._is_being_killed(launch):
-            return LaunchStatus(Phase.RUNNING if launch.rank in self.started else Phase.PENDING)
+        if allocation and (alive or self._is_being_killed(launch)):
+            if launch.rank in self.started:
+                return LaunchStatus(Phase.RUNNING)
+            state = ", ".join(sorted(allocation.state))
+            waiting = f"Slurm job {allocation.id} is {state}, but has started nothing on {launch.node}"
+            # Until some rank has started, the delay may be any node's prolog or boot.
+            is_stuck = (
+                self.started and not self.stopping and time.time() - self.record.quiet_since_s() > STUCK_S
+            )
+            return LaunchStatus(Phase.PENDING, message=f"{waiting}.", misplaced=waiting if is_stuck else "")
         return self._left_no_exit(launch)
 
     def _is_being_killed(self, launch: LaunchRef) -> bool:
@@ -54,8 +64,8 @@ class AttemptStatus:
 
     def _ended(self, ending: Exit) -> LaunchStatus:
         if ending.cause == "interrupted":  # A trainer that saves and exits 0 has not finished.
-            return LaunchStatus(Phase.GONE, message=self._slurms_verdict())
-        return LaunchStatus(Phase.GONE, ending.code, signalled=ending.cause == "stopped")
+            return LaunchStatus(Phase.GONE, message=self._slurms_verdict(), ended=ending.ended)
+        return LaunchStatus(Phase.GONE, ending.code, signalled=ending.cause == "stopped", ended=ending.ended)
 
     def _left_no_exit(self, launch: LaunchRef) -> LaunchStatus:
         state = self.allocation.state if self.allocation else frozenset()

@@ -14,6 +14,10 @@ from apps.clusters.slurm import text
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _WRAPPER = Path(__file__).with_name("rank.sh")
+# srun reads these as options, so a job's own srun would inherit the layout of the step that runs the ranks.
+_OUR_STEPS = ("HOSTFILE", "ARBITRARY_NODELIST", "DISTRIBUTION", "NTASKS", "NPROCS", "CPU_BIND")
+_FOR_OWN_STEPS = {"SLURM_OVERLAP": "1", "SLURM_EXPORT_ENV": "ALL"}
+"""Lets a job's own srun share the CPUs and GPUs that our step holds, and pass its variables on."""
 
 
 def submit_held(
@@ -92,8 +96,9 @@ def _write_ranks(
         first, _, rest = attempt.workdir.partition("/")
         wanted = Path(account.home, rest) if first == "~" else work / attempt.job_key / attempt.workdir
         enter += f" && cd {shlex.quote(str(wanted))}"
+    unset = [f"--unset=SLURM_{name}" for name in _OUR_STEPS]
     for rank in range(len(nodes)):
-        variables = rank_environment(attempt, rank, addresses, MASTER_PORT)
+        variables = _FOR_OWN_STEPS | rank_environment(attempt, rank, addresses, MASTER_PORT)
         settings = [f"{name}={value}" for name, value in variables.items()]
-        command = shlex.join(["env", "-u", "SLURM_HOSTFILE", "--", *settings, "/bin/bash", str(script)])
+        command = shlex.join(["env", *unset, "--", *settings, "/bin/bash", str(script)])
         record.share(f"command-{rank}", f"{enter} || exit 126\nexec {command}\n", account)

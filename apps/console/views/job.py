@@ -18,8 +18,8 @@ from apps.insight import logs
 from apps.insight.timeline import timeline
 from apps.insight.waiting import explain
 from apps.jobs import services
-from apps.jobs.models import Job, Launch, LaunchState
-from apps.jobs.selectors import left_running, may_manage, may_read_details, telling_failure
+from apps.jobs.models import Job
+from apps.jobs.selectors import backend_says, left_running, may_manage, may_read_details, telling_failure
 from apps.retention.logs import why_gone
 
 HISTORY_SHOWN = 50
@@ -48,8 +48,7 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     if may_read and job.attempt:
         rank, attempt = _log_asked_for(request, job)
         context |= {"log": _log(job, rank, attempt), **_failure(job, attempt)}
-        pending = Launch.objects.filter(attempt__job=job, state=LaunchState.PENDING).exclude(message="")
-        context["backend_says"] = pending.values_list("message", flat=True).first()
+        context["backend_says"] = backend_says(job)
     return render(request, "console/job.html", context)
 
 

@@ -5,12 +5,12 @@ It decides nothing, so it runs beside the decider, under a lease of its own.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from apps.backends.base import (
@@ -23,7 +23,7 @@ from apps.backends.base import (
     RankSpec,
     StopRequest,
 )
-from apps.control.reconciler import node_checks, observing
+from apps.control.reconciler import node_checks, observing, slow_starts
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
 from apps.engine.model import gpu_indexes
 from apps.jobs import backend as backends
@@ -48,6 +48,9 @@ class Live(NamedTuple):
     state: str
     grace_s: int | None
     stop_sent_at: datetime | None
+    pending_since: datetime | None
+    message: str
+    job_reason: str
 
 
 def run() -> None:
@@ -107,18 +110,34 @@ def _advance(holder: Holder, backend: Backend, live: list[Live]) -> None:
     _send_stops(holder, backend, [launch for launch in live if launch.state == LaunchState.STOPPING])
     _launch_pending(holder, backend, live)
     statuses = backend.observe([launch.ref for launch in live])
-    if news := _news(live, statuses):
+    waits, now = _waits(live, statuses), timezone.now()
+    if messages := slow_starts.changed(waits, statuses, now):
+        with holder.transaction():
+            _lock_jobs_of(list(messages))
+            slow_starts.record(messages, now)
+    if news := _news(live, {**statuses, **slow_starts.given_up(waits, now)}):
         if backends.is_cluster() and any(
             status.exit_code != 0 for status in news if status.phase is Phase.GONE
         ):
             observing.observe_once(holder)  # So that a node that died is blamed, and not the job.
         with holder.transaction():
             _record(news)
+            _record_end_times(news, statuses)
+
+
+def _waits(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> list[slow_starts.Wait]:
+    return [
+        slow_starts.Wait(launch.ref.id, launch.pending_since, launch.message, launch.job_reason)
+        for launch in live
+        if launch.state == LaunchState.PENDING
+        and (launch.ref.id not in statuses or statuses[launch.ref.id].phase is Phase.PENDING)
+    ]
 
 
 def _live_launches() -> list[Live]:
     ref = ("id", "attempt__job_id", "attempt__number", "rank", "node__name")
-    rows = Launch.objects.filter(gone_at=None).values_list(*ref, *Live._fields[1:])
+    launches = Launch.objects.filter(gone_at=None).annotate(job_reason=F("attempt__job__reason"))
+    rows = launches.values_list(*ref, *Live._fields[1:])
     return [Live(LaunchRef(*row[:5]), *row[5:]) for row in rows]
 
 
@@ -226,6 +245,14 @@ def _record(news: dict[LaunchStatus, list[int]]) -> None:
 
     current = Launch.objects.filter(attempt__job=OuterRef("id"), released=False)
     confirmed = Exists(current) & ~Exists(current.filter(Q(state=LaunchState.PENDING) | ~Q(misplaced="")))
-    Job.objects.filter(confirmed, id__in=job_ids, state=JobState.STARTING).update(
-        state=JobState.RUNNING, reason=""
-    )
+    starting = Q(state=JobState.STARTING) | Q(state=JobState.RUNNING, reason=slow_starts.NOT_STARTED)
+    Job.objects.filter(confirmed, starting, id__in=job_ids).update(state=JobState.RUNNING, reason="")
+
+
+def _record_end_times(news: dict[LaunchStatus, list[int]], statuses: Mapping[int, LaunchStatus]) -> None:
+    now_s, dated = timezone.now().timestamp(), []
+    for launch_id in (launch_id for ids in news.values() for launch_id in ids if launch_id in statuses):
+        if ended := statuses[launch_id].ended:
+            at = datetime.fromtimestamp(min(max(ended.at_s, 0), now_s), UTC)  # Another clock may be wrong.
+            dated.append(Launch(id=launch_id, ended_at=at, ended_within_s=ended.within_s))
+    Launch.objects.bulk_update(dated, ["ended_at", "ended_within_s"], batch_size=200)
