@@ -8105,7 +8105,8 @@ components:
         reason:
           type: string
           readOnly: true
-          description: Why it waits, or why it ended.
+          description: Why it waits, or why it ended. Its team and operators also
+            get the backend's words.
         nodes:
           type: integer
           minimum: 0
@@ -8403,9 +8404,16 @@ components:
           type: string
           format: date-time
           nullable: true
+          description: When we noticed that it had ended.
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: When it really ended, if that is known.
       required:
       - attempt
       - cause
+      - ended_at
       - exit_code
       - gone_at
       - job

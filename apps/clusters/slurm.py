@@ -75,13 +75,13 @@ def view_of(
 
 
 def records(document: object, key: str, command: str) -> list[Record]:
-    """Return the list of nodes or jobs in one of Slurm's JSON documents."""
+    """Return the list of nodes, jobs or reservations in one of Slurm's JSON documents."""
     if not isinstance(document, Mapping) or not isinstance(document.get(key), list):
         raise FormatError(f'this is not the output of `{command}`: it has no "{key}" list')
     # Slurm answers with an empty list and an error when it cannot reach its controller.
     if errors := document.get("errors"):
         raise FormatError(f"`{command}` reported an error: {' '.join(str(errors).split())[:200]}")
-    identity = "name" if key == "nodes" else "job_id"
+    identity = "job_id" if key == "jobs" else "name"
     for position, record in enumerate(document[key], start=1):
         if not isinstance(record, dict) or not record.get(identity):
             raise FormatError(f'entry {position} of "{key}" from `{command}` has no "{identity}"')

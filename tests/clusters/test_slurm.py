@@ -245,7 +245,7 @@ def test_racing_callers_launch_once(lab):
 
 
 @pytest.mark.parametrize(
-    "step", [(AttemptRecord, "settle"), (allocations, "release")], ids=["claim", "release"]
+    "step", [(AttemptRecord, "write_claim"), (allocations, "release")], ids=["claim", "release"]
 )
 def test_a_crash_after_submitting_launches_once(lab, backend, monkeypatch, step):
     def crash(*_):
