@@ -19,7 +19,7 @@ from apps.api.operations import operation
 from apps.api.outputs import Output, numbers, one_page, texts, whole_list
 from apps.control.models import Policy
 from apps.errors import Invalid
-from apps.formats.xid import read_xids
+from apps.formats.xid import is_grave, read_xids
 from apps.health import brake, intake, notes, reports, selectors, triage, xids
 from apps.health.models import (
     LARGEST_XID,
@@ -306,6 +306,7 @@ def _event_report(data: object) -> Report:
         at=event["time"],
         id=event["id"],
         resolved=event["resolved"],
+        grave=is_grave(event["detail"]),
     )
 
 

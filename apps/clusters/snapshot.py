@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from apps.clusters import slurm
 from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects
+from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.view import view_of
 from apps.clusters.view import ClusterView
 from apps.formats.errors import FormatError
@@ -50,13 +52,15 @@ class Snapshot:
         if self._objects and (self._block_of_node or self._slurm):
             raise FormatError("output of Kubernetes and of Slurm cannot be read together")
 
-    def view(self, rack_label: str = "", pool: str = "") -> ClusterView:
+    def view(
+        self, rack_label: str = "", pool: str = "", conditions: Collection[str] = FAULT_CONDITIONS
+    ) -> ClusterView:
         if self._block_of_node:
             topology = self._topology()
             return slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
         if self._slurm:
             raise FormatError("Slurm's JSON names no racks; add the output of `scontrol show topology`")
-        view = view_of(self._objects, rack_label=rack_label, pool=pool)
+        view = view_of(self._objects, rack_label=rack_label, pool=pool, conditions=conditions)
         if not view.nodes:
             raise FormatError("there is no node with GPUs; give it `kubectl get nodes,pods -A -o json`")
         return view

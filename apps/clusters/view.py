@@ -17,6 +17,17 @@ class Condition(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Fault:
+    """A fault that the cluster's own monitoring shows on a node."""
+
+    name: str
+    message: str
+    since: str
+    """As the cluster wrote it. It tells this occurrence from the next."""
+    xid: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class NodeView:
     name: str
     domain: str | None
@@ -26,6 +37,7 @@ class NodeView:
     """Ready, not ready or down. The console works out the other two."""
     blocked_by: str = ""
     """Why it can take none of our work, in words: another's cordon or drain, pods in the way, no pool."""
+    faults: tuple[Fault, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

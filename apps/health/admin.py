@@ -14,7 +14,7 @@ class XidRuleAdmin(AuditedAdmin):
     list_filter = ["action"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        """Forbid deleting, as the next migration would restore a default. Use "record only" instead."""
+        """Forbid deleting, as a table that was emptied gets the defaults again. Use "record only"."""
         return False
 
 

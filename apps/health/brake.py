@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Max, Q
+from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
 from apps.accounts.access import Actor, require
@@ -31,15 +31,11 @@ def allows_action(brake: Brake, rules: Rules) -> bool:
         .exclude(source=Source.OPERATOR)
         .exclude(alarm=Alarm.LINK_ECHO)
     )
-    first_alarms = {
-        (rack_id, node_id): at
-        for rack_id, node_id, at in alarms.order_by("-id").values_list("node__rack", "node", "received_at")
-    }
+    by_rack = Counter(dict(alarms.values_list("node__rack").annotate(Count("node", distinct=True))))
     installed = Node.objects.count()
     limit = max(rules.brake_nodes, installed * rules.brake_percent // 100)
-    if len(first_alarms) <= limit:
+    if by_rack.total() <= limit:
         return True
-    by_rack = Counter(rack_id for rack_id, _ in first_alarms)
     # A whole rack can fail for one reason, so the worst counts as one node.
     if by_rack.total() - max(by_rack.values()) + 1 > limit:
         brake.engaged_at = now
@@ -49,7 +45,8 @@ def allows_action(brake: Brake, rules: Rules) -> bool:
         return False
     # A storm that arrives node by node looks at first like one rack. After a few, wait to see if it spreads.
     taken_out = Incident.objects.filter(id__in=alarms.values("incident")).count()
-    return taken_out < limit or now - max(first_alarms.values()) >= WAIT_FOR_SPREAD
+    first_alarms = alarms.values("node").annotate(first=Min("received_at")).values_list("first", flat=True)
+    return taken_out < limit or now - max(first_alarms) >= WAIT_FOR_SPREAD
 
 
 @transaction.atomic

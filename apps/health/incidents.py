@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from uuid import uuid4
 
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from apps.accounts.access import Actor
@@ -29,14 +29,15 @@ def take_out(target: Node | Rack, evidence: Sequence[Signal], why: str) -> None:
 def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | None) -> None:
     for signal in signals:
         signal.outcome, signal.incident = outcome, incident
-    Signal.objects.bulk_update(signals, ["outcome", "incident"], batch_size=100)
+    Signal.objects.filter(id__in=[signal.id for signal in signals]).update(outcome=outcome, incident=incident)
 
 
 def refresh(node_ids: Iterable[int]) -> None:
     """Bring these nodes' health in line with their conditions and their waiting signals."""
     doubts = dict.fromkeys(node_ids, "")
     alarms = selectors.waiting().filter(node__in=doubts).exclude(alarm=Alarm.LINK_ECHO)
-    doubts |= {signal.node_id: cause(signal) for signal in alarms if signal.node_id}
+    firsts = Signal.objects.filter(id__in=alarms.values("node").annotate(first=Min("id")).values("first"))
+    doubts |= {signal.node_id: cause(signal) for signal in firsts if signal.node_id}
     for node in fleet.reassess(doubts, ACTOR):
         _end(node, ACTOR, "the cluster says that it is ready")
 

@@ -22,6 +22,7 @@ class XidAction(models.TextChoices):
     LINK_FAULT = "link_fault", "NVLink: this node is at fault"
     LINK_ERROR = "link_error", "NVLink: at fault if it is first, and nothing else explains it"
     LINK_ECHO = "link_echo", "NVLink: an echo of a fault elsewhere"
+    AS_ASKED = "as_asked", "take the node out if the line asks for a reset, a reboot or a drain"
 
 
 class Alarm(models.TextChoices):
@@ -45,6 +46,7 @@ class Source(models.TextChoices):
     EVENT = "event"
     BACKEND = "backend"
     OPERATOR = "operator"
+    CONDITION = "condition"
 
 
 class Outcome(models.TextChoices):

@@ -1,11 +1,12 @@
-"""Turns alerts and kernel log lines into `Report`s."""
+"""Turns alerts, kernel log lines and node conditions into `Report`s."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from apps.formats.xid import XidLine
+from apps.clusters.view import Fault
+from apps.formats.xid import XidLine, is_grave, is_nonfatal
 from apps.health.models import Alarm, Source
 
 KINDS = {"fabric": Alarm.FABRIC, "fatal": Alarm.TAKE_OUT, "note": Alarm.RECORD}
@@ -31,12 +32,39 @@ class Report:
     """Tells alerts apart that resolve separately, such as those of a node's four GPUs."""
     resolved: bool = False
     nonfatal: bool = False
+    grave: bool = False
+    """It is marked Fatal, or asks for a reset, a reboot or a drain."""
 
 
 def from_kernel(host: str, line: XidLine) -> Report:
     text = _storable(line.text, LONGEST_DETAIL)
     identity = text if line.stamped else ""
-    return Report(Source.EVENT, (host,), "xid", line.xid, text, line.at, identity, nonfatal=line.nonfatal)
+    return Report(
+        Source.EVENT,
+        (host,),
+        "xid",
+        line.xid,
+        text,
+        line.at,
+        identity,
+        nonfatal=is_nonfatal(line.text),
+        grave=is_grave(line.text),
+    )
+
+
+def from_fault(host: str, fault: Fault) -> Report:
+    """Read a node condition. It has no time, since one that still stands is never old news."""
+    return Report(
+        Source.CONDITION,
+        (host,),
+        kind="fatal" if fault.xid is None else "xid",
+        xid=fault.xid,
+        detail=_storable(f"{fault.name}: {fault.message}".removesuffix(": "), LONGEST_DETAIL),
+        id=f"since {fault.since}",
+        labels=(("condition", fault.name),),
+        nonfatal=is_nonfatal(fault.message),
+        grave=True,
+    )
 
 
 def from_alert(alert: object) -> Report | None:
@@ -49,15 +77,17 @@ def from_alert(alert: object) -> Report | None:
         return None
     codes = (labels.get(name, "") for name in ("xid", "err_code"))
     xid = next((int(code) for code in codes if re.fullmatch("[0-9]{1,4}", code)), None)
+    detail = notes.get("summary") or labels.get("err_msg") or labels.get("alertname", "")
     return Report(
         Source.ALERTMANAGER,
         hosts,
         kind="xid" if xid is not None else labels["kind"] if labels.get("kind") in KINDS else "note",
         xid=xid,
-        detail=notes.get("summary") or labels.get("err_msg") or labels.get("alertname", ""),
+        detail=detail,
         at=_start(alert.get("startsAt")),
         labels=tuple(sorted(labels.items())),
         resolved=alert.get("status") == "resolved",
+        grave=labels.get("recovery") == "needed" or is_grave(detail),
     )
 
 

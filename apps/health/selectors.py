@@ -12,20 +12,23 @@ from apps.jobs.models import Claim
 LONGEST_MEMORY_DAYS = 36_500
 
 
-def find_node(hosts: Iterable[str]) -> Node | None:
-    """Find a node by its exact name, or else by a short name that only one node has."""
-    nodes = Node.objects.select_related("rack")
-    for host in hosts:
-        if node := nodes.filter(name=host).first():
-            return node
-    for host in hosts:
-        short = host.partition(".")[0]
+def find_nodes(senders: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], int | None]:
+    """Return the node id for each set of host names: by exact name, or by a short name that only one has."""
+    ids = dict(Node.objects.order_by().values_list("name", "id"))
+    alike: dict[str, int | None] = {}
+    for name, node_id in ids.items():
+        alike[_short(name)] = None if _short(name) in alike else node_id
+
+    def find(hosts: tuple[str, ...]) -> int | None:
         # Addresses are not shortened: 10.0.0.1 and 10.0.0.2 would be one host.
-        if not short.isdigit():
-            alike = list(nodes.filter(Q(name__iexact=short) | Q(name__istartswith=f"{short}."))[:2])
-            if len(alike) == 1:
-                return alike[0]
-    return None
+        shortened = [alike.get(short) for short in map(_short, hosts) if not short.isdigit()]
+        return next(filter(None, [*map(ids.get, hosts), *shortened]), None)
+
+    return {hosts: find(hosts) for hosts in senders}
+
+
+def _short(host: str) -> str:
+    return host.partition(".")[0].lower()
 
 
 def nodes_in_maintenance() -> set[int]:

@@ -1,42 +1,98 @@
 """Judges the waiting signals, a rack at a time, so that one fault is one incident."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Count, Max
 from django.utils import timezone
 
+from apps import bulk
 from apps.engine.model import Health
 from apps.fleet.models import Node, Rack
+from apps.formats.xid import RECOVERY_XID
 from apps.health import brake, incidents, selectors
 from apps.health.models import LINK_ALARMS, RACK_ALARMS, Alarm, Brake, Incident, Outcome, Signal
 from apps.health.rules import Rules
+from apps.health.turns import taking_turns
 
 ECHO_WINDOW = timedelta(seconds=60)
 MOST_GATHER_PERIODS = 3
+SIGNALS_A_TURN = 75
+COPIES_A_TURN = 1000
 
 
-def run(rules: Rules) -> None:
-    """Act on the waiting signals, unless the pause or the brake holds them back. Safe to repeat."""
-    if not selectors.waiting().exists():
-        return
-    with transaction.atomic():
-        if not brake.allows_action(Brake.locked(), rules) or rules.paused:
-            return
-        signals = list(selectors.waiting().select_related("node__rack").order_by("at", "node", "id"))
-        by_rack: defaultdict[Rack, list[Signal]] = defaultdict(list)
-        for node, its_signals in _by_node(signals).items():
-            by_rack[node.rack] += its_signals
-        for rack, its_signals in by_rack.items():
-            _judge_rack(rack, its_signals, rules)
-        judged = [signal for signal in signals if signal.outcome != Outcome.WAITING]
-        incidents.refresh(node.id for node in _by_node(judged))
+def run(rules: Rules, node_ids: Collection[int] | None = None) -> None:
+    """Act on the waiting signals, unless the pause or the brake holds them back. Safe to repeat.
+
+    With `node_ids`, only their racks are judged, so that a sender never waits for others' backlog.
+    """
+    waiting = selectors.waiting()
+    if node_ids is not None:
+        waiting = waiting.filter(node__rack__in=Node.objects.filter(id__in=node_ids).values("rack"))
+    newest_first = waiting.values_list("node__rack").annotate(Count("id"), last=Max("id")).order_by("-last")
+    backlog = deque((rack_id, signals) for rack_id, signals, _ in newest_first)
+    for rack_ids in taking_turns(_turns(backlog)):
+        with transaction.atomic():
+            if not brake.allows_action(Brake.locked(), rules) or rules.paused:
+                return
+            if _judge(rack_ids, rules):
+                backlog.extend((rack_id, SIGNALS_A_TURN) for rack_id in rack_ids)
+
+
+def _turns(backlog: deque[tuple[int, int]]) -> Iterator[list[int]]:
+    """Empty a queue of racks and their counts of signals, as many racks at a time as one turn can judge."""
+    while backlog:
+        rack_id, signals = backlog.popleft()
+        rack_ids = [rack_id]
+        while backlog and (signals := signals + backlog[0][1]) <= SIGNALS_A_TURN:
+            rack_ids.append(backlog.popleft()[0])
+        yield rack_ids
+
+
+def _judge(rack_ids: list[int], rules: Rules) -> bool:
+    """Judge these racks. Returns True if a flood has left more copies than one turn can mark.
+
+    Of a node's like signals only the first and the last are read. The copies between share their outcome.
+    """
+    waiting = selectors.waiting().filter(node__rack__in=rack_ids).order_by("at", "node", "id")
+    alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+    for row in bulk.read(waiting.values_list("id", "node", "alarm", "xid", "source", "in_window")):
+        alike[row[1:]].append(row[0])
+    ends = {signal_id for ids in alike.values() for signal_id in (ids[0], min(ids), max(ids))}
+    signals = {signal.id: signal for signal in waiting.filter(id__in=ends).select_related("node__rack")}
+    by_node = _by_node(signals.values())
+    for its_signals in by_node.values():
+        _join_link_fault(its_signals)
+    _take_out_each(_with_alarm(signals.values(), Alarm.TAKE_OUT))
+    _take_out_each(_overdue(_with_alarm(signals.values(), Alarm.NOT_READY), rules))
+    by_rack: defaultdict[Rack, list[Signal]] = defaultdict(list)
+    for node, its_signals in by_node.items():
+        by_rack[node.rack] += its_signals
+    for rack, its_signals in by_rack.items():
+        _judge_rack(rack, its_signals, rules)
+    judged = [signal for signal in signals.values() if signal.outcome != Outcome.WAITING]
+    room = COPIES_A_TURN
+    for ids in alike.values():
+        if (first := signals.get(ids[0])) and first.outcome != Outcome.WAITING:
+            copies = [signal_id for signal_id in ids if signal_id not in ends][:room]
+            if copies:
+                Signal.objects.filter(id__in=copies).update(outcome=first.outcome, incident=first.incident)
+            room -= len(copies)
+    incidents.refresh(node.id for node in _by_node(judged))
+    return room == 0
+
+
+def _join_link_fault(signals: list[Signal]) -> None:
+    """Judge a node's call for recovery with the link fault that caused it, which may be the whole rack's."""
+    if _with_alarm(signals, Alarm.LINK_FAULT):
+        for signal in _with_alarm(signals, Alarm.TAKE_OUT):
+            if signal.xid == RECOVERY_XID:
+                signal.alarm = Alarm.LINK_FAULT
 
 
 def _judge_rack(rack: Rack, signals: list[Signal], rules: Rules) -> None:
-    _take_out_each(_with_alarm(signals, Alarm.TAKE_OUT))
-    _take_out_each(_overdue(_with_alarm(signals, Alarm.NOT_READY), rules))
     shared = _with_alarm(signals, *RACK_ALARMS)
     if not shared:
         return
@@ -62,7 +118,8 @@ def _judge_links(rack: Rack, links: list[Signal]) -> None:
     echoes = [signal for signal in links if signal.outcome == Outcome.WAITING]
     if incident := recent.first():
         unexplained = Signal.objects.filter(outcome=Outcome.NOTED, alarm__in=LINK_ALARMS, incident=None)
-        echoes += unexplained.filter(node__rack=rack, received_at__gte=since)
+        latest = unexplained.filter(node__rack=rack, received_at__gte=since)[:COPIES_A_TURN]
+        Signal.objects.filter(id__in=latest.values("id")).update(incident=incident)
     incidents.attach(echoes, Outcome.NOTED, incident)
 
 
@@ -85,7 +142,7 @@ def _age_s(signal: Signal) -> float:
     return (timezone.now() - signal.received_at).total_seconds()
 
 
-def _with_alarm(signals: list[Signal], *alarms: Alarm) -> list[Signal]:
+def _with_alarm(signals: Iterable[Signal], *alarms: Alarm) -> list[Signal]:
     return [signal for signal in signals if signal.alarm in alarms]
 
 

@@ -40,12 +40,14 @@ def get_cluster() -> Cluster:
     """Return the configured cluster. A process has one, as it keeps what it has seen between calls."""
     if settings.BACKEND == "kubernetes":
         from apps.backends.kubernetes import KubernetesBackend
+        from apps.clusters.kubernetes.conditions import chosen
 
         return KubernetesBackend(
             manages=settings.MANAGES,
             rack_label=settings.RACK_LABEL,
             pool=settings.POOL,
             folder=pod_logs_folder(),
+            conditions=chosen(settings.NODE_CONDITIONS),
         )
     from apps.backends.slurm import SlurmBackend
 

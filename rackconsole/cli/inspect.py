@@ -37,8 +37,20 @@ NO_RACK = "(in no rack)"
     envvar="RACKCONSOLE_POOL",
     help="The taint key or partition of the nodes to count as open to work.",
 )
+@click.option(
+    "--node-conditions",
+    default="",
+    metavar="TYPES",
+    envvar="RACKCONSOLE_NODE_CONDITIONS",
+    help="The Kubernetes node conditions that are faults, with commas between. May include `default`.",
+)
 def inspect(
-    files: tuple[str, ...], as_json: bool, slice_nodes: int | None, rack_label: str, pool: str
+    files: tuple[str, ...],
+    as_json: bool,
+    slice_nodes: int | None,
+    rack_label: str,
+    pool: str,
+    node_conditions: str,
 ) -> None:
     """Show each rack's usable GPUs and fragmentation, from saved output.
 
@@ -48,6 +60,7 @@ def inspect(
     kubectl get nodes,pods -A -o json | rackconsole inspect -
     (scontrol show topology; scontrol --json show nodes; squeue --json) | rackconsole inspect -
     """
+    from apps.clusters.kubernetes.conditions import chosen
     from apps.clusters.snapshot import MAX_DUMP_BYTES, Snapshot
     from rackconsole.cli.inspect_report import report_on
 
@@ -61,7 +74,9 @@ def inspect(
         except FormatError as error:
             raise click.ClickException(printable(f"{file}: {error}")) from None
     try:
-        report = report_on(snapshot.view(rack_label, pool), slice_nodes, snapshot.assumptions())
+        report = report_on(
+            snapshot.view(rack_label, pool, chosen(node_conditions)), slice_nodes, snapshot.assumptions()
+        )
     except FormatError as error:
         raise click.ClickException(printable(str(error))) from None
     show(report, _lines(report), as_json)

@@ -46,8 +46,12 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
             if is_split(job)
         ],
         "pending": [about(job) | _why_pending(state, job) for job in state.queue],
-        "notes": [*view.warnings, *assumptions],
+        "notes": [*view.warnings, *assumptions, *_faults(view)],
     }
+
+
+def _faults(view: ClusterView) -> list[str]:
+    return [f"{node.name} counts as failed: {node.blocked_by}." for node in view.nodes if node.faults]
 
 
 def _state_of(view: ClusterView) -> State:
@@ -55,7 +59,8 @@ def _state_of(view: ClusterView) -> State:
     racks = {name: Rack(number, name, is_placeholder=not name) for number, name in enumerate(domains)}
     nodes = {}
     for number, node in enumerate(as_installed(view.nodes)):
-        health = Health.FAILED if node.condition is Condition.DOWN else HEALTH_BY_CONDITION[node.condition][0]
+        is_out = node.faults or node.condition is Condition.DOWN
+        health = Health.FAILED if is_out else HEALTH_BY_CONDITION[node.condition][0]
         rack = racks[node.domain or ""]
         nodes[node.name] = Node(
             number, node.name, rack, node.gpus, health, bool(node.blocked_by), node.blocked_by

@@ -30,6 +30,7 @@ from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
+from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.objects import Object, read_node, read_pod, seconds
 from apps.clusters.kubernetes.view import summarise
 from apps.clusters.view import ClusterView
@@ -47,11 +48,21 @@ STOPPED = LaunchStatus(Phase.GONE, signalled=True)
 
 
 class KubernetesBackend:
-    def __init__(self, *, manages: bool, rack_label: str, pool: str, folder: Path) -> None:
+    def __init__(
+        self,
+        *,
+        manages: bool,
+        rack_label: str,
+        pool: str,
+        folder: Path,
+        conditions: Collection[str] = FAULT_CONDITIONS,
+    ) -> None:
         """`folder` holds the logs of pods that have gone."""
         self._manages, self._rack_label, self._pool = manages, rack_label, pool
         self._api = Api(writes=manages)
-        self._nodes = Mirror(self._api, "/api/v1/nodes", partial(read_node, rack_label=rack_label))
+        self._nodes = Mirror(
+            self._api, "/api/v1/nodes", partial(read_node, rack_label=rack_label, conditions=conditions)
+        )
         self._others = Mirror(self._api, "/api/v1/pods", partial(read_pod, manages=manages), UNFINISHED)
         self._mirroring = threading.Lock()
         self._logs = Logs(self._api, folder)

@@ -1,13 +1,14 @@
 """The little that matters of a Node or a Pod, so that a large cluster can be kept in memory."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS, faults_in
 from apps.clusters.kubernetes.gangs import Gang, gang_of
-from apps.clusters.view import Condition
+from apps.clusters.view import Condition, Fault
 
 Object = Mapping[str, Any]
 
@@ -43,6 +44,7 @@ class KubeNode:
     cpu: float
     memory: float
     condition: Condition
+    faults: tuple[Fault, ...]
     taints: tuple[tuple[str, str], ...]
     """Each one's key and effect."""
     unschedulable: bool
@@ -64,7 +66,7 @@ class KubePod:
     """None where it uses no GPUs."""
 
 
-def read_node(node: Object, rack_label: str = "") -> KubeNode:
+def read_node(node: Object, rack_label: str = "", conditions: Collection[str] = FAULT_CONDITIONS) -> KubeNode:
     metadata, spec, status = node["metadata"], node.get("spec") or {}, node.get("status") or {}
     labels, capacity = metadata.get("labels") or {}, status.get("capacity") or {}
     allocatable = status.get("allocatable") or capacity
@@ -79,6 +81,7 @@ def read_node(node: Object, rack_label: str = "") -> KubeNode:
         cpu=quantity(allocatable.get("cpu", 0)),
         memory=quantity(allocatable.get("memory", 0)),
         condition=_condition(status, taints),
+        faults=tuple(faults_in(status, conditions)),
         taints=taints,
         unschedulable=bool(spec.get("unschedulable")),
         our_cordon=(metadata.get("annotations") or {}).get(OUR_CORDON),

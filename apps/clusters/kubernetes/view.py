@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.gangs import Gang
 from apps.clusters.kubernetes.objects import GPU, RACK_LABELS, KubeNode, KubePod, Object, read_node, read_pod
 from apps.clusters.view import ClusterView, NodeView
@@ -19,14 +20,20 @@ _TAINTS_THAT_ECHO_A_FIELD = {
 CROWDED_SHARE = 0.5
 
 
-def view_of(objects: Iterable[Object], *, rack_label: str = "", pool: str = "") -> ClusterView:
+def view_of(
+    objects: Iterable[Object],
+    *,
+    rack_label: str = "",
+    pool: str = "",
+    conditions: Collection[str] = FAULT_CONDITIONS,
+) -> ClusterView:
     """Return the view that Nodes and Pods give. Of one listed twice the later wins. Raises `FormatError`."""
     nodes: dict[str, KubeNode] = {}
     pods: dict[tuple[str, str], KubePod] = {}
     for number, item in enumerate(objects, start=1):
         try:
             if item.get("kind") == "Node":
-                node = read_node(item, rack_label)
+                node = read_node(item, rack_label, conditions)
                 nodes[node.name] = node
             elif item.get("kind") == "Pod" and (pod := read_pod(item)):
                 pods[pod.namespace, pod.name] = pod
@@ -51,6 +58,7 @@ def summarise(
             node.gpus,
             node.condition,
             _obstacle(node, pool) or _crowding(node, bystanders.get(node.name, ())),
+            faults=node.faults,
         )
         for node in nodes
         if node.gpus or label in node.rack_labels
@@ -72,6 +80,8 @@ def _detect_rack_label(nodes: Iterable[KubeNode]) -> str:
 
 
 def _obstacle(node: KubeNode, pool: str) -> str:
+    if node.faults:
+        return f"Kubernetes reports {listing(sorted({fault.name for fault in node.faults}))}"
     if node.unschedulable and node.our_cordon is None:
         return "cordoned by someone else"
     harmless = {pool, *TOLERATED_TAINTS, *_TAINTS_THAT_ECHO_A_FIELD}

@@ -18,7 +18,7 @@ from apps.control.reconciler.rack_identity import match_racks
 from apps.engine.model import Health
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.services import note_sizes
-from apps.health.intake import report_conditions
+from apps.health.intake import report_conditions, report_faults
 from apps.jobs import backend
 from apps.loops.lease import Holder
 from apps.loops.wakeups import LoopName, wake
@@ -59,6 +59,7 @@ def record_view(view: ClusterView) -> None:
     rows = {row.name: row for row in Node.with_retired.values_list(*NODE_FIELDS, named=True)}
     view, rack_ids = match_racks(view, rows, ACTOR)
     changed |= _record_nodes(view, rows, rack_ids)
+    report_faults(view.nodes, Policy.current().for_health())
     if changed:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
         note_sizes()
