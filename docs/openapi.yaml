@@ -9941,8 +9941,9 @@ components:
           - event
           - backend
           - operator
+          - condition
           type: string
-          x-spec-enum-id: d07ca882439b2a68
+          x-spec-enum-id: 7772d374e70e9a11
         host:
           type: string
           description: The name as it was sent.
@@ -10515,8 +10516,9 @@ components:
           - link_fault
           - link_error
           - link_echo
+          - as_asked
           type: string
-          x-spec-enum-id: dda9d29bde8eeffa
+          x-spec-enum-id: 0b956ccee09c9d17
         note:
           type: string
           maxLength: 200
@@ -10549,8 +10551,9 @@ components:
           - link_fault
           - link_error
           - link_echo
+          - as_asked
           type: string
-          x-spec-enum-id: 587a1bc8a974541b
+          x-spec-enum-id: 2e15ef6b94f26a6e
         note:
           type: string
           default: ''

@@ -54,6 +54,29 @@ def take_out(
 
 
 @transaction.atomic
+def take_out_nodes(reasons: Mapping[int, str], actor: Actor, *, needs_repair: bool) -> set[int]:
+    """Do as `take_out` for those of these nodes that are in service, all at once. Returns their ids."""
+    require(actor, Role.OPERATOR)
+    now = timezone.now()
+    in_service = (
+        Node.objects.select_for_update(no_key=True).filter(id__in=reasons).exclude(health=Health.FAILED)
+    )
+    names = dict(in_service.values_list("id", "name"))
+    for reason in {reasons[node_id] for node_id in names}:
+        rows = Node.objects.filter(id__in=[node_id for node_id in names if reasons[node_id] == reason])
+        rows.update(health=Health.FAILED, health_reason=reason, health_since=now, needs_repair=needs_repair)
+    if names:
+        Outage.objects.bulk_create(
+            Outage(node_id=node_id, started_at=now, planned=False) for node_id in names
+        )
+        Event.objects.bulk_create(
+            event(actor, "failed", Node.kind, name, reasons[node_id]) for node_id, name in names.items()
+        )
+        wake(LoopName.RECOVER, LoopName.SCHEDULE)
+    return set(names)
+
+
+@transaction.atomic
 def repair(target: Node | Rack, actor: Actor, reason: str = "") -> None:
     """Return it to service, as far as the cluster agrees. Holds stay, as do a rack's failed nodes."""
     require(actor, Role.OPERATOR)

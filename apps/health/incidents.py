@@ -1,19 +1,22 @@
 """Takes hardware out of service, and opens and ends its incidents."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from uuid import uuid4
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from apps.accounts.access import Actor
-from apps.audit.services import record
+from apps.audit.models import Event
+from apps.audit.services import event, record
 from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from apps.health import downtime, refunds, selectors
 from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR
+from apps.jobs.models import Claim, Launch
 from apps.words import count
 
 
@@ -24,6 +27,59 @@ def take_out(target: Node | Rack, evidence: Sequence[Signal], why: str) -> None:
     attach(
         evidence, Outcome.ACTED, open_on(target).first() if planned else _open(target, ACTOR, why, evidence)
     )
+
+
+def take_out_nodes(evidence: Mapping[Node, Sequence[Signal]]) -> None:
+    """Take each node out on its evidence, with few queries for the many that a reset of the brake lets go."""
+    causes = {node.id: cause(signals[0]) for node, signals in evidence.items()}
+    taken: set[int] = set()
+    for needs_repair in True, False:
+        unplanned = {
+            node.id: causes[node.id]
+            for node, signals in evidence.items()
+            if not all(signal.in_window for signal in signals)
+            and any(signal.source != Source.BACKEND for signal in signals) == needs_repair
+        }
+        if unplanned:
+            taken |= fleet.take_out_nodes(unplanned, ACTOR, needs_repair=needs_repair)
+    for node, signals in evidence.items():
+        if node.id not in taken:
+            take_out(node, signals, causes[node.id])
+    if taken:
+        _open_each({node: signals for node, signals in evidence.items() if node.id in taken}, causes)
+
+
+def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, str]) -> None:
+    """Open the nodes' incidents: together for those that no job has been on lately, else one by one."""
+    lately = Q(gone_at=None) | Q(gone_at__gte=timezone.now() - timedelta(days=1))
+    involved = {
+        *Claim.objects.filter(gpu__node__in=list(evidence)).values_list("gpu__node", flat=True),
+        *Launch.objects.filter(lately, node__in=list(evidence)).values_list("node", flat=True),
+        *Incident.objects.filter(ended_at=None, node__in=list(evidence)).values_list("node", flat=True),
+    }
+    opened = {
+        node: _open(node, ACTOR, causes[node.id], evidence[node]) for node in evidence if node.id in involved
+    }
+    plain = {
+        node: Incident(
+            rack=node.rack, node=node, cause=causes[node.id], action=f"took node {node} out", opened_by=ACTOR
+        )
+        for node in evidence
+        if node.id not in involved
+    }
+    Incident.objects.bulk_create(plain.values())
+    Event.objects.bulk_create(
+        event(ACTOR, "opened", "incident", incident.id, f"node {node}: {incident.cause}")
+        for node, incident in plain.items()
+    )
+    for node, incident in (opened | plain).items():
+        for signal in evidence[node]:
+            signal.outcome, signal.incident = Outcome.ACTED, incident
+    its_incident = Incident.objects.filter(ended_at=None, node=OuterRef("node")).order_by().values("id")
+    acted_on = Signal.objects.filter(
+        id__in=[signal.id for signals in evidence.values() for signal in signals]
+    )
+    acted_on.update(outcome=Outcome.ACTED, incident=Subquery(its_incident))
 
 
 def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | None) -> None:

@@ -19,7 +19,7 @@ from apps.health.turns import taking_turns
 
 ECHO_WINDOW = timedelta(seconds=60)
 MOST_GATHER_PERIODS = 3
-SIGNALS_A_TURN = 75
+NODES_A_TURN = 54
 COPIES_A_TURN = 1000
 
 
@@ -31,22 +31,26 @@ def run(rules: Rules, node_ids: Collection[int] | None = None) -> None:
     waiting = selectors.waiting()
     if node_ids is not None:
         waiting = waiting.filter(node__rack__in=Node.objects.filter(id__in=node_ids).values("rack"))
-    newest_first = waiting.values_list("node__rack").annotate(Count("id"), last=Max("id")).order_by("-last")
-    backlog = deque((rack_id, signals) for rack_id, signals, _ in newest_first)
+    newest_first = (
+        waiting.values_list("node__rack")
+        .annotate(Count("node", distinct=True), last=Max("id"))
+        .order_by("-last")
+    )
+    backlog = deque((rack_id, nodes) for rack_id, nodes, _ in newest_first)
     for rack_ids in taking_turns(_turns(backlog)):
         with transaction.atomic():
             if not brake.allows_action(Brake.locked(), rules) or rules.paused:
                 return
             if _judge(rack_ids, rules):
-                backlog.extend((rack_id, SIGNALS_A_TURN) for rack_id in rack_ids)
+                backlog.extend((rack_id, NODES_A_TURN) for rack_id in rack_ids)
 
 
 def _turns(backlog: deque[tuple[int, int]]) -> Iterator[list[int]]:
-    """Empty a queue of racks and their counts of signals, as many racks at a time as one turn can judge."""
+    """Empty a queue of racks and their counts of nodes, as many racks at a time as one turn can judge."""
     while backlog:
-        rack_id, signals = backlog.popleft()
+        rack_id, nodes = backlog.popleft()
         rack_ids = [rack_id]
-        while backlog and (signals := signals + backlog[0][1]) <= SIGNALS_A_TURN:
+        while backlog and (nodes := nodes + backlog[0][1]) <= NODES_A_TURN:
             rack_ids.append(backlog.popleft()[0])
         yield rack_ids
 
@@ -124,8 +128,7 @@ def _judge_links(rack: Rack, links: list[Signal]) -> None:
 
 
 def _take_out_each(signals: list[Signal]) -> None:
-    for node, evidence in _by_node(signals).items():
-        incidents.take_out(node, evidence, incidents.cause(evidence[0]))
+    incidents.take_out_nodes(_by_node(signals))
 
 
 def _have_settled(signals: list[Signal], rules: Rules) -> bool:
