@@ -58,7 +58,7 @@ def test_an_upgrade_adds_xids_and_undoes_no_edit(db, edited, action):
     record("boss", "deleted", "Xid rule", "Xid 159")
     if edited:
         record("boss", "changed", "Xid rule", "Xid 154")
-    import_module("apps.health.migrations.0004_new_xids").add_new_xids(apps, None)
+    import_module("apps.health.migrations.0005_new_xids").add_new_xids(apps, None)
     xids.add_defaults()
     rules = XidRule.objects.filter(xid__in=[46, 79, 151, 154, 159])
     assert dict(rules.values_list("xid", "action")) == {46: "take_out", 151: "record", 154: action}
