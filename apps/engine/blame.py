@@ -8,12 +8,13 @@ from apps.engine.state import State
 
 def verdict_s(state: State, job: Job) -> float:
     """Return when the wait for an alert ends. It is infinite while no rank has exited with an error."""
-    return job.error_seen_s + (state.policy.alert_wait_s if state.expects_alerts else 0)
+    waits = state.expects_alerts and not job.checked_node
+    return job.error_seen_s + (state.policy.alert_wait_s if waits else 0)
 
 
 def doubted_ranks(state: State, job: Job) -> set[int]:
     """Return the ranks whose nodes health still has doubts about when the wait ends. They take the blame."""
-    if state.now_s < verdict_s(state, job):
+    if state.now_s < verdict_s(state, job) or job.checked_node:
         return set()
     return {
         rank

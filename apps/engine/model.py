@@ -239,7 +239,7 @@ class Job:
     leaving: dict[int, float] = field(default_factory=dict)
     """The ranks that were told to stop, each with the end of its grace."""
     exits: dict[int, Exit] = field(default_factory=dict)
-    """In the order in which the ranks ended."""
+    """The rank that failed first comes before the others that did."""
     awaits_alert: bool = False
     """Its owner has been told that it waits for a health signal to explain its error."""
     error_seen_s: float = inf

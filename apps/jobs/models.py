@@ -66,7 +66,7 @@ class JobQuerySet(models.QuerySet["Job"]):
 
     def with_holds_only(self) -> JobQuerySet:
         """Add `Job.holds_only` as a column, for `values_list`, so that no command need be fetched."""
-        return self.annotate(holds_only=Q(run="") | ~Q(run__regex=r"\S"))
+        return self.annotate(holds_only=Q(run="") | ~Q(run__regex=r"\S"))  # type: ignore[no-redef]
 
 
 class Job(models.Model):

@@ -79,7 +79,11 @@ def first_failure(job: Job, attempt: int) -> Failure | None:
     """Find the rank that first exited with an error, or vanished. Those that we stopped did not fail."""
     ended = Launch.objects.filter(attempt__job=job, attempt__number=attempt, signalled=False)
     failed = ended.exclude(exit_code=0).filter(Q(exit_code__isnull=False) | Q(stop_sent_at=None))
-    launches = failed.select_related("attempt", "node").order_by("rank", "id")
+    return first_among(failed.select_related("attempt", "node").order_by("rank", "id"))
+
+
+def first_among(launches: Iterable[Launch]) -> Failure | None:
+    """Find which of an attempt's failed launches, given in rank order, really ended first."""
     noticed = {launch: launch.gone_at for launch in launches if launch.gone_at}
     if not noticed:
         return None

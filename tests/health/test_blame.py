@@ -1,8 +1,10 @@
 """A rank dies first, and the alert comes later or never."""
 
 import pytest
+from django.utils import timezone
 
 from apps.accounts.models import Role, User
+from apps.backends.base import EndTime, LaunchStatus, Phase
 from apps.control.models import Policy
 from apps.fleet.models import Node
 from apps.formats.job.spec import JobSpec
@@ -135,3 +137,26 @@ def test_one_script_blames_no_node(commands, cluster, owners, succeeds_elsewhere
     for owner in owners:
         assert run_on_a_bad_a1(cluster, owner, "train", succeeds_elsewhere)[1][0] == "a1"
     assert not Node.objects.exclude(failing_jobs=[]).exists()
+
+
+def test_the_rank_that_really_ended_first_is_the_one_that_moves(monitored, cluster):
+    job = cluster.submit(8, retries=1)
+    cluster.clock.shift(5)
+    for launch in job.launches:
+        ended = EndTime(timezone.now().timestamp() - (1 if launch.rank == 5 else 0.5), 0.01)
+        cluster.backend.statuses[launch.id] = LaunchStatus(Phase.GONE, 1, ended=ended)
+    cluster.settle()
+    assert (job.attempts.first().why, job.on[0], job.on[5]) == ("rank 5 exited with an error", "a1", "a9")
+
+
+def test_a_job_that_its_nodes_will_not_start_says_why_and_takes_another_rack_when_one_is_free(api, cluster):
+    blockers = [cluster.submit(18, on=rack) for rack in "AC"]
+    job = cluster.submit(16)
+    for launch in job.launches:
+        cluster.backend.statuses[launch.id] = LaunchStatus(Phase.PENDING, misplaced="Slurm has reserved it")
+    cluster.settle()
+    assert (
+        job.waiting.reason == "it keeps off the idle nodes for 10 minutes more, since Slurm has reserved it"
+    )
+    blockers[0].exit(0)
+    assert (job.state, job.racks) == ("running", "A" * 16)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from math import inf
 from typing import Any
 
@@ -27,6 +28,7 @@ from apps.health.models import NodeCheck, Verdict
 from apps.health.selectors import from_monitoring
 from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
+from apps.jobs.selectors import first_among
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
 
@@ -211,10 +213,22 @@ def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node],
             job.exits[row.rank] = _exit(row.exit_code, row.signalled)
             if job.exits[row.rank] is Exit.ERROR:
                 job.error_seen_s = min(job.error_seen_s, row.gone_at.timestamp())
+    _put_first_failures_first(jobs)
     stuck = Launch.objects.filter(released=True, gone_at=None).order_by()
     for node_id in stuck.values_list("node_id", flat=True):
         if node_id in nodes:
             nodes[node_id].stuck = True
+
+
+def _put_first_failures_first(jobs: dict[int, engine.Job]) -> None:
+    failing = [
+        job.id for job in jobs.values() if job.error_seen_s < inf and len(job.exits) > 1 and not job.cause
+    ]
+    errors = Launch.objects.filter(attempt__job__in=failing, released=False, signalled=False, cause="")
+    errors = errors.exclude(exit_code=0).exclude(exit_code=None).select_related("attempt")
+    for job_id, launches in groupby(errors.order_by("attempt", "rank"), lambda launch: launch.attempt.job_id):
+        if failure := first_among(launches):
+            jobs[job_id].exits = {failure.launch.rank: Exit.ERROR} | jobs[job_id].exits
 
 
 def _exit(code: int | None, signalled: bool) -> Exit:
