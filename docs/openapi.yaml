@@ -8116,6 +8116,12 @@ components:
         slice_nodes:
           type: integer
           minimum: 0
+        gpu_type:
+          type: string
+          readOnly: true
+          description: The one that it asked for, or first ran on.
+        same_spine:
+          type: boolean
         name:
           type: string
           maxLength: 200
@@ -8221,6 +8227,7 @@ components:
       - env
       - estimated_start
       - finished_at
+      - gpu_type
       - gpus
       - grace_s
       - id
@@ -8240,6 +8247,7 @@ components:
       - retries
       - retries_used
       - run
+      - same_spine
       - secrets
       - setup
       - slice_nodes
@@ -8271,6 +8279,15 @@ components:
           maximum: 100000
           nullable: true
           description: Consecutive ranks that must share a rack.
+        gpu_type:
+          type: string
+          maxLength: 100
+          nullable: true
+          description: Such as GB300. Without it, any one type, which it then keeps.
+        same_spine:
+          type: boolean
+          nullable: true
+          description: It waits until all its racks can share a spine.
         name:
           type: string
           maxLength: 200

@@ -31,6 +31,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     owner = serializers.CharField(source="owner.username", allow_null=True)
     team = serializers.CharField(source="team.name", allow_null=True)
     profile = serializers.CharField(source="profile.name", allow_null=True)
+    gpu_type = serializers.SerializerMethodField(help_text="The one that it asked for, or first ran on.")
     attempts = AttemptSerializer(many=True)
     reason = serializers.SerializerMethodField(
         help_text="Why it waits, or why it ended. Its team and operators also get the backend's words."
@@ -69,6 +70,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     @extend_schema_field(PlaceSerializer(many=True))
     def get_placement(self, job: Job) -> object:
         return self.context["placements"][job.id]
+
+    def get_gpu_type(self, job: Job) -> str:
+        return job.gpu_type or job.kept_gpu_type
 
     def get_reason(self, job: Job) -> str:
         reason = self._waiting(job).reason

@@ -3,7 +3,7 @@
 from math import inf
 
 from apps.engine import plans
-from apps.engine.eligibility import nodes_for
+from apps.engine.eligibility import nodes_for, parts_of
 from apps.engine.eviction import cheapest_cover, evict, stop_cost_gpu_s
 from apps.engine.model import Job, Plan
 from apps.engine.node_sets import NodeSet
@@ -25,13 +25,14 @@ def quota_kept_for(state: State, job: Job) -> Job | None:
     for other in job.team.queue:
         if queue_order(other) >= queue_order(job):
             break
-        if other.gpus <= job.team.quota_gpus and fits_when_emptied(other, nodes_for(state, other)):
+        if other.gpus <= job.team.quota_gpus and fits_when_emptied(state, other, nodes_for(state, other)):
             return other
     return None
 
 
-def fits_when_emptied(job: Job, nodes: NodeSet) -> bool:
-    return nodes.census().slices_when_emptied(job.slice_nodes) >= job.slices
+def fits_when_emptied(state: State, job: Job, nodes: NodeSet) -> bool:
+    parts = parts_of(state, job, nodes)
+    return any(part.census().slices_when_emptied(job.slice_nodes) >= job.slices for part in parts)
 
 
 def is_cheaper_than_waiting(state: State, plan: Plan, job: Job, nodes: NodeSet) -> bool:

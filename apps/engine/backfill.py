@@ -1,6 +1,6 @@
 """Starts later jobs where they cannot delay the first waiting job by more than a borrower's grace."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from apps.engine import defrag
 from apps.engine.admission import (
@@ -12,21 +12,21 @@ from apps.engine.admission import (
 )
 from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import may_pass_reservation
-from apps.engine.model import Job
+from apps.engine.model import Job, Rack
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance, place
-from apps.engine.reservation import Reservation, reserve_for
+from apps.engine.reservation import First, Reservation, reserve_for
 from apps.engine.state import State
 
 
 class Backfill:
-    def __init__(self, state: State, first: Job | None) -> None:
+    def __init__(self, state: State, firsts: Sequence[First]) -> None:
         self.state = state
-        self.first = first
-        self._reservation: Reservation | None = None
+        self.firsts = firsts
+        self._reservations: dict[First, Reservation] = {}
         # What has been refused in this pass, so that a long queue of like jobs costs little.
-        self._shapes_with_no_fit: set[tuple[int, int, NodeSet]] = set()
-        self._shapes_with_no_plan: set[tuple[int, int, NodeSet]] = set()
+        self._shapes_with_no_fit: set[Hashable] = set()
+        self._shapes_with_no_plan: set[Hashable] = set()
 
     def run(self, jobs: Sequence[Job]) -> None:
         guaranteed = (job for job in jobs if not job.preemptible)
@@ -35,8 +35,12 @@ class Backfill:
         self._each(jobs, self._take_reserved_nodes)
 
     def fill_gaps(self, jobs: Iterable[Job]) -> None:
-        """Start the jobs that fit on idle nodes and will stop nobody, now or later."""
-        self._each((job for job in jobs if not job.preemptible), self._take_idle_nodes)
+        """Start the jobs that fit on idle nodes of the first jobs' types, and so will stop nobody."""
+        gpu_types = frozenset[str]().union(*(first.nodes.gpu_types for first in self.firsts))
+        self._each(
+            (job for job in jobs if not job.preemptible),
+            lambda job, nodes: self._take_idle_nodes(job, nodes.of_types(gpu_types)),
+        )
 
     def _each(self, jobs: Iterable[Job], start: Callable[[Job, NodeSet], bool]) -> None:
         state = self.state
@@ -46,7 +50,7 @@ class Backfill:
             if (job.nodes > reach and not job.shares_node) or not job.is_queued or is_over_quota(state, job):
                 continue
             nodes = nodes_for(state, job)
-            shape = (job.gpus, job.slice_nodes, nodes)
+            shape = _shape(job, nodes)
             is_hopeless = shape in self._shapes_with_no_fit and shape in self._shapes_with_no_plan
             if is_hopeless or not (refusals_left or job.preemptible):
                 continue
@@ -54,10 +58,10 @@ class Backfill:
                 refusals_left = max(0, refusals_left - 1)
                 continue
             idle_nodes = state.idle_nodes
-            if self._reservation and any(
-                node.rack in self._reservation.allowance for node, _ in job.seats.values()
-            ):
-                self._reservation = None
+            racks = {node.rack for node, _ in job.seats.values()}
+            self._reservations = {
+                first: it for first, it in self._reservations.items() if racks.isdisjoint(it.allowance)
+            }
 
     def _take_idle_nodes(self, job: Job, nodes: NodeSet) -> bool:
         return self._fits(job, nodes) and start_on_idle_nodes(
@@ -71,13 +75,13 @@ class Backfill:
         return start_on_idle_nodes(state, job, nodes, NO_LIMITS, passed_reservation=not job.preemptible)
 
     def _fits(self, job: Job, nodes: NodeSet) -> bool:
-        shape = (job.gpus, job.slice_nodes, nodes)
+        shape = _shape(job, nodes)
         if shape not in self._shapes_with_no_fit and place(self.state, job, nodes) is None:
             self._shapes_with_no_fit.add(shape)
         return shape not in self._shapes_with_no_fit
 
     def _take_or_open_room(self, job: Job, nodes: NodeSet) -> bool:
-        shape = (job.gpus, job.slice_nodes, nodes)
+        shape = _shape(job, nodes)
         if self._take_idle_nodes(job, nodes) or (
             shape not in self._shapes_with_no_plan and self._open_room(job, nodes)
         ):
@@ -100,10 +104,14 @@ class Backfill:
         return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job, nodes) else None)
 
     def _allowance(self, job: Job, *, ending_first: bool) -> Allowance:
-        if self.first is None:
-            return NO_LIMITS
-        if self._reservation is None:
-            self._reservation = reserve_for(self.state, self.first, nodes_for(self.state, self.first))
-        return (
-            self._reservation.allowance_for(self.state, job) if ending_first else self._reservation.allowance
-        )
+        allowance: dict[Rack, int] = {}
+        for first in self.firsts:
+            if first not in self._reservations:
+                self._reservations[first] = reserve_for(self.state, *first)
+            reservation = self._reservations[first]
+            allowance |= reservation.allowance_for(self.state, job) if ending_first else reservation.allowance
+        return allowance
+
+
+def _shape(job: Job, nodes: NodeSet) -> Hashable:
+    return job.nodes, job.gpus, job.slice_nodes, job.same_spine, nodes

@@ -80,17 +80,18 @@ class RackCapacity:
 
 def measure_rack(rack: Rack, slice_nodes: int, policy: Policy) -> RackCapacity:
     size = slice_nodes if slice_nodes <= len(rack.nodes) else power_of_two_within(len(rack.nodes))
-    placeable = size * (len(rack.idle) // size)
+    idle = [node for node in rack.idle if not node.reserved_for]
+    placeable = size * (len(idle) // size)
     keeps_spares = spares.are_kept_in(rack, policy) or (placeable and spares.are_kept_for(size, policy))
     kept = policy.spare_nodes if keeps_spares else 0
-    idle_classes = dict.fromkeys(rack.idle[:placeable], GpuClass.PLACEABLE)
-    idle_classes |= dict.fromkeys(rack.idle[placeable : placeable + kept], GpuClass.SPARE)
+    idle_classes = dict.fromkeys(idle[:placeable], GpuClass.PLACEABLE)
+    idle_classes |= dict.fromkeys(idle[placeable : placeable + kept], GpuClass.SPARE)
     owners = {job for node in rack.nodes for job in node.owners}
     uses = {job: GpuClass.SPLIT if is_split(job) else GpuClass.WORKING for job in owners}
 
     classes = {node: _classify(node, idle_classes.get(node, GpuClass.STRANDED), uses) for node in rack.nodes}
     gpus = Counter(chain.from_iterable(classes.values()))
-    return RackCapacity(rack, Figures(gpus, len(rack.idle), len(rack.idle) // slice_nodes), classes)
+    return RackCapacity(rack, Figures(gpus, len(idle), len(idle) // slice_nodes), classes)
 
 
 def total(parts: Iterable[Figures]) -> Figures:
@@ -110,7 +111,7 @@ def _classify(node: Node, when_free: GpuClass, uses: dict[Job, GpuClass]) -> lis
     for job, gpus in node.owners.items():
         if gpus == node.whole.gpus:
             return [uses[job]] * node.gpus
-    classes = [when_free if node.takes_work else GpuClass.HELD] * node.gpus
+    classes = [when_free if node.takes_work and not node.reserved_for else GpuClass.HELD] * node.gpus
     claims = [(gpus, GpuClass.HELD) for gpus in node.next_owners.values()]
     claims += [(gpus, uses[job]) for job, gpus in node.owners.items()]
     for gpus, name in claims:

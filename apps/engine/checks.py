@@ -23,6 +23,6 @@ def obstacle(state: State, job: Job, node: Node) -> str:
         return "other work is still on the node"
     if node.health is not Health.SUSPECT:
         return "the node is not ready, or its rack is down"
-    if node.held or is_closed_to(state, job, node.window):
+    if node.held or is_closed_to(state, job, node.window._replace(reservations=())):
         return node.blocked_by or "the node is on hold, or its maintenance is near"
     return ""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import inf
 
+from apps.engine.eligibility import is_tied_to_a_spine, open_to_all, parts_of
 from apps.engine.eviction import Terms, gives_way, may_move, stop_cost_gpu_s
 from apps.engine.model import Job, Plan, Rack
 from apps.engine.node_sets import NodeSet
@@ -13,6 +14,8 @@ from apps.engine.state import State
 
 ROUNDS_FOR_A_JOB = 3
 MOVES_FOR_A_LATER_JOB = 2
+PARTS_COMPARED = 6
+"""Moves are planned in this many of the emptiest GPU types or spines that a job could have."""
 DISRUPTION_PENALTY_GPU_S = 20_000
 """Added for each job when we choose unasked, so that one move beats several slightly cheaper ones."""
 RACK_ROUNDS_FOR_A_PREVIEW = 4000
@@ -70,16 +73,24 @@ def _room(
             return Terms(stop_cost_gpu_s(state, other), must_land=False)
         return _as_mover(state, other) if moves and other is not job else None
 
-    planner = Planner(
-        state,
-        rule,
-        nodes,
-        avoid=reserved,
-        moves=moves,
-        most_jobs=most_jobs,
-        penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
-    )
-    plan = planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
+    def plan_in(part: NodeSet) -> Plan | None:
+        planner = Planner(
+            state,
+            rule,
+            part,
+            avoid=reserved,
+            moves=moves,
+            most_jobs=most_jobs,
+            penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
+        )
+        return planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)
+
+    parts = [
+        it for it in parts_of(state, job, nodes) if it.census().slices_when_emptied(job.slice_nodes) >= slices
+    ]
+    parts.sort(key=lambda part: -part.census().idle_nodes)
+    plans = filter(None, map(plan_in, parts[:PARTS_COMPARED] if moves else parts))
+    plan = min(plans, key=lambda it: it.cost_gpu_s + len(it.moves) * DISRUPTION_PENALTY_GPU_S, default=None)
     if plan:
         plan.for_job = job
     return plan
@@ -91,7 +102,10 @@ def may_defragment_for(state: State, job: Job) -> bool:
 
 def nodes_within_reach(state: State, job: Job, nodes: NodeSet) -> int:
     """Count the nodes that the job could have now if there were no racks."""
-    census = nodes.census()
+    # Moves can free nodes under a job's spine by using those under another.
+    census = (
+        state.everywhere.of_types(nodes.gpu_types) if is_tied_to_a_spine(state, job) else nodes
+    ).census()
     free = census.idle_nodes + census.vacating_nodes
     if job.preemptible:
         return free
@@ -101,15 +115,19 @@ def nodes_within_reach(state: State, job: Job, nodes: NodeSet) -> int:
     return free + state.preemptible_nodes + passers
 
 
-def open_slices(state: State, slice_nodes: int, more: int | None = None) -> Plan:
+def open_slices(state: State, slice_nodes: int, more: int | None = None, gpu_type: str | None = None) -> Plan:
     """Open `more` slices beyond those that fit, or as many as possible. A plan may have no moves."""
-    planner = Planner(state, lambda job: _as_mover(state, job), state.everywhere)
-    fitting = sum(room // slice_nodes for room in planner.room.values())
+    nodes = open_to_all(state)
+    if gpu_type is not None:
+        nodes = nodes.of_types(frozenset([gpu_type]))
+    planner = Planner(state, lambda job: _as_mover(state, job), nodes)
+    rooms = {rack: room for rack, room in planner.room.items() if rack in planner.targets.racks}
+    fitting = sum(room // slice_nodes for room in rooms.values())
     most = min(
         sum(planner.room.values()) // slice_nodes,
         sum(
             (room + sum(len(offer.piece.frees) for offer in planner.offers(rack))) // slice_nodes
-            for rack, room in planner.room.items()
+            for rack, room in rooms.items()
         ),
     )
     if more is not None:

@@ -1,4 +1,4 @@
-"""When a maintenance window closes a node to a job, and when a job must leave ahead of one."""
+"""When maintenance or a team's reservation closes a node to a job, and when a job must leave ahead of one."""
 
 from apps.engine.model import Job, Window
 from apps.engine.state import State
@@ -10,18 +10,18 @@ def end_s(state: State, job: Job) -> float:
 
 
 def must_leave(state: State, job: Job, window: Window) -> bool:
-    begins_s = window.vacate_s if job.yields else window.evict_s
+    begins_s = window.closes_s(job) if job.yields else window.evict_s
     return begins_s < end_s(state, job) and _last_call_s(state, job, begins_s) <= state.now_s
 
 
 def runs_into(state: State, job: Job, window: Window) -> bool:
-    return window.vacate_s < end_s(state, job)
+    return window.closes_s(job) < end_s(state, job)
 
 
 def is_closed_to(state: State, job: Job, window: Window) -> bool:
     """Say whether the job would run into the window, and cannot work a while before it and then move."""
     worth_starting_s = state.now_s + state.policy.restart_s
-    can_move_in_time = job.yields and worth_starting_s < _last_call_s(state, job, window.vacate_s)
+    can_move_in_time = job.yields and worth_starting_s < _last_call_s(state, job, window.closes_s(job))
     return runs_into(state, job, window) and not can_move_in_time
 
 

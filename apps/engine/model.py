@@ -72,10 +72,17 @@ Seats = dict[int, Seat]
 
 
 class Window(NamedTuple):
-    """When a node closes. `Node` explains the fields."""
+    """When a node closes, and to whom. `Node` explains the fields."""
 
     vacate_s: float
     evict_s: float
+    reservations: tuple[tuple[str, float], ...]
+
+    def closes_s(self, job: Job) -> float:
+        """Return when it closes to this job. A preemptible one may borrow another team's reservation."""
+        if job.preemptible or not self.reservations:
+            return self.vacate_s
+        return min([self.vacate_s, *(from_s for team, from_s in self.reservations if team != job.team.name)])
 
 
 class Avoided(NamedTuple):
@@ -116,6 +123,10 @@ class Node:
     """When maintenance begins. Movable jobs leave ahead of it."""
     evict_s: float = inf
     """The same for unmovable jobs, where an operator confirmed that they leave too."""
+    reservations: tuple[tuple[str, float], ...] = ()
+    """Each team that it is or will be kept for, and from when."""
+    reserved_for: str = ""
+    """The team that it is kept for now."""
     flagged: bool = False
     """Jobs keep failing on it, so it is used last."""
     opened: bool = False
@@ -134,7 +145,7 @@ class Node:
 
     @property
     def window(self) -> Window:
-        return Window(self.vacate_s, self.evict_s)
+        return Window(self.vacate_s, self.evict_s, self.reservations)
 
     @property
     def is_sound(self) -> bool:
@@ -155,6 +166,10 @@ class Rack:
     name: str
     is_placeholder: bool = False
     """It stands for no rack, and lists the nodes whose domain is unknown."""
+    gpu_type: str = ""
+    spine: str = ""
+    """The group of racks one network level up. Empty if that is not known."""
+    alias: str = ""
     nodes: list[Node] = field(default_factory=list)
     idle: list[Node] = field(default_factory=list)
     vacating: list[Node] = field(default_factory=list)
@@ -165,7 +180,7 @@ class Rack:
     """Results derived from this rack alone. Emptied whenever it changes."""
 
     def __repr__(self) -> str:
-        return self.name
+        return self.alias or self.name
 
 
 @dataclass(slots=True, eq=False)
@@ -186,6 +201,11 @@ class Job:
     gpus: int
     team: Team
     shares_node: bool = False
+    gpu_type: str = ""
+    """The type that it asked for, if any."""
+    node_gpus: int = 0
+    """The GPUs that each of its nodes must have, or 0 if it takes whole nodes of any size."""
+    same_spine: bool = False
     origin: Origin = Origin.CONSOLE
     external_name: str = ""
     """What the cluster calls a job that we did not launch."""
@@ -217,6 +237,8 @@ class Job:
     fault_budget_until_s: float = -inf
     """When its ranks' vanishing or being misplaced stops counting against it."""
     avoided: tuple[Avoided, ...] = ()
+    kept_gpu_type: str = ""
+    """The type that it first ran on."""
 
     seats: Seats = field(default_factory=dict)
     next_seats: Seats = field(default_factory=dict)
@@ -255,6 +277,11 @@ class Job:
     @property
     def is_observed(self) -> bool:
         return self.origin is Origin.OBSERVED
+
+    @property
+    def racks(self) -> set[Rack]:
+        """The racks where it has seats, or is promised some."""
+        return {node.rack for seats in (self.seats, self.next_seats) for node, _ in seats.values()}
 
     @property
     def is_queued(self) -> bool:

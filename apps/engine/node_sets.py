@@ -57,6 +57,7 @@ class NodeSet:
     def __init__(self, racks: Members, log: RackLog) -> None:
         self.racks = racks
         self.slice_nodes = default_slice_nodes(len(rack.nodes) for rack in racks if not rack.is_placeholder)
+        self.gpu_types = frozenset(rack.gpu_type for rack in racks if not rack.is_placeholder)
         largest = max((len(rack.nodes) for rack in racks), default=0)
         self._census = Census([list(racks), *([] for _ in range(largest))], Counter({0: len(racks)}))
         self._counted = dict.fromkeys(racks, (0, 0, 0))
@@ -82,6 +83,15 @@ class NodeSet:
         if not any(groups):
             return self
         return self._subsets.get(groups) or self._less(groups, frozenset().union(*groups))
+
+    def only(self, *groups: frozenset[Node]) -> NodeSet:
+        return self.where(("only", groups), lambda node: any(node in group for group in groups))
+
+    def of_types(self, gpu_types: frozenset[str]) -> NodeSet:
+        return self.where(("types", gpu_types), lambda node: node.rack.gpu_type in gpu_types)
+
+    def under(self, spines: frozenset[str]) -> NodeSet:
+        return self.where(("spines", spines), lambda node: node.rack.spine in spines)
 
     def where(self, key: Hashable, keeps: Callable[[Node], bool]) -> NodeSet:
         """Narrow the set by a test, whose answers must be the same whenever `key` is."""

@@ -1,8 +1,10 @@
 """Which idle nodes a job gets."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from apps.engine import spares
+from apps.engine.eligibility import in_order_of_liking, parts_of
 from apps.engine.model import Job, Node, Rack, Seat, Seats, gpu_indexes, gpu_mask
 from apps.engine.node_sets import NodeSet
 from apps.engine.state import State
@@ -15,12 +17,23 @@ NO_LIMITS: Allowance = {}
 
 def place(state: State, job: Job, nodes: NodeSet, allowance: Allowance = NO_LIMITS) -> Seats | None:
     """Find seats for the whole job on the idle GPUs of these nodes."""
-    for liked in _in_order_of_liking(state, nodes):
+    for liked in in_order_of_liking(state, job, nodes):
         if job.shares_node and (seat := _share_a_node(state, job, liked, allowance)):
             return {0: seat}
-        if picked := _pick(state, job, job.slices, liked, allowance):
-            return seats_on(job, range(job.nodes), picked)
+        best: list[Node] | None = None
+        for part in parts_of(state, job, liked):
+            picked = _pick_under_few_spines(state, job, part, allowance)
+            if picked and (best is None or _looseness(picked) < _looseness(best)):
+                best = picked
+        if best:
+            return seats_on(job, range(job.nodes), best)
     return None
+
+
+def _looseness(picked: list[Node]) -> tuple[int, int]:
+    """Rank one way to place a job: the fewest spines, and then the tightest racks."""
+    racks = {node.rack for node in picked}
+    return len({rack.spine for rack in racks}), sum(len(rack.idle) for rack in racks)
 
 
 def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
@@ -31,18 +44,39 @@ def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
 
 def is_blocked_by_racks(nodes: NodeSet, size: int, slice_nodes: int) -> bool:
     """Whether enough nodes are idle, but not within racks."""
-    census = nodes.census()
-    return size <= census.idle_nodes and census.slices_that_fit(slice_nodes) < size // slice_nodes
+    censuses = [nodes.of_types(frozenset([name])).census() for name in nodes.gpu_types] or [nodes.census()]
+    fits = any(census.slices_that_fit(slice_nodes) >= size // slice_nodes for census in censuses)
+    return not fits and any(size <= census.idle_nodes for census in censuses)
 
 
 def pick_slice(state: State, job: Job, nodes: NodeSet) -> list[Node] | None:
-    """Find idle nodes for one of the job's slices."""
-    picks = (_pick(state, job, 1, liked, NO_LIMITS) for liked in _in_order_of_liking(state, nodes))
-    return next(filter(None, picks), None)
+    """Find idle nodes for one slice of a job that has been placed, under one of its spines if it can."""
+    spines = frozenset(rack.spine for rack in job.racks)
+    for liked in in_order_of_liking(state, job, nodes):
+        for near in (liked.under(spines), liked) if state.spines else (liked,):
+            if picked := _pick(state, job, 1, near, NO_LIMITS):
+                return picked
+    return None
 
 
-def _in_order_of_liking(state: State, nodes: NodeSet) -> tuple[NodeSet, ...]:
-    return (nodes.without(state.flagged_nodes), nodes) if state.flagged_nodes else (nodes,)
+def _pick_under_few_spines(state: State, job: Job, nodes: NodeSet, allowance: Allowance) -> list[Node] | None:
+    if len(state.spines) < 2 or job.slices == 1:
+        return _pick(state, job, job.slices, nodes, allowance)
+    room: Counter[str] = Counter()
+    for idle, racks in enumerate(nodes.census().racks_by_idle):
+        for rack in racks if idle >= job.slice_nodes else ():
+            room[rack.spine] += max(0, min(idle, allowance.get(rack, idle))) // job.slice_nodes
+    if room.total() < job.slices:
+        return None
+    picked: list[Node] = []
+    while left := job.slices - len(picked) // job.slice_nodes:
+        # The roomiest spine, until one can hold all that is left; then the tightest of those that can.
+        spine = min(room, key=lambda name: (max(0, left - room[name]), room[name], name))
+        more = _pick(state, job, min(left, room.pop(spine)), nodes.under(frozenset([spine])), allowance)
+        if not more:
+            return None
+        picked += more
+    return picked
 
 
 def _pick(state: State, job: Job, slices: int, nodes: NodeSet, allowance: Allowance) -> list[Node] | None:

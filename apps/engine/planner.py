@@ -196,7 +196,7 @@ class _Packing:
                 # Later choices left room at home, so it need not move after all.
                 self.room[piece.rack] -= size
                 del self.displaced[piece]
-            elif rack := self._take(size, self.planner.racks_for(piece)):
+            elif rack := self._land(piece):
                 self.displaced[piece] = rack
             else:
                 return size
@@ -206,6 +206,17 @@ class _Packing:
                 self.room[offer.piece.rack] -= len(offer.piece.frees)
                 del self.displaced[offer.piece]
         return 0
+
+    def _land(self, piece: Piece) -> Rack | None:
+        """Find a rack for a displaced piece, under one of its job's spines if one has room as it is."""
+        size, racks = len(piece.ranks), self.planner.racks_for(piece)
+        if self.planner.state.spines:
+            spines = {rack.spine for job in piece.jobs for rack in job.racks}
+            near = {
+                it for it, free in self.room.items() if free >= size and it.spine in spines and it in racks
+            }
+            racks = near or racks
+        return self._take(size, racks)
 
     def _take(self, size: int, racks: Container[Rack]) -> Rack | None:
         room = self.room

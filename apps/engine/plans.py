@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from apps.engine.actions import AdvanceMove, BeginPlan, EndPlan
+from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import evict
-from apps.engine.maintenance import is_closed_to
+from apps.engine.maintenance import end_s
 from apps.engine.model import Cause, Move, Node, Plan, Step
 from apps.engine.placement import seats_on
 from apps.engine.state import State
@@ -64,7 +65,7 @@ def why_stale(state: State, plan: Plan) -> str:
         others = [job for job in node.owners if job not in movers and job.cause is None]
         if others or node.next_owners or not node.takes_work:
             return f"node {node.name} is no longer free"
-    return _maintenance_in_the_way(state, plan, plan.moves)
+    return _closed_node_in_the_way(state, plan, plan.moves)
 
 
 def _nodes_needed(plan: Plan, moves: list[Move]) -> list[Node]:
@@ -101,15 +102,18 @@ def _what_broke(state: State, plan: Plan, waiting: list[Move]) -> str:
         for job in node.owners:
             if job.running and not (job.cause or job.awaits_move or job in landed):
                 return f"{job} is staying on node {node.name}"
-    return _maintenance_in_the_way(state, plan, waiting)
+    return _closed_node_in_the_way(state, plan, waiting)
 
 
-def _maintenance_in_the_way(state: State, plan: Plan, moves: list[Move]) -> str:
+def _closed_node_in_the_way(state: State, plan: Plan, moves: list[Move]) -> str:
     arrivals = [(move.job, node) for move in moves for node in _destinations(move)]
     arrivals += [(plan.for_job, node) for node in plan.room] if plan.for_job else []
     for job, node in arrivals:
-        if (job.yields or not job.attempt) and is_closed_to(state, job, node.window):
-            return f"node {node.name} has maintenance due"
+        if (job.yields or not job.attempt) and node not in nodes_for(state, job):
+            is_due = node.vacate_s < end_s(state, job)
+            return (
+                f"node {node.name} has maintenance due" if is_due else f"{job} may not use node {node.name}"
+            )
     return ""
 
 

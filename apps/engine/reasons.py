@@ -4,18 +4,19 @@ from math import ceil
 
 from apps.engine import defrag
 from apps.engine.admission import fits_when_emptied, is_cheaper_than_waiting, is_over_quota, quota_kept_for
-from apps.engine.eligibility import avoided, nodes_for
+from apps.engine.eligibility import avoided, hardware_for, is_tied_to_a_spine, nodes_for, parts_of
 from apps.engine.eviction import may_move
-from apps.engine.model import Job, Rack
+from apps.engine.model import Job, Node, Rack
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import place
 from apps.engine.policy import DefragMode
+from apps.engine.reservation import First
 from apps.engine.state import State
 from apps.words import count, listing
 
 
-def why_waiting(state: State, job: Job, first: Job | None) -> str:
-    """Say why the job waits. `first` is the first waiting job, which holds the reservation."""
+def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
+    """Say why a queued job waits. `firsts` are the jobs that hold a reservation."""
     if not state.racks:
         return "there are no racks yet"
     if state.policy.paused:
@@ -30,22 +31,35 @@ def why_waiting(state: State, job: Job, first: Job | None) -> str:
             f"team {team.name} holds {team.guaranteed_gpus} GPUs of its quota of {team.quota_gpus:.0f}, "
             f"and this job needs {job.gpus}; a preemptible job may run over quota"
         )
-    nodes = nodes_for(state, job)
-    if place(state, job, nodes) is None:
-        if place(state, job, state.everywhere) is None:
-            return _shortage(state, job, nodes, is_first=job is first) + _obstacle(state, job)
-        if shunned := avoided(state, job):
-            minutes = count(ceil((shunned[-1].until_s - state.now_s) / 60), "minute")
-            return f"it keeps off the idle nodes for {minutes} more, since {shunned[-1].why}"
-        return "the nodes that it would take have maintenance due before its time limit ends"
-    if first and first is not job and not job.preemptible:
-        return f"the idle nodes that it would take are kept for job {first.id}, which is ahead of it"
+    nodes, suitable = nodes_for(state, job), hardware_for(state, job)
+    if not (seats := place(state, job, nodes)):
+        if seats := place(state, job, suitable):
+            return _why_closed(state, job, [node for node, _ in seats.values() if node not in nodes])
+        is_first = any(first.job is job for first in firsts)
+        return _shortage(state, job, nodes, is_first=is_first) + _obstacle(job, suitable)
+    for first, its_nodes in firsts:
+        if first is not job and not job.preemptible and seats[0].node.rack.gpu_type in its_nodes.gpu_types:
+            return f"the idle nodes that it would take are kept for job {first.id}, which is ahead of it"
     return "it fits, and starts at the scheduler's next pass"
 
 
-def _obstacle(state: State, job: Job) -> str:
+def _why_closed(state: State, job: Job, closed: list[Node]) -> str:
+    """Say why the job may not have these idle nodes, which would serve it."""
+    for each in avoided(state, job):
+        if any(node.id == each.node_id for node in closed):
+            minutes = count(ceil((each.until_s - state.now_s) / 60), "minute")
+            return f"it keeps off the idle nodes for {minutes} more, since {each.why}"
+    for node in closed:
+        for team, from_s in node.reservations:
+            if team != job.team.name and from_s == node.window.closes_s(job):
+                when = "" if from_s <= state.now_s else " from before its time limit ends"
+                return f"the nodes that it would take are reserved for team {team}{when}"
+    return "the nodes that it would take have maintenance due before its time limit ends"
+
+
+def _obstacle(job: Job, nodes: NodeSet) -> str:
     """Say what the cluster has put in the way, in a rack that would otherwise hold a slice."""
-    for rack in state.racks:
+    for rack in nodes.racks:
         blocked = [node for node in rack.nodes if node.blocked_by and not node.owners]
         if len(rack.idle) < job.slice_nodes <= len(rack.idle) + len(blocked):
             return (
@@ -55,29 +69,52 @@ def _obstacle(state: State, job: Job) -> str:
 
 
 def _shortage(state: State, job: Job, nodes: NodeSet, *, is_first: bool) -> str:
-    size, census = job.slice_nodes, nodes.census()
-    if not fits_when_emptied(job, nodes):
+    size, parts = job.slice_nodes, parts_of(state, job, nodes) or [nodes]
+    is_tied, kind = is_tied_to_a_spine(state, job), _kind(state, nodes)
+    if not fits_when_emptied(state, job, nodes):
+        most = max(part.census().slices_when_emptied(size) for part in parts)
+        where = "any one spine" if is_tied else "any one GPU type" if len(parts) > 1 else f"the {kind}fleet"
+        what = "are in service" if nodes is hardware_for(state, job) else "are in service and open to it"
         return (
-            f"it needs {count(job.slices, 'slice')} of {count(size, 'node')}, and even emptied the fleet "
-            f"would hold {census.slices_when_emptied(size)} with the nodes that are in service"
+            f"it needs {count(job.slices, 'slice')} of {count(size, 'node')}, and even emptied {where} "
+            f"would hold {most} with the nodes that {what}"
         )
-    if census.idle_nodes < job.nodes:
+    is_near = is_first and nodes.census().idle_nodes >= job.nodes
+    moving = _what_moving_would_do(state, job, nodes) if is_near else ""
+    if is_tied and nodes.census().slices_that_fit(size) >= job.slices:
+        most = max(part.census().slices_that_fit(size) for part in parts)
+        room = f"none has room for more than {most} of its {job.slices} slices"
+        return f"it asked for one spine, and {room}{moving}"
+    if not is_tied:
+        nodes = max(parts, key=lambda part: part.census().idle_nodes)
+        kind = _kind(state, nodes)
+    if nodes.census().idle_nodes < job.nodes:
         needs = count(job.gpus, "GPU") + " on one node" if job.shares_node else count(job.nodes, "node")
-        return f"it needs {needs}, and {_idle(nodes)}"
-    return scattered(nodes, size, job.slices) + (_what_moving_would_do(state, job, nodes) if is_first else "")
+        needs += " of one GPU type" if len(parts) > 1 and not is_tied else ""
+        return f"it needs {needs}, and {_idle(nodes, kind)}"
+    return scattered(nodes, size, job.slices, kind) + moving
 
 
-def scattered(nodes: NodeSet, slice_nodes: int, slices: int = 1) -> str:
+def _kind(state: State, nodes: NodeSet) -> str:
+    """Return the nodes' GPU type and a space, where that tells them from others in the fleet."""
+    is_telling = len(nodes.gpu_types) == 1 < len(state.node_gpus)
+    return f"{min(nodes.gpu_types)} ".lstrip() if is_telling else ""
+
+
+def scattered(nodes: NodeSet, slice_nodes: int, slices: int = 1, kind: str = "") -> str:
     if fitting := nodes.census().slices_that_fit(slice_nodes):
-        return f"{_idle(nodes)}, but they hold only {fitting} of its {slices} slices of {slice_nodes}"
-    return (
-        f"{_idle(nodes)}, but no rack has more than {max(len(nodes.idle_in(rack)) for rack in nodes.racks)}"
-    )
+        return f"{_idle(nodes, kind)}, but they hold only {fitting} of its {slices} slices of {slice_nodes}"
+    most = max(len(nodes.idle_in(rack)) for rack in nodes.racks)
+    return f"{_idle(nodes, kind)}, but no rack has more than {most}"
 
 
-def _idle(nodes: NodeSet) -> str:
+def _idle(nodes: NodeSet, kind: str = "") -> str:
     idle = nodes.census().idle_nodes
-    return f"{count(idle, 'node')} {'is' if idle == 1 else 'are'} idle" if idle else "no node is idle"
+    return (
+        f"{count(idle, kind + 'node')} {'is' if idle == 1 else 'are'} idle"
+        if idle
+        else f"no {kind}node is idle"
+    )
 
 
 def _what_moving_would_do(state: State, job: Job, nodes: NodeSet) -> str:

@@ -100,7 +100,9 @@ def _damage(state: State, job: Job) -> Damage | None:
         avoid(state, job, [job.seats[rank].node for rank in sorted(doubted)], why)
         return Damage(Cause.FAULT, {*doubted, *crashed}, why, is_unexplained=True)
     if drained := {rank: node.name for rank, node in live.items() if must_leave(state, job, node.window)}:
-        return Damage(Cause.MAINTENANCE, set(drained), f"maintenance on {_nodes(drained)}")
+        is_maintenance = any(live[rank].vacate_s <= live[rank].window.closes_s(job) for rank in drained)
+        what = "maintenance on" if is_maintenance else "another team's reservation of"
+        return Damage(Cause.MAINTENANCE, set(drained), f"{what} {_nodes(drained)}")
     return None
 
 

@@ -5,6 +5,7 @@ from heapq import nsmallest
 from math import inf
 from typing import NamedTuple
 
+from apps.engine.eligibility import parts_of
 from apps.engine.eviction import gives_way
 from apps.engine.model import Job, Node, Rack
 from apps.engine.node_sets import NodeSet
@@ -21,6 +22,13 @@ class Chance(NamedTuple):
     rack: Rack
 
 
+class First(NamedTuple):
+    """The first job that waits for one GPU type, and its nodes of that type."""
+
+    job: Job
+    nodes: NodeSet
+
+
 @dataclass(slots=True)
 class Reservation:
     job: Job
@@ -34,6 +42,15 @@ class Reservation:
 
 
 def reserve_for(state: State, job: Job, nodes: NodeSet) -> Reservation:
+    """Reserve racks for the job in the part of its nodes where it can start soonest."""
+    parts = parts_of(state, job, nodes)
+    if len(parts) > 1:
+        parts = [part for part in parts if part.census().slices_when_emptied(job.slice_nodes) >= job.slices]
+        parts.sort(key=lambda part: -part.census().idle_nodes)
+    return min((_reserve_in(state, job, part) for part in parts or [nodes]), key=lambda it: it.start_s)
+
+
+def _reserve_in(state: State, job: Job, nodes: NodeSet) -> Reservation:
     size = job.slice_nodes
     # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
     # particular job, or has yet to start and so has an end that moves with the clock.

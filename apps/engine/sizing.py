@@ -1,9 +1,10 @@
 """How a requested size becomes nodes and slices on a given fleet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from apps.engine.model import Rack
 from apps.errors import Invalid
 from apps.words import count
 
@@ -40,6 +41,16 @@ def commonest(sizes: Iterable[int], default: int) -> int:
 
 def default_slice_nodes(rack_sizes: Iterable[int]) -> int:
     return power_of_two_within(commonest(rack_sizes, NVL72_NODES))
+
+
+def node_gpus_by_type(racks: Iterable[Rack]) -> dict[str, int]:
+    """Return the usual number of GPUs in a node of each type. The type with the most nodes is first."""
+    sizes: defaultdict[str, list[int]] = defaultdict(list)
+    for rack in racks:
+        if not rack.is_placeholder:
+            sizes[rack.gpu_type] += [node.gpus for node in rack.nodes]
+    by_count = sorted(sizes, key=lambda name: (-len(sizes[name]), name))
+    return {name: commonest(sizes[name], NVL72_GPUS_PER_NODE) for name in by_count}
 
 
 def shape_of(hardware: Hardware, *, nodes: int | None, gpus: int | None, slice_nodes: int | None) -> Shape:

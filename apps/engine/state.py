@@ -17,6 +17,7 @@ from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rac
 from apps.engine.node_sets import NodeSet, RackLog
 from apps.engine.node_sets import by_id as by_id
 from apps.engine.policy import Policy
+from apps.engine.sizing import node_gpus_by_type
 
 T = TypeVar("T")
 HASTY_CAUSES = (Cause.ERROR, Cause.STALL, Cause.FAULT)
@@ -49,6 +50,9 @@ class State:
         self._rack_log = RackLog()
         self.everywhere = NodeSet(dict.fromkeys(self.racks), self._rack_log)
         self.slice_nodes = self.everywhere.slice_nodes
+        self.node_gpus = node_gpus_by_type(self.racks)
+        """For each GPU type, the GPUs in one of its nodes. The commonest type is first."""
+        self.spines = sorted({rack.spine for rack in self.racks} - {""})
         self.expects_alerts = True
         """Whether a health signal may yet explain a rank's error."""
         self.jobs: dict[int, Job] = {}
@@ -59,7 +63,7 @@ class State:
         self.sharers: set[Job] = set()
         self.checks: set[Job] = set()
         self.windows: dict[Window, frozenset[Node]] = {}
-        """The nodes that have maintenance due, grouped by when."""
+        """The nodes that have maintenance or a reservation due, grouped by when."""
         self.flagged_nodes: frozenset[Node] = frozenset()
         self.queue: list[Job] = []
         self.unsettled: set[Job] = set()
@@ -105,7 +109,7 @@ class State:
             key: set(group).difference(nodes) for key, group in self.windows.items()
         }
         for node in nodes:
-            if node.vacate_s < inf:
+            if node.vacate_s < inf or node.reservations:
                 windows.setdefault(node.window, set()).add(node)
         self.windows = {window: frozenset(group) for window, group in windows.items() if group}
         self.flagged_nodes = self.flagged_nodes.difference(nodes) | {node for node in nodes if node.flagged}
@@ -122,6 +126,7 @@ class State:
         """Make the job next owner of exactly these seats."""
         with self._changing(job):
             job.next_seats = seats
+            _count_gpus(job, seats)
             if not job.running:
                 job.seats = _kept_seats(job)
 
@@ -131,6 +136,8 @@ class State:
             job.seats, job.next_seats = (seats if is_new_attempt else job.seats | seats), {}
             if is_new_attempt:
                 job.attempt += 1
+                job.kept_gpu_type = seats[0].node.rack.gpu_type
+                _count_gpus(job, seats)
                 job.running, job.started_s, job.passed_reservation, job.displaced = (
                     True,
                     self.now_s,
@@ -336,6 +343,12 @@ class _Change:
             state._index_rack(rack)
         if job.seats != self.seats or job.next_seats != self.next_seats:
             state.actions.append(actions.Claim(job))
+
+
+def _count_gpus(job: Job, seats: Seats) -> None:
+    """Settle the size of a job that takes whole nodes of any type, now that it is given some."""
+    if not (job.node_gpus or job.shares_node) and len(seats) == job.nodes:
+        job.gpus = job.nodes * seats[0].node.gpus
 
 
 def _kept_seats(job: Job) -> Seats:

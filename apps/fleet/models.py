@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from apps.accounts.models import Team
 from apps.clusters.view import Condition as Condition
 from apps.engine.model import Health
 
@@ -56,6 +57,9 @@ class Rack(Equipment):
     """The name of the placeholder for a cluster's nodes whose domain has never been seen."""
 
     domain = models.CharField(max_length=300, blank=True, help_text="What the cluster now calls it.")
+    gpu_type = models.CharField("GPU type", max_length=100, blank=True)
+    spine = models.CharField(max_length=200, blank=True, help_text="The group of racks one network level up.")
+    alias = models.CharField(max_length=200, blank=True, help_text="The name that people use.")
 
     class Meta:
         ordering = ["id"]
@@ -87,6 +91,9 @@ class Sizes(models.Model):
     largest_rack = models.PositiveIntegerField()
     slice_nodes = models.PositiveIntegerField()
     gpus_per_node = models.PositiveSmallIntegerField()
+    by_type = models.JSONField(
+        default=list, help_text="Each GPU type with the same three sizes, commonest first."
+    )
 
     class Meta:
         verbose_name_plural = "sizes"
@@ -130,6 +137,14 @@ class Hold(models.Model):
 
     node = models.ForeignKey(Node, models.CASCADE, related_name="holds", null=True, blank=True)
     rack = models.ForeignKey(Rack, models.CASCADE, related_name="holds", null=True, blank=True)
+    team = models.ForeignKey(
+        Team,
+        models.CASCADE,
+        related_name="reservations",
+        null=True,
+        blank=True,
+        help_text="It is then a reservation: closed to all but this team.",
+    )
     owner = models.CharField(max_length=200)
     reason = models.TextField(blank=True)
     starts_at = models.DateTimeField(default=timezone.now)

@@ -1,3 +1,5 @@
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -6,6 +8,7 @@ from django.utils import timezone
 
 from apps.audit.models import Event
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, Hardware, commonest, default_slice_nodes
+from apps.errors import Invalid
 from apps.fleet.models import Node, Outage, Rack, Sizes
 from apps.queries import compiled
 
@@ -40,30 +43,43 @@ def rack_history(rack: Rack) -> QuerySet[Event]:
 
 
 def hardware() -> Hardware:
+    """Return the sizes of the commonest GPU type."""
+    return next(iter(hardware_by_type().values()))
+
+
+def hardware_by_type() -> dict[str, Hardware]:
+    """Return the sizes of each GPU type, commonest first. Racks of no known type are under the empty name."""
     for sizes in _stored_sizes():
-        return Hardware(
-            largest_rack=sizes.largest_rack, slice_nodes=sizes.slice_nodes, gpus_per_node=sizes.gpus_per_node
-        )
+        stored = sizes.by_type or [("", sizes.largest_rack, sizes.slice_nodes, sizes.gpus_per_node)]
+        return {name: Hardware(*numbers) for name, *numbers in stored}
     return counted_hardware()
 
 
-def counted_hardware() -> Hardware:
-    """Work out the fleet's sizes from its nodes. An empty fleet gets those of NVL72 racks."""
-    groups = (
-        Node.objects.exclude(rack__name=Rack.NONE)
-        .order_by()
-        .values_list("rack_id", "gpu_count")
-        .annotate(Count("id"))
-    )
-    rack_sizes: dict[int, int] = {}
-    node_sizes: list[int] = []
-    for rack_id, gpus, nodes in groups:
-        rack_sizes[rack_id] = rack_sizes.get(rack_id, 0) + nodes
-        node_sizes += [gpus] * nodes
-    if not rack_sizes:
-        return Hardware()
-    return Hardware(
-        largest_rack=max(rack_sizes.values()),
-        slice_nodes=default_slice_nodes(rack_sizes.values()),
-        gpus_per_node=commonest(node_sizes, NVL72_GPUS_PER_NODE),
-    )
+def counted_hardware() -> dict[str, Hardware]:
+    """Count the sizes that `hardware_by_type` returns. Before any import, they are an NVL72's."""
+    nodes = Node.objects.exclude(rack__name=Rack.NONE).order_by()
+    racks: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    gpus: defaultdict[str, list[int]] = defaultdict(list)
+    for name, rack_id, size, count in nodes.values_list("rack__gpu_type", "rack", "gpu_count").annotate(
+        Count("id")
+    ):
+        racks[name][rack_id] += count
+        gpus[name] += [size] * count
+    return {
+        name: Hardware(
+            max(racks[name].values()),
+            default_slice_nodes(racks[name].values()),
+            commonest(gpus[name], NVL72_GPUS_PER_NODE),
+        )
+        for name in sorted(racks, key=lambda name: (-racks[name].total(), name))
+    } or {"": Hardware()}
+
+
+def find_gpu_type(asked: str, known: Collection[str]) -> str:
+    """Return the fleet's spelling of a GPU type, or refuse it with the types that there are."""
+    for name in known:
+        if name and name.casefold() == asked.strip().casefold():
+            return name
+    names = ", ".join(sorted(filter(None, known)))
+    has = f"the fleet has {names}" if names else "none of the fleet's racks has a known type"
+    raise Invalid("gpu_type", f"there is no GPU type {asked[:100]!r}; {has}")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from apps.accounts.access import Actor, require
-from apps.accounts.models import Role
+from apps.accounts.models import Role, Team
 from apps.audit.models import Event
 from apps.audit.services import event, record
 from apps.clusters.nodes import HEALTH_BY_CONDITION
@@ -29,7 +29,9 @@ repaired = Signal()
 
 def note_sizes() -> None:
     """Recount and store the fleet's sizes. Call it in any transaction that changes the racks' nodes."""
-    Sizes.objects.update_or_create(id=1, defaults=asdict(counted_hardware()))
+    counted = counted_hardware()
+    by_type = [(name, *astuple(sizes)) for name, sizes in counted.items()]
+    Sizes.objects.update_or_create(id=1, defaults=asdict(next(iter(counted.values()))) | {"by_type": by_type})
 
 
 @transaction.atomic
@@ -156,6 +158,7 @@ def hold(
     ends_at: datetime | None = None,
     drains: bool = False,
     evicts: bool = False,
+    team: Team | None = None,
 ) -> Hold:
     """Keep new work off a node or rack. A hold with a start is a maintenance window, and always drains."""
     require(actor, Role.OPERATOR)
@@ -169,6 +172,7 @@ def hold(
         ends_at=ends_at,
         drains=drains or evicts or starts_at is not None,
         evicts=evicts,
+        team=team,
     )
     record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
     wake(LoopName.RECOVER)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.control.models import Plan, PlanState, Policy
 from apps.engine.model import Health, Step
-from apps.engine.queue import first_waiting
+from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_waiting
 from apps.engine.state import State
 from apps.fleet.models import Node, Rack
@@ -195,11 +195,11 @@ def _running_plans() -> Iterator[Item]:
 def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
     """Yield items for waiting jobs. Only the first few are explained, since that may take a search."""
     front = [job for job in state.queue if not job.is_observed][:MOST_OF_A_KIND]
-    jobs, first = Job.objects.in_bulk([job.id for job in front]), first_waiting(state)
+    jobs, firsts = Job.objects.in_bulk([job.id for job in front]), firsts_waiting(state)
     for waiting in front:
         job = jobs[waiting.id]
         title = f"{job.name or f'Job {job.id}'} is waiting"
-        yield Item("stranded", "job", title, why_waiting(state, waiting, first), job.submitted_at, id=job.id)
+        yield Item("stranded", "job", title, why_waiting(state, waiting, firsts), job.submitted_at, id=job.id)
     if (more := waiting_jobs - len(jobs)) > 0:
         yield Item("stranded", "job", f"{more:,} more waiting")
 

@@ -13,7 +13,7 @@ from apps.control.decider.loading import load
 from apps.engine import cycle, forecast, spares
 from apps.engine import model as engine
 from apps.engine.others import hardware_of
-from apps.engine.queue import first_waiting
+from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_not_started, why_waiting
 from apps.engine.reservation import handover_s
 from apps.engine.sizing import Shape
@@ -97,10 +97,10 @@ def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[i
     }
     places = [(position, job) for position, job in enumerate(state.queue, start=1) if job.id in asked]
     if places:
-        first = first_waiting(state)
+        firsts = firsts_waiting(state)
         starts_s = forecast.starts_s(state, state.queue[: places[-1][0]]) if estimates else {}
         for position, job in places:
             explained[job.id] = Waiting(
-                why_waiting(state, job, first), position, moment(starts_s.get(job, inf))
+                why_waiting(state, job, firsts), position, moment(starts_s.get(job, inf))
             )
     return explained

@@ -11,9 +11,9 @@ from apps.accounts.models import Role, Team, User
 from apps.audit.services import record
 from apps.backends.base import JobRequest
 from apps.engine.model import Cause
-from apps.engine.sizing import shape_of
+from apps.engine.sizing import Hardware, Shape, shape_of
 from apps.errors import Conflict, Forbidden, Invalid
-from apps.fleet.selectors import hardware
+from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.formats.job.spec import JobSpec, check_field
 from apps.jobs import backend
 from apps.jobs.models import Job, JobState, LaunchState, Profile
@@ -29,8 +29,13 @@ def draft(spec: JobSpec, actor: Actor) -> Job:
     """Return the job that submitting would make, checked but not saved."""
     require(actor, Role.SUBMITTER)
     backend.require_managing()
-    shape = shape_of(hardware(), nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
+    by_type = hardware_by_type()
+    gpu_type = spec.gpu_type and find_gpu_type(spec.gpu_type, by_type)
+    shape = _shape(spec, [by_type[gpu_type]] if gpu_type else list(by_type.values()))
     team = _team(spec.team, actor)
+    # A size in GPUs, or a quota, must still hold on whichever type the job gets.
+    is_exact = not shape.shares_node and (spec.gpus or (team and team.quota_gpus is not None))
+    sized = asdict(shape) | {"gpu_type": gpu_type, "node_gpus": shape.gpus // shape.nodes if is_exact else 0}
     _check_priority(spec.priority, team, actor)
     profile = _profile(spec, team)
     request = JobRequest(
@@ -43,7 +48,7 @@ def draft(spec: JobSpec, actor: Actor) -> Job:
     )
     backend.check_job(request)
     owner = actor if isinstance(actor, User) else None
-    return Job(**asdict(spec) | asdict(shape) | {"owner": owner, "team": team, "profile": profile})
+    return Job(**asdict(spec) | sized | {"owner": owner, "team": team, "profile": profile})
 
 
 def submit(spec: JobSpec, actor: Actor) -> Job:
@@ -110,6 +115,17 @@ def change(job: Job, actor: Actor, *, priority: int | None = None, movable: bool
     )
     wake(LoopName.SCHEDULE)
     job.refresh_from_db()
+
+
+def _shape(spec: JobSpec, kinds: list[Hardware]) -> Shape:
+    """Size the job for the first kind of hardware that can run it, or refuse it as the first does."""
+    refusals = []
+    for hardware in kinds:
+        try:
+            return shape_of(hardware, nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
+        except Invalid as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
 
 
 def _require_manager(job: Job, actor: Actor) -> None:

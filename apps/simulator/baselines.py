@@ -36,7 +36,7 @@ class Block(Rackconsole):
         lifecycle.hand_over(state)
         waiting = iter(list(state.queue))
         for job in waiting:
-            if fits_when_emptied(job, state.everywhere) and not self._start(job, NO_LIMITS):
+            if fits_when_emptied(state, job, state.everywhere) and not self._start(job, NO_LIMITS):
                 if plan := defrag.room_by_eviction(state, job, state.everywhere, job.slices):
                     plans.begin(state, plan)
                 else:

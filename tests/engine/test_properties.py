@@ -35,7 +35,11 @@ class Storm:
             retries_left=random.choice([0, 2]),
             time_limit_s=random.choice([inf, 600, 7200]),
             recovery=random.choice([*Recovery, Recovery.RESTART, Recovery.REPLACE]),
+            **self.job_fields(),
         )
+
+    def job_fields(self):
+        return {}
 
     def pick_job(self, wanted):
         jobs = [job for job in self.state.jobs.values() if wanted(job)]

@@ -9,13 +9,18 @@ from apps.engine.state import State
 
 
 class World:
-    def __init__(self, *sizes, **policy):
+    def __init__(self, *sizes, gpu_types=(), spines=(), **policy):
+        """`gpu_types` and `spines` have one for each rack. Nodes of the type W have 8 GPUs."""
         racks = [Rack(index, ascii_uppercase[index]) for index in range(len(sizes))]
+        for rack, gpu_type in zip(racks, gpu_types, strict=False):
+            rack.gpu_type = gpu_type
+        for rack, spine in zip(racks, spines, strict=False):
+            rack.spine = spine
         self.nodes = {}
         for rack, size in zip(racks, sizes, strict=True):
             for number in range(1, size + 1):
                 name = f"{rack.name.lower()}{number}"
-                self.nodes[name] = Node(len(self.nodes), name, rack, 4)
+                self.nodes[name] = Node(len(self.nodes), name, rack, 8 if rack.gpu_type == "W" else 4)
         self.racks = {rack.name: rack for rack in racks}
         self.state = State(racks, policy=Policy(**policy))
         self.team = Team("")
@@ -43,6 +48,11 @@ class World:
         nodes = [self.nodes[name] for name in names]
         for node in nodes:
             node.health = health
+        self.state.nodes_changed(nodes)
+
+    def reserve(self, team, nodes, in_s=0):
+        for node in nodes:
+            node.reservations = ((team.name, self.state.now_s + in_s),)
         self.state.nodes_changed(nodes)
 
     def fail(self, *names):

@@ -3,7 +3,7 @@ from math import inf
 
 import pytest
 
-from apps.engine.queue import first_waiting
+from apps.engine.queue import firsts_waiting
 from apps.engine.reservation import reserve_for
 from apps.simulator.baselines import Blind, Block
 from apps.simulator.generate import Kind, generate
@@ -90,7 +90,7 @@ class Promising(Rackconsole):
 
     def decide(self):
         yield from super().decide()
-        if first := first_waiting(self.state):
+        for first, _ in firsts_waiting(self.state):
             # Whoever is ahead of it now may hold up those that were promised something before.
             self.promised_s = {
                 key: at_s

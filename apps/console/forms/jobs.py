@@ -12,7 +12,7 @@ from apps.jobs.models import Profile
 DEFAULTS = JobSpec()
 LABELS = {
     **dict(gpus="Or GPUs", slice_nodes="Nodes in a slice", env="Environment", workdir="Working directory"),
-    **dict(time_limit_s="Time limit", grace_s="Grace", recovery="When a node fails"),
+    **dict(gpu_type="GPU type", time_limit_s="Time limit", grace_s="Grace", recovery="When a node fails"),
     **dict(restart="Restart the job", replace="Replace only that rank", none="Fail the job"),
 }
 HINTS = {

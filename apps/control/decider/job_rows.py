@@ -9,7 +9,10 @@ from apps.engine import model as engine
 from apps.jobs.models import JobState
 from apps.words import listing
 
-ASKED = ("id", "nodes", "slice_nodes", "gpus", "shares_node", "priority", "movable", "preemptible", "grace_s")
+ASKED = (
+    *("id", "nodes", "slice_nodes", "gpus", "shares_node", "gpu_type", "node_gpus", "same_spine"),
+    *("priority", "movable", "preemptible", "grace_s"),
+)
 """The columns that the engine's job has under the same name. Add one here for the engine to see it."""
 JOB_FIELDS = (
     *ASKED,
@@ -21,7 +24,17 @@ JOB_FIELDS = (
     "holds_only",
     "version",
 )
-PROGRESS = ("attempt", "ran_s", "stalls", "moves", "displaced", "awaits_move", "awaits_alert", "ends_because")
+PROGRESS = (
+    "attempt",
+    "ran_s",
+    "stalls",
+    "moves",
+    "displaced",
+    "awaits_move",
+    "awaits_alert",
+    "kept_gpu_type",
+    "ends_because",
+)
 PROGRESS_TIMES = {
     "moved_at": "moved_s",
     "defrag_after": "defrag_after_s",
@@ -60,12 +73,11 @@ def add_progress(job: engine.Job, row: Any) -> None:
 
 def progress_of(job: engine.Job, row: Any) -> dict[str, Any]:
     """Return the columns that `add_progress` reads, as the engine has left them."""
-    times = {column: moment(getattr(job, name)) for column, name in PROGRESS_TIMES.items()}
-    return (
-        {name: getattr(job, name) for name in PROGRESS}
-        | times
-        | {"retries_used": row.retries - job.retries_left, "avoided": job.avoided}
-    )
+    values = {name: getattr(job, name) for name in (*PROGRESS, "avoided")}
+    values |= {column: moment(getattr(job, name)) for column, name in PROGRESS_TIMES.items()}
+    values["retries_used"] = row.retries - job.retries_left
+    # It was sized for the commonest GPU type, and may have been given another.
+    return values if job.node_gpus or job.gpus == row.gpus else values | {"gpus": job.gpus}
 
 
 def changes_for(action: actions.JobAction, now: datetime) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     """Load a snapshot. With `queue_front`, the queue may end after that many places: do not decide on it."""
     with _consistent_reads():
         now = now or timezone.now()
-        holds = list(Hold.objects.standing(now))
+        holds = list(Hold.objects.standing(now).select_related("team"))
         racks, nodes = _load_fleet(holds, now)
         teams = _load_teams(now)
         unfinished = _unfinished_jobs(queue_front).with_holds_only()
@@ -100,8 +100,10 @@ def _consistent_reads() -> Iterator[None]:
 
 def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], dict[int, engine.Node]]:
     racks, failed_racks = {}, set()
-    for rack_id, name, health in Rack.objects.values_list("id", "name", "health"):
-        racks[rack_id] = engine.Rack(rack_id, name, is_placeholder=name == Rack.NONE)
+    for rack_id, name, health, gpu_type, spine, alias in Rack.objects.values_list(
+        "id", "name", "health", "gpu_type", "spine", "alias"
+    ):
+        racks[rack_id] = engine.Rack(rack_id, name, name == Rack.NONE, gpu_type, spine, alias)
         if health == Health.FAILED:
             failed_racks.add(rack_id)
     nodes = {}
@@ -119,6 +121,10 @@ def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], di
         else:
             held = [nodes[hold.node_id]] if hold.node_id in nodes else []
         for node in held:
+            if hold.team:
+                node.reservations += ((hold.team.name, hold.starts_at.timestamp()),)
+                node.reserved_for = hold.team.name if hold.starts_at <= now else node.reserved_for
+                continue
             node.held |= hold.starts_at <= now
             if hold.drains:
                 node.vacate_s = min(node.vacate_s, hold.starts_at.timestamp())

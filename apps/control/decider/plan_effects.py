@@ -152,7 +152,7 @@ def _cell(node: Node, jobs: set[Job], numbers: dict[int, int], *, is_room: bool)
         return Cell(Use.MOVER, moves)
     if jobs:
         return Cell(Use.WORKING)
-    if not node.is_sound or (node.opened and not is_room):
+    if not node.is_sound or ((node.opened or node.reserved_for) and not is_room):
         return Cell(Use.HELD)
     return Cell(Use.ROOM if is_room else Use.IDLE)
 

@@ -51,6 +51,10 @@ class JobSpec:
     slice_nodes: int | None = _field(
         None, Kind.NUMBER, "Consecutive ranks that must share a rack.", 1, LARGEST_NODES
     )
+    gpu_type: str = _field(
+        "", Kind.TEXT, "Such as GB300. Without it, any one type, which it then keeps.", most=100
+    )
+    same_spine: bool = _field(False, Kind.FLAG, "It waits until all its racks can share a spine.")
     name: str = _field("", Kind.TEXT, "Shown in the console.", most=200)
     team: str = _field("", Kind.TEXT, "Whose quota and share it uses.", most=100)
     setup: str = _field("", Kind.SCRIPT, "Runs first, at every attempt.", most=50_000, is_private=True)
