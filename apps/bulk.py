@@ -3,14 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 
 
 def read(rows: QuerySet[Any, Any]) -> list[tuple[Any, ...]]:
     """Return a query's rows as the driver gives them, unconverted. Use it only for numbers and text."""
+    try:
+        query = rows.query.sql_with_params()
+    except EmptyResultSet:  # It filters by an empty list.
+        return []
     with connection.cursor() as cursor:
-        cursor.execute(*rows.query.sql_with_params())
+        cursor.execute(*query)
         return list(cursor.fetchall())
 
 

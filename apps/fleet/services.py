@@ -72,7 +72,7 @@ def take_out_nodes(reasons: Mapping[int, str], actor: Actor, *, needs_repair: bo
             Outage(node_id=node_id, started_at=now, planned=False) for node_id in names
         )
         Event.objects.bulk_create(
-            event(actor, "failed", Node.kind, name, reasons[node_id]) for node_id, name in names.items()
+            event(actor, "failed", "node", name, reasons[node_id]) for node_id, name in names.items()
         )
         wake(LoopName.RECOVER, LoopName.SCHEDULE)
     return set(names)

@@ -1,18 +1,19 @@
 """Takes hardware out of service, and opens and ends its incidents."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime
 from uuid import uuid4
 
-from django.db.models import Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from apps import bulk
 from apps.accounts.access import Actor
 from apps.audit.models import Event
 from apps.audit.services import event, record
 from apps.engine.model import Health
 from apps.fleet import services as fleet
-from apps.fleet.models import Node, Rack
+from apps.fleet.models import Gpu, Node, Rack
 from apps.health import downtime, refunds, selectors
 from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR
@@ -50,12 +51,15 @@ def take_out_nodes(evidence: Mapping[Node, Sequence[Signal]]) -> None:
 
 
 def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, str]) -> None:
-    """Open the nodes' incidents: together for those that no job has been on lately, else one by one."""
-    lately = Q(gone_at=None) | Q(gone_at__gte=timezone.now() - timedelta(days=1))
+    """Open the nodes' incidents: one by one where a job is hit or is owed a retry, the rest together."""
+    ids = [node.id for node in evidence]
+    first_fault_at = _fault_at(signal for signals in evidence.values() for signal in signals)
+    gpus = dict(bulk.read(Gpu.objects.filter(node__in=ids).order_by().values_list("id", "node")))
+    owed = Launch.objects.filter(attempt__in=refunds.refundable(first_fault_at), node__in=ids)
     involved = {
-        *Claim.objects.filter(gpu__node__in=list(evidence)).values_list("gpu__node", flat=True),
-        *Launch.objects.filter(lately, node__in=list(evidence)).values_list("node", flat=True),
-        *Incident.objects.filter(ended_at=None, node__in=list(evidence)).values_list("node", flat=True),
+        *(gpus[gpu] for gpu in Claim.objects.filter(gpu__in=gpus).values_list("gpu", flat=True)),
+        *owed.values_list("node", flat=True),
+        *Incident.objects.filter(ended_at=None, node__in=ids).values_list("node", flat=True),
     }
     opened = {
         node: _open(node, ACTOR, causes[node.id], evidence[node]) for node in evidence if node.id in involved
@@ -75,11 +79,13 @@ def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, s
     for node, incident in (opened | plain).items():
         for signal in evidence[node]:
             signal.outcome, signal.incident = Outcome.ACTED, incident
+    attach_to_own([signal.id for signals in evidence.values() for signal in signals])
+
+
+def attach_to_own(signal_ids: Sequence[int]) -> None:
+    """Mark signals as acted on, each as evidence in its own node's open incident."""
     its_incident = Incident.objects.filter(ended_at=None, node=OuterRef("node")).order_by().values("id")
-    acted_on = Signal.objects.filter(
-        id__in=[signal.id for signals in evidence.values() for signal in signals]
-    )
-    acted_on.update(outcome=Outcome.ACTED, incident=Subquery(its_incident))
+    Signal.objects.filter(id__in=signal_ids).update(outcome=Outcome.ACTED, incident=Subquery(its_incident))
 
 
 def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | None) -> None:
@@ -91,8 +97,9 @@ def attach(signals: Sequence[Signal], outcome: Outcome, incident: Incident | Non
 def refresh(node_ids: Iterable[int]) -> None:
     """Bring these nodes' health in line with their conditions and their waiting signals."""
     doubts = dict.fromkeys(node_ids, "")
-    alarms = selectors.waiting().filter(node__in=doubts).exclude(alarm=Alarm.LINK_ECHO)
-    firsts = Signal.objects.filter(id__in=alarms.values("node").annotate(first=Min("id")).values("first"))
+    alarms = selectors.waiting_on(doubts).exclude(alarm=Alarm.LINK_ECHO)
+    first_ids = [first for _, first in bulk.read(alarms.values_list("node").annotate(Min("id")))]
+    firsts = Signal.objects.filter(id__in=first_ids).only("node", "source", "kind", "xid", "detail")
     doubts |= {signal.node_id: cause(signal) for signal in firsts if signal.node_id}
     for node in fleet.reassess(doubts, ACTOR):
         _end(node, ACTOR, "the cluster says that it is ready")
@@ -145,7 +152,7 @@ def clear_waiting(target: Node | Rack) -> None:
 def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal] = ()) -> Incident:
     if incident := open_on(target).first():
         return incident
-    fault_at = min([timezone.now(), *(signal.at for signal in evidence)])
+    fault_at = _fault_at(evidence)
     jobs, retried = selectors.jobs_on(target), refunds.refund_retries(target, fault_at)
     recovery = f", and handed {count(len(jobs), 'job')} to recovery" if jobs else ""
     incident = Incident.objects.create(
@@ -159,6 +166,10 @@ def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal
     downtime.begin(incident, fault_at, jobs, retried)
     record(actor, "opened", "incident", incident.id, f"{target.kind} {target}: {why}")
     return incident
+
+
+def _fault_at(evidence: Iterable[Signal]) -> datetime:
+    return min([timezone.now(), *(signal.at for signal in evidence)])
 
 
 def _end(target: Node | Rack, actor: Actor, why: str) -> None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.clusters.view import NodeView
+from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Condition, Node
 from apps.health import incidents, selectors, storing, triage, xids
@@ -57,10 +58,17 @@ def _take_in(arrivals: Sequence[Arrival], rules: Rules) -> Counter[str]:
             tally += storing.resolve(run) if run[0].report.resolved else storing.store(run)
         if alarming := {each.node_id for each in batch if each.node_id and each.alarm != Alarm.RECORD}:
             triage.run(rules, alarming)
-            with transaction.atomic():
-                Brake.locked()
-                incidents.refresh(alarming)
+            _refresh(alarming, may_clear=any(each.report.resolved for each in batch))
     return tally
+
+
+@transaction.atomic
+def _refresh(node_ids: set[int], *, may_clear: bool) -> None:
+    """Update these nodes' health. One more alarm changes nothing for a node that is suspect already."""
+    Brake.locked()
+    nodes = Node.objects.filter(id__in=node_ids).order_by()
+    affected = nodes if may_clear else nodes.exclude(health=Health.SUSPECT)
+    incidents.refresh(affected.values_list("id", flat=True))
 
 
 def _most_urgent_first(arrivals: Sequence[Arrival]) -> list[Arrival]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from apps.audit.services import record
 from apps.engine.model import Cause
@@ -11,12 +11,15 @@ from apps.health.rules import ACTOR
 from apps.jobs.models import Attempt, Job
 
 
+def refundable(fault_at: datetime) -> QuerySet[Attempt]:
+    """Return the attempts whose error a fault at this time could explain."""
+    return Attempt.objects.filter(refundable_until__gte=fault_at)
+
+
 def refund_retries(target: Node | Rack, fault_at: datetime) -> list[Attempt]:
     """Recast as faults the attempts that erred on this hardware just before, and return them."""
     ran_there = Q(launches__node=target) if isinstance(target, Node) else Q(launches__rack=target)
-    attempts = list(
-        Attempt.objects.filter(ran_there, refundable_until__gte=fault_at).distinct().order_by("job", "id")
-    )
+    attempts = list(refundable(fault_at).filter(ran_there).distinct().order_by("job", "id"))
     for attempt in attempts:
         refunded = Job.objects.filter(id=attempt.job_id, retries_used__gt=0)
         refunded.update(retries_used=F("retries_used") - 1, version=F("version") + 1)

@@ -52,6 +52,11 @@ def waiting() -> QuerySet[Signal]:
     return Signal.objects.filter(outcome=Outcome.WAITING, node__retired=False)
 
 
+def waiting_on(node_ids: Iterable[int]) -> QuerySet[Signal]:
+    """Return these nodes' waiting signals, with no join: PostgreSQL's plans expect few, even in a flood."""
+    return Signal.objects.filter(outcome=Outcome.WAITING, node__in=node_ids).order_by()
+
+
 def alarming() -> QuerySet[Node]:
     """The nodes that health may yet take out."""
     return Node.objects.filter(id__in=waiting().exclude(alarm=Alarm.LINK_ECHO).values("node"))

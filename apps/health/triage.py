@@ -1,11 +1,11 @@
 """Judges the waiting signals, a rack at a time, so that one fault is one incident."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Max
 from django.utils import timezone
 
 from apps import bulk
@@ -16,6 +16,7 @@ from apps.health import brake, incidents, selectors
 from apps.health.models import LINK_ALARMS, RACK_ALARMS, Alarm, Brake, Incident, Outcome, Signal
 from apps.health.rules import Rules
 from apps.health.turns import taking_turns
+from apps.jobs.models import Claim
 
 ECHO_WINDOW = timedelta(seconds=60)
 MOST_GATHER_PERIODS = 3
@@ -28,21 +29,37 @@ def run(rules: Rules, node_ids: Collection[int] | None = None) -> None:
 
     With `node_ids`, only their racks are judged, so that a sender never waits for others' backlog.
     """
-    waiting = selectors.waiting()
-    if node_ids is not None:
-        waiting = waiting.filter(node__rack__in=Node.objects.filter(id__in=node_ids).values("rack"))
-    newest_first = (
-        waiting.values_list("node__rack")
-        .annotate(Count("node", distinct=True), last=Max("id"))
-        .order_by("-last")
-    )
-    backlog = deque((rack_id, nodes) for rack_id, nodes, _ in newest_first)
+    if Brake.current().engaged:
+        return
+    backlog = _backlog(node_ids)
     for rack_ids in taking_turns(_turns(backlog)):
         with transaction.atomic():
             if not brake.allows_action(Brake.locked(), rules) or rules.paused:
                 return
             if _judge(rack_ids, rules):
                 backlog.extend((rack_id, NODES_A_TURN) for rack_id in rack_ids)
+
+
+def _backlog(node_ids: Collection[int] | None) -> deque[tuple[int, int]]:
+    """Return the racks that have waiting signals, newest first, each with its count of such nodes.
+
+    A rack with jobs counts as a whole turn, as their incidents are opened one by one.
+    """
+    if node_ids is None:
+        waiting = Signal.objects.filter(outcome=Outcome.WAITING).order_by()
+    else:
+        racks = set(Node.objects.filter(id__in=node_ids).values_list("rack", flat=True))
+        waiting = selectors.waiting_on(_nodes_in(racks))
+    lasts = dict(bulk.read(waiting.values_list("node").annotate(Max("id"))))
+    rack_of = dict(Node.objects.filter(id__in=lasts).values_list("id", "rack"))
+    counts = Counter(rack_of[node_id] for node_id in sorted(rack_of, key=lambda node_id: -lasts[node_id]))
+    claims = Claim.objects.filter(gpu__node__rack__in=counts).order_by()
+    busy = set(claims.values_list("gpu__node__rack", flat=True).distinct())
+    return deque((rack_id, NODES_A_TURN if rack_id in busy else nodes) for rack_id, nodes in counts.items())
+
+
+def _nodes_in(rack_ids: Collection[int]) -> list[int]:
+    return list(Node.objects.filter(rack__in=rack_ids).order_by().values_list("id", flat=True))
 
 
 def _turns(backlog: deque[tuple[int, int]]) -> Iterator[list[int]]:
@@ -60,12 +77,13 @@ def _judge(rack_ids: list[int], rules: Rules) -> bool:
 
     Of a node's like signals only the first and the last are read. The copies between share their outcome.
     """
-    waiting = selectors.waiting().filter(node__rack__in=rack_ids).order_by("at", "node", "id")
+    waiting = selectors.waiting_on(_nodes_in(rack_ids)).order_by("at", "node_id", "id")
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for row in bulk.read(waiting.values_list("id", "node", "alarm", "xid", "source", "in_window")):
         alike[row[1:]].append(row[0])
     ends = {signal_id for ids in alike.values() for signal_id in (ids[0], min(ids), max(ids))}
-    signals = {signal.id: signal for signal in waiting.filter(id__in=ends).select_related("node__rack")}
+    read = Signal.objects.filter(id__in=ends).order_by("at", "node_id", "id").prefetch_related("node__rack")
+    signals = {signal.id: signal for signal in read}
     by_node = _by_node(signals.values())
     for its_signals in by_node.values():
         _join_link_fault(its_signals)
@@ -77,13 +95,16 @@ def _judge(rack_ids: list[int], rules: Rules) -> bool:
     for rack, its_signals in by_rack.items():
         _judge_rack(rack, its_signals, rules)
     judged = [signal for signal in signals.values() if signal.outcome != Outcome.WAITING]
-    room = COPIES_A_TURN
+    room, own = COPIES_A_TURN, []
     for ids in alike.values():
         if (first := signals.get(ids[0])) and first.outcome != Outcome.WAITING:
             copies = [signal_id for signal_id in ids if signal_id not in ends][:room]
-            if copies:
+            if first.outcome == Outcome.ACTED and first.incident and first.incident.node_id == first.node_id:
+                own += copies
+            elif copies:
                 Signal.objects.filter(id__in=copies).update(outcome=first.outcome, incident=first.incident)
             room -= len(copies)
+    incidents.attach_to_own(own)
     incidents.refresh(node.id for node in _by_node(judged))
     return room == 0
 

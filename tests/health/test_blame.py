@@ -8,7 +8,8 @@ from apps.backends.base import EndTime, LaunchStatus, Phase
 from apps.control.models import Policy
 from apps.fleet.models import Node
 from apps.formats.job.spec import JobSpec
-from apps.health import flagging
+from apps.health import brake, flagging, triage
+from apps.health.models import Brake
 from apps.jobs import services as jobs
 from tests.cluster import LiveJob, names
 
@@ -160,3 +161,16 @@ def test_a_job_that_its_nodes_will_not_start_says_why_and_takes_another_rack_whe
     )
     blockers[0].exit(0)
     assert (job.state, job.racks) == ("running", "A" * 16)
+
+
+def test_a_signal_that_was_held_back_for_days_still_gives_the_retry_back(monitored, cluster):
+    job = cluster.submit(8, retries=1)
+    job.exit(1, rank=3)
+    assert (job.on[3], job.retries_used) == ("a9", 1)
+    Brake.objects.update(engaged_at=timezone.now())
+    monitored.event("a4", xid=79)
+    cluster.wait(2 * 86_400)
+    brake.reset(User.objects.create(username="chief", role=Role.ADMIN))
+    triage.run(Policy.current().for_health())
+    assert job.retries_used == 0
+    assert [downtime["job"] for downtime in monitored.incidents[0]["downtime"]] == [job.id]

@@ -7,11 +7,13 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from apps.audit.services import record
+from apps.accounts.models import Role, User
+from apps.audit.services import history, record
 from apps.clusters.kubernetes.conditions import chosen
 from apps.clusters.kubernetes.view import view_of
+from apps.control.models import Policy
 from apps.control.reconciler.observing import record_view
-from apps.health import xids
+from apps.health import brake, triage, xids
 from apps.health.models import Incident, Signal, XidRule
 from rackconsole.cli.inspect_report import report_on
 from tests.cluster import names
@@ -70,6 +72,8 @@ def test_an_upgrade_adds_xids_and_undoes_no_edit(db, edited, action):
         ("SysLogsXIDError", "True", "", ["a1"]),
         ("SysLogsXIDError", "False", "", []),
         ("KernelDeadlock", "True", "none", []),
+        ("KernelDeadlock", "True", "", ["a1"]),
+        ("ReadonlyFilesystem", "True", "", []),
         ("Ours", "True", "default,Ours", ["a1"]),
     ],
 )
@@ -90,6 +94,18 @@ def test_a_flood_takes_few_queries_and_the_fatal_xid_at_its_end_comes_first(api)
         assert api.alerts(*flood, alert(node="a3", xid="79"))["new"] == 5001
     assert (nodes("failed"), nodes("suspect"), Signal.objects.earliest("id").xid) == (["a3"], [], 79)
     assert len(queries) < 250
+
+
+def test_a_reset_of_the_brake_gives_each_node_its_own_evidence_and_history(cluster, api):
+    sick = [*names("a", 1, 6), *names("b", 1, 6), *names("c", 1, 6)]
+    api.alerts(*(alert(node=name, xid="79", gpu=gpu) for name in sick for gpu in range(4)))
+    assert nodes("failed") == []
+    brake.reset(User.objects.create(username="chief", role=Role.ADMIN))
+    triage.run(Policy.current().for_health())
+    for name in sick:
+        evidence = Incident.objects.get(node__name=name).evidence
+        assert list(evidence.values_list("host", "outcome")) == [(name, "acted")] * 4
+        assert history("node", name)[0].action == "failed"
 
 
 def test_every_copy_in_a_flood_of_echoes_is_judged(cluster, api):

@@ -12,8 +12,8 @@ FAULT_CONDITIONS = (
     # rates and DCGM itself are left out, as they also trip on nodes whose jobs run well.
     *(XID_CONDITION, "SysLogsSXIDError", "SysLogsGPUFallenOff", "GpuNvswitchFatalWatch"),
     *(f"Gpu{part}Watch" for part in ("Mem", "Pcie", "Inforom", "Sm", "Mcu", "Pmu", "Driver")),
-    # node-problem-detector's
-    *("KernelDeadlock", "ReadonlyFilesystem"),
+    # node-problem-detector's. Its ReadonlyFilesystem is left out: any mount sets it, even one pod's volume.
+    "KernelDeadlock",
 )
 _XID = re.compile(r"ErrorCode:([0-9]{1,4})\b")
 
