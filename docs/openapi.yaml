@@ -7822,6 +7822,11 @@ components:
         slices:
           type: integer
           description: How many more fit now.
+        gpu_types:
+          type: array
+          items:
+            $ref: '#/components/schemas/GpuType'
+          description: Those of the whole fleet, the commonest first.
         slice_nodes:
           type: integer
         racks:
@@ -7830,6 +7835,7 @@ components:
           type: integer
       required:
       - fragmentation
+      - gpu_types
       - gpus
       - idle_nodes
       - nodes
@@ -7943,6 +7949,20 @@ components:
       required:
       - next
       - results
+    GpuType:
+      type: object
+      properties:
+        name:
+          type: string
+          description: Empty for the racks of no known type.
+        gpus_per_node:
+          type: integer
+        racks:
+          type: integer
+      required:
+      - gpus_per_node
+      - name
+      - racks
     Hold:
       type: object
       properties:

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import asdict
 from typing import get_args
 
@@ -14,6 +15,7 @@ from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts,
 from apps.clusters.fleet_file import MAX_FILE_BYTES
 from apps.control.decider.loading import load
 from apps.control.services.importing import import_fleet
+from apps.engine.state import State
 from apps.insight import attention, slice_advice
 from apps.insight.overview import overview
 from apps.insight.potential import potential
@@ -37,7 +39,14 @@ class AdviceQuery(Query):
     racks = serializers.IntegerField(default=None, help_text="Ask about a fleet of this many racks.")
 
 
+class GpuTypeSerializer(Output):
+    name = serializers.CharField(help_text="Empty for the racks of no known type.")
+    gpus_per_node = serializers.IntegerField()
+    racks = serializers.IntegerField()
+
+
 class FleetSerializer(FiguresSerializer):
+    gpu_types = GpuTypeSerializer(many=True, help_text="Those of the whole fleet, the commonest first.")
     slice_nodes = serializers.IntegerField()
     racks = serializers.IntegerField()
     nodes = serializers.IntegerField()
@@ -104,6 +113,13 @@ class ChangesSerializer(Output):
     notes = texts(help_text="How the file was read, such as which rows were left out.")
 
 
+def _gpu_types(state: State) -> list[dict[str, object]]:
+    racks = Counter(rack.gpu_type for rack in state.racks if not rack.is_placeholder)
+    return [
+        {"name": name, "gpus_per_node": gpus, "racks": racks[name]} for name, gpus in state.node_gpus.items()
+    ]
+
+
 class FleetView(APIView):
     @operation("Get the fleet's usable ratio and fragmentation", FleetSerializer, query=SliceQuery)
     def get(self, request: Request) -> Response:
@@ -112,7 +128,8 @@ class FleetView(APIView):
             "racks": sum(not rack.is_placeholder for rack in fleet.state.racks),
             "nodes": sum(len(rack.nodes) for rack in fleet.state.racks),
         }
-        return Response({"slice_nodes": fleet.slice_nodes, **sizes, **fleet.figures.as_data()})
+        types = {"gpu_types": _gpu_types(fleet.state)}
+        return Response({"slice_nodes": fleet.slice_nodes, **sizes, **types, **fleet.figures.as_data()})
 
 
 class AttentionView(APIView):

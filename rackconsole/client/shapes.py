@@ -82,7 +82,14 @@ class Figures(TypedDict):
     slices: int
 
 
+class GpuType(TypedDict):
+    name: str
+    gpus_per_node: int
+    racks: int
+
+
 class Fleet(Figures):
+    gpu_types: list[GpuType]
     racks: int
     nodes: int
     slice_nodes: int

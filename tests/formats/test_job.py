@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from apps.formats.errors import FormatError
 from apps.formats.job.reading import FIELDS, read_job
 from apps.formats.job.skypilot import FIELDS as TASK_FIELDS
-from apps.formats.job.skypilot import NEEDED, fit_to_nodes
+from apps.formats.job.skypilot import NEEDED, fit_to_fleet
 from apps.formats.job.spec import JobSpec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -72,7 +72,7 @@ def test_a_time_limit_has_many_spellings(limit):
         pytest.param("env: " + "[" * 100_000, "nest", id="deep"),
         ("file_mounts: {/data: s3://bucket}", "--ignore file_mounts"),
         ("resources: {accelerators: 'GB200:0.5'}", "whole number"),
-        ("resources: {accelerators: ['A100:8', 'L4:1']}", "do not agree"),
+        ("resources: {accelerators: []}", "names no model"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(second_line, cause):
@@ -157,15 +157,48 @@ def test_a_secrets_value_is_neither_sent_nor_repeated():
 )
 def test_accelerators_count_for_each_node(nodes, accelerators, size, gets_more):
     draft = read(f"num_nodes: {nodes}\nresources:\n  accelerators: {accelerators}")
-    fit_to_nodes(draft, 4)
+    fit_to_fleet(draft, {"": 4})
 
     assert draft.fields == size
     assert any("gets all 4" in note for _, note in draft.notes) == gets_more
+    assert any("model is not checked" in note for _, note in draft.notes)
 
 
-def test_eight_gpus_a_node_do_not_become_two_nodes():
-    with pytest.raises(FormatError, match=r"line 1: .*8 GPUs do not fit"):
-        fit_to_nodes(read("resources: {accelerators: 'H100:8'}"), 4)
+MIXED = {"H100": 8, "GB200": 4, "GB300": 4}
+
+
+@pytest.mark.parametrize(
+    ("accelerators", "flags", "fields"),
+    [
+        ("GB300:4", {}, {"gpu_type": "GB300", "nodes": 1}),
+        ("h100:4", {}, {"gpu_type": "H100", "gpus": 4}),
+        ("[A100:8, GB300:2, H100:8]", {}, {"gpu_type": "GB300", "gpus": 2}),
+        ("{H100:8, GB200:4}", {}, {"gpu_type": "H100", "nodes": 1}),
+        ("{H100:8, GB200:4}", {"gpu_type": "gb200"}, {"gpu_type": "gb200", "nodes": 1}),
+        ("A100:2", {"gpu_type": "GB200"}, {"gpu_type": "GB200", "gpus": 2}),
+        ("GB200:8", {"gpus": 8}, {"gpu_type": "GB200", "gpus": 8}),
+    ],
+)
+def test_accelerators_pick_one_of_the_fleets_types(accelerators, flags, fields):
+    draft = read(f"resources:\n  accelerators: {accelerators}", **flags)
+    fit_to_fleet(draft, MIXED)
+
+    assert (draft.fields, draft.notes) == (fields, [])
+
+
+@pytest.mark.parametrize(
+    ("rest", "fleet", "cause"),
+    [
+        ("H100:8", {"": 4}, "8 GPUs do not fit a node of 4"),
+        ("[A100:8, L4:1]", {"": 4}, "do not agree"),
+        ("GB200:8", MIXED, "8 GPUs do not fit a node of 4"),
+        ("[A100:8, L4]", MIXED, "no GPU type 'A100' or 'L4'; the fleet has GB200, GB300, H100"),
+        ("GB200:4\ngpu_type: GB300", MIXED, "which line 3 asks for"),
+    ],
+)
+def test_accelerators_that_the_fleet_lacks_are_refused_by_line(rest, fleet, cause):
+    with pytest.raises(FormatError, match=f"^line 2: .*{cause}"):
+        fit_to_fleet(read(f"resources:\n  accelerators: {rest}"), fleet)
 
 
 texts = st.text(f"{string.printable}é訓\xa0", max_size=20)

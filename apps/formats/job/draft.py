@@ -2,10 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from apps.formats.job.values import Entry
 from apps.formats.text import error_at
+
+
+class Accelerator(NamedTuple):
+    model: str
+    gpus: int
+    """For each node."""
 
 
 @dataclass(slots=True)
@@ -18,8 +24,8 @@ class Draft:
     """Where each of the file's fields was given."""
     notes: list[tuple[int, str]] = field(default_factory=list)
     """What is not honoured as written, each with its line."""
-    gpus_per_node: int | None = None
-    """What a SkyPilot task asks of each node. Only the fleet can turn that into a size."""
+    accelerators: list[Accelerator] = field(default_factory=list)
+    """A SkyPilot task's choices, in order. Only the fleet can turn them into a type and a size."""
 
     def set(self, name: str, value: object, source: Entry) -> None:
         if name in self.fields:

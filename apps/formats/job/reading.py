@@ -65,5 +65,3 @@ def _override(draft: Draft, overrides: Mapping[str, Any]) -> None:
         draft.fields.pop(name, None)
         draft.lines.pop(name, None)
     draft.fields |= overrides
-    if "gpus" in draft.fields:
-        draft.gpus_per_node = None

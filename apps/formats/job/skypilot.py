@@ -2,14 +2,15 @@
 
 import os.path
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from apps.formats.cells import yes_or_no
 from apps.formats.errors import FormatError
-from apps.formats.job.draft import Draft
+from apps.formats.job.draft import Accelerator, Draft
 from apps.formats.job.values import Entry
 from apps.formats.text import error_at, excerpt
-from apps.words import count
+from apps.words import count, listing
 
 NEEDED = {
     "file_mounts": "no files are copied or mounted; use a shared folder, or a profile's volumes",
@@ -49,9 +50,45 @@ def read_task(entries: dict[str, Entry], draft: Draft) -> dict[str, Entry]:
     return rest
 
 
-def fit_to_nodes(draft: Draft, node_gpus: int) -> None:
-    """Settle the task's GPUs for each node, on a fleet whose nodes have `node_gpus`."""
-    wanted, line = draft.gpus_per_node or node_gpus, draft.lines["accelerators"]
+def fit_to_fleet(draft: Draft, node_gpus: Mapping[str, int]) -> None:
+    """Settle the task's GPU type and size. `node_gpus` is by type, with unknown types under an empty name."""
+    line, types = draft.lines["accelerators"], {name.casefold(): name for name in node_gpus if name}
+    choices, gpu_type = draft.accelerators, ""
+    if asked := draft.fields.get("gpu_type"):
+        if (gpu_type := types.get(asked.strip().casefold(), "")) == "":
+            return  # The server refuses it, with the types that there are.
+        choices = [it for it in choices if types.get(it.model.casefold()) == gpu_type]
+        if not choices and "gpu_type" in draft.lines:
+            problem = f"none of its choices is {gpu_type}, which line {draft.lines['gpu_type']} asks for"
+            raise error_at(line, f"resources.accelerators: {problem}")
+    elif types:
+        choices = [it for it in choices if it.model.casefold() in types][:1]
+        if not choices:
+            models = listing([excerpt(it.model) for it in draft.accelerators], "or")
+            problem = f"there is no GPU type {models}; the fleet has {', '.join(sorted(types.values()))}"
+            raise error_at(line, f"resources.accelerators: {problem}")
+        gpu_type = types[choices[0].model.casefold()]
+        draft.fields["gpu_type"], draft.lines["gpu_type"] = gpu_type, line
+    else:
+        choices = []
+        remark = "gives only the number of GPUs: no rack has a known type, so their model is not checked"
+        draft.notes.append((line, f"resources.accelerators {remark}"))
+    if "gpus" not in draft.fields and gpu_type in node_gpus:
+        _fit_to_nodes(draft, choices[0].gpus if choices else _agreed_gpus(draft), node_gpus[gpu_type])
+
+
+def _agreed_gpus(draft: Draft) -> int:
+    """Return the GPUs for each node where no model can be matched: the NVL72 choices' count, or all's."""
+    likely = [it for it in draft.accelerators if it.model.casefold() in _NVL72_MODELS]
+    counts = {it.gpus for it in likely or draft.accelerators}
+    if len(counts) != 1:
+        problem = "its choices do not agree on the number of GPUs; keep one, such as GB200:4"
+        raise error_at(draft.lines["accelerators"], f"resources.accelerators: {problem}")
+    return counts.pop()
+
+
+def _fit_to_nodes(draft: Draft, wanted: int, node_gpus: int) -> None:
+    line = draft.lines["accelerators"]
     if wanted > node_gpus:
         problem = f"{wanted} GPUs do not fit a node of {node_gpus}; change it, or pass the total as --gpus"
         raise error_at(line, f"resources.accelerators: {problem}")
@@ -93,21 +130,18 @@ def _read_resources(resources: Entry, draft: Draft) -> None:
 
 
 def _read_accelerators(entry: Entry, draft: Draft) -> None:
-    """Set the GPUs for each node from `GB200`, `GB200:4`, `{GB200: 4}`, or a list or set of choices."""
+    """Read the choices from `GB200`, `GB200:4`, `{GB200: 4}`, or a list or set of those."""
     if isinstance(entry.value, dict):
         choices = [f"{name}:{it.text()}" if it.value else name for name, it in entry.entries().items()]
     else:
         choices = entry.texts()
-    offers = []
+    if not choices:
+        raise entry.error("names no model; write one, such as GB200:4")
     for choice in choices:
         if not (parts := _ACCELERATOR.fullmatch(choice.strip())):
             raise entry.error(f"{excerpt(choice)} is not a model and a whole number, such as GB200:4")
-        offers.append((parts[1].strip().lower(), int(parts[2] or 1)))
-    counts = {gpus for model, gpus in offers if model in _NVL72_MODELS} or {gpus for _, gpus in offers}
-    if len(counts) != 1:
-        raise entry.error("its choices do not agree on the number of GPUs; keep one, such as GB200:4")
-    draft.gpus_per_node, draft.lines["accelerators"] = counts.pop(), entry.line
-    draft.note(entry, "gives only the number of GPUs: their model is not checked")
+        draft.accelerators.append(Accelerator(parts[1].strip(), int(parts[2] or 1)))
+    draft.lines["accelerators"] = entry.line
 
 
 def _read_workdir(entry: Entry, draft: Draft) -> None:

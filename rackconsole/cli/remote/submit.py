@@ -114,13 +114,13 @@ def submit(
 def _read(client: Client, file: str, flags: dict[str, Any], ignore: tuple[str, ...]) -> "Draft":
     from apps.formats.errors import FormatError
     from apps.formats.job.reading import read_job
-    from apps.formats.job.skypilot import fit_to_nodes
+    from apps.formats.job.skypilot import fit_to_fleet
     from apps.formats.job.values import MAX_JOB_BYTES
 
     try:
         draft = read_job(read_file(file, MAX_JOB_BYTES), flags, ignore)
-        if draft.gpus_per_node and (node := next(client.nodes(page_size=1), None)):
-            fit_to_nodes(draft, node["gpu_count"])
+        if draft.accelerators:
+            fit_to_fleet(draft, {it["name"]: it["gpus_per_node"] for it in client.fleet()["gpu_types"]})
     except FormatError as error:
         raise Failure(f"{file}: {error}") from None
     for line, note in sorted(draft.notes):
