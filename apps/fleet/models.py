@@ -60,6 +60,9 @@ class Rack(Equipment):
     gpu_type = models.CharField("GPU type", max_length=100, blank=True)
     spine = models.CharField(max_length=200, blank=True, help_text="The group of racks one network level up.")
     alias = models.CharField(max_length=200, blank=True, help_text="The name that people use.")
+    alias_is_typed = models.BooleanField(
+        default=False, help_text="An operator typed the alias, so labels do not overwrite it."
+    )
 
     class Meta:
         ordering = ["id"]
