@@ -1,5 +1,8 @@
+from collections.abc import Mapping
+
 from django.db.models import QuerySet
 
+from apps import bulk
 from apps.audit.models import Event
 
 
@@ -10,6 +13,11 @@ def event(actor: object, action: str, kind: str, subject: object, why: str = "",
 
 def record(actor: object, action: str, kind: str, subject: object, why: str = "") -> None:
     event(actor, action, kind, subject, why).save()
+
+
+def record_each(actor: object, action: str, kind: str, whys: Mapping[str, str]) -> None:
+    """Record one action on many subjects, each with its own reason."""
+    bulk.insert(Event, ("subject", "why"), whys.items(), actor=str(actor), action=action, kind=kind)
 
 
 def history(kind: str, subject: object) -> QuerySet[Event]:

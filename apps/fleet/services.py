@@ -11,10 +11,11 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from apps import bulk
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role, Team
 from apps.audit.models import Event
-from apps.audit.services import event, record
+from apps.audit.services import event, record, record_each
 from apps.clusters.nodes import HEALTH_BY_CONDITION
 from apps.engine.model import Health
 from apps.errors import Conflict, Invalid
@@ -68,12 +69,8 @@ def take_out_nodes(reasons: Mapping[int, str], actor: Actor, *, needs_repair: bo
         rows = Node.objects.filter(id__in=[node_id for node_id in names if reasons[node_id] == reason])
         rows.update(health=Health.FAILED, health_reason=reason, health_since=now, needs_repair=needs_repair)
     if names:
-        Outage.objects.bulk_create(
-            Outage(node_id=node_id, started_at=now, planned=False) for node_id in names
-        )
-        Event.objects.bulk_create(
-            event(actor, "failed", "node", name, reasons[node_id]) for node_id, name in names.items()
-        )
+        bulk.insert(Outage, ["node_id"], [(node_id,) for node_id in names], started_at=now, planned=False)
+        record_each(actor, "failed", "node", {name: reasons[node_id] for node_id, name in names.items()})
         wake(LoopName.RECOVER, LoopName.SCHEDULE)
     return set(names)
 
@@ -119,7 +116,7 @@ def reassess(doubts: Mapping[int, str], actor: Actor) -> list[Node]:
         rows.update(health=health, health_reason=reason, health_since=now)
         Outage.objects.filter(node__in=rows, ended_at=None).update(ended_at=now)
         action = "returned" if health is Health.HEALTHY else f"marked {health}"
-        Event.objects.bulk_create(event(actor, action, node.kind, node, reason) for node in nodes)
+        record_each(actor, action, "node", {node.name: reason for node in nodes})
         wake(LoopName.RECOVER, LoopName.SCHEDULE)
     return [node for nodes in changes.values() for node in nodes if node.health == Health.FAILED]
 

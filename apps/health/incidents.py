@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from apps import bulk
 from apps.accounts.access import Actor
-from apps.audit.models import Event
-from apps.audit.services import event, record
+from apps.audit.services import record, record_each
 from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Gpu, Node, Rack
@@ -72,10 +71,8 @@ def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, s
         if node.id not in involved
     }
     Incident.objects.bulk_create(plain.values())
-    Event.objects.bulk_create(
-        event(ACTOR, "opened", "incident", incident.id, f"node {node}: {incident.cause}")
-        for node, incident in plain.items()
-    )
+    whys = {str(incident.id): f"node {node}: {incident.cause}" for node, incident in plain.items()}
+    record_each(ACTOR, "opened", "incident", whys)
     for node, incident in (opened | plain).items():
         for signal in evidence[node]:
             signal.outcome, signal.incident = Outcome.ACTED, incident

@@ -49,17 +49,13 @@ def _backlog(node_ids: Collection[int] | None) -> deque[tuple[int, int]]:
         waiting = Signal.objects.filter(outcome=Outcome.WAITING).order_by()
     else:
         racks = set(Node.objects.filter(id__in=node_ids).values_list("rack", flat=True))
-        waiting = selectors.waiting_on(_nodes_in(racks))
+        waiting = selectors.waiting_on(list(Node.objects.filter(rack__in=racks).values_list("id", flat=True)))
     lasts = dict(bulk.read(waiting.values_list("node").annotate(Max("id"))))
     rack_of = dict(Node.objects.filter(id__in=lasts).values_list("id", "rack"))
     counts = Counter(rack_of[node_id] for node_id in sorted(rack_of, key=lambda node_id: -lasts[node_id]))
     claims = Claim.objects.filter(gpu__node__rack__in=counts).order_by()
     busy = set(claims.values_list("gpu__node__rack", flat=True).distinct())
     return deque((rack_id, NODES_A_TURN if rack_id in busy else nodes) for rack_id, nodes in counts.items())
-
-
-def _nodes_in(rack_ids: Collection[int]) -> list[int]:
-    return list(Node.objects.filter(rack__in=rack_ids).order_by().values_list("id", flat=True))
 
 
 def _turns(backlog: deque[tuple[int, int]]) -> Iterator[list[int]]:
@@ -77,13 +73,17 @@ def _judge(rack_ids: list[int], rules: Rules) -> bool:
 
     Of a node's like signals only the first and the last are read. The copies between share their outcome.
     """
-    waiting = selectors.waiting_on(_nodes_in(rack_ids)).order_by("at", "node_id", "id")
+    nodes = {node.id: node for rack in Rack.with_retired.filter(id__in=rack_ids) for node in rack.nodes.all()}
+    waiting = selectors.waiting_on(nodes).order_by("at", "node_id", "id")
     alike: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     for row in bulk.read(waiting.values_list("id", "node", "alarm", "xid", "source", "in_window")):
         alike[row[1:]].append(row[0])
     ends = {signal_id for ids in alike.values() for signal_id in (ids[0], min(ids), max(ids))}
-    read = Signal.objects.filter(id__in=ends).order_by("at", "node_id", "id").prefetch_related("node__rack")
-    signals = {signal.id: signal for signal in read}
+    signals = {
+        signal.id: signal for signal in Signal.objects.filter(id__in=ends).order_by("at", "node_id", "id")
+    }
+    for signal in signals.values():
+        signal.node = nodes.get(signal.node_id or 0)
     by_node = _by_node(signals.values())
     for its_signals in by_node.values():
         _join_link_fault(its_signals)
@@ -105,7 +105,8 @@ def _judge(rack_ids: list[int], rules: Rules) -> bool:
                 Signal.objects.filter(id__in=copies).update(outcome=first.outcome, incident=first.incident)
             room -= len(copies)
     incidents.attach_to_own(own)
-    incidents.refresh(node.id for node in _by_node(judged))
+    may_return = Node.objects.filter(id__in={signal.node_id for signal in judged}, needs_repair=False)
+    incidents.refresh(may_return.values_list("id", flat=True))
     return room == 0
 
 

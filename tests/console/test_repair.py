@@ -49,3 +49,13 @@ def test_an_operator_notes_an_incident_sees_its_check_fail_and_skips_it(page, cl
     page.get_by_role("button", name="Return it without the check").click()
     expect(page.get_by_text("Node a17 is marked repaired.")).to_be_visible()
     assert cluster.equipment("a17").health == "healthy"
+
+
+def test_an_incidents_timeline_begins_with_the_crash_that_came_before_its_signal(admin, cluster):
+    cluster.racks(18)
+    job = cluster.submit(8, retries=1)
+    job.exit(1, rank=3)
+    cluster.wait(10)
+    cluster.fail("a4")
+    page = admin.read(f"/incidents/{Incident.objects.get().id}/")
+    assert page.index("lost a rank, before any signal") < page.index("First signal of the fault")

@@ -133,7 +133,7 @@ def _place(request: HttpRequest) -> Node | Rack | None:
 
 def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) -> list[Moment]:
     moments = [
-        Moment(fault_at, "stranded", "First sign of the fault", incident.cause),
+        Moment(fault_at, "stranded", "First signal of the fault", incident.cause),
         Moment(incident.opened_at, "failed", f"Taken out by {incident.opened_by}", incident.action),
     ]
     moments += [
@@ -143,6 +143,8 @@ def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) 
         for mark, phrase in [JOB_MOMENTS[action]]
     ]
     for each in affected:
+        if each.since and each.since < fault_at:
+            moments.append(Moment(each.since, "failed", f"{each.job} lost a rank, before any signal"))
         if each.until and each.fate in JOB_MOMENTS:
             mark, phrase = JOB_MOMENTS[each.fate]
             moments.append(Moment(each.until, mark, f"{each.job} {phrase}", each.job.reason))
