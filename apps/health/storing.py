@@ -84,7 +84,7 @@ def store(arrivals: Sequence[Arrival]) -> Counter[str]:
     tally: Counter[str] = Counter()
     for key, arrival in unseen([(arrival.key or key_of(arrival), arrival) for arrival in arrivals]).items():
         outcome = outcome_of(arrival)
-        incident_id = ongoing.get(arrival.node_id) if outcome == Outcome.NOTED else None
+        incident_id = ongoing.get(arrival.node_id or 0) if outcome == Outcome.NOTED else None
         rows.append((*_row(key, arrival, now), outcome.value, arrival.node_id in in_maintenance, incident_id))
         tally["new" if outcome in (Outcome.WAITING, Outcome.NOTED) else outcome.value] += 1
     bulk.insert(Signal, COLUMNS, rows, received_at=now)

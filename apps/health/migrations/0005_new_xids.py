@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def add_new_xids(apps, schema_editor):
+def add_new_xids(apps: Apps, schema_editor: object) -> None:
     """Bring a table that is in use up to date, leaving alone each Xid that an admin has had a hand in."""
     rules = apps.get_model("health", "XidRule").objects
     if not rules.exists():  # A new one is filled after the migrations.
@@ -19,7 +20,7 @@ def add_new_xids(apps, schema_editor):
         as_shipped.update(action="as_asked")
 
 
-def drop_new_action(apps, schema_editor):
+def drop_new_action(apps: Apps, schema_editor: object) -> None:
     apps.get_model("health", "XidRule").objects.filter(action="as_asked").update(action="record")
 
 
