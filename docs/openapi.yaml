@@ -1781,7 +1781,7 @@ paths:
     get:
       operationId: holds_list
       description: Needs the viewer role.
-      summary: List holds and maintenance windows
+      summary: List holds, maintenance windows and reservations
       parameters:
       - name: cursor
         in: query
@@ -1831,6 +1831,12 @@ paths:
           type: boolean
           default: true
         description: False for those released or over.
+      - in: query
+        name: team
+        schema:
+          type: string
+          minLength: 1
+        description: Its name.
       tags:
       - holds
       security:
@@ -4095,7 +4101,7 @@ paths:
     post:
       operationId: nodes_hold_create
       description: Needs the operator role.
-      summary: Keep new work off it
+      summary: Keep new work off it, or reserve it for a team
       parameters:
       - in: path
         name: name
@@ -4171,7 +4177,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Hold'
+                $ref: '#/components/schemas/NewHold'
           description: ''
   /api/v1/nodes/{name}/launches/:
     get:
@@ -5395,7 +5401,7 @@ paths:
     post:
       operationId: racks_hold_create
       description: Needs the operator role.
-      summary: Keep new work off it
+      summary: Keep new work off it, or reserve it for a team
       parameters:
       - in: path
         name: name
@@ -5471,7 +5477,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Hold'
+                $ref: '#/components/schemas/NewHold'
           description: ''
   /api/v1/racks/{name}/release/:
     post:
@@ -7578,6 +7584,10 @@ components:
           type: string
           nullable: true
           description: Null for a node's hold.
+        team:
+          type: string
+          nullable: true
+          description: Whom it is reserved for.
         owner:
           type: string
           maxLength: 200
@@ -7620,6 +7630,7 @@ components:
       - reason
       - released_at
       - starts_at
+      - team
       - unmovable
     DrainRequest:
       type: object
@@ -7634,7 +7645,7 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: Makes it drain by then.
+          description: Movable jobs leave by then.
         ends_at:
           type: string
           format: date-time
@@ -7976,6 +7987,10 @@ components:
           type: string
           nullable: true
           description: Null for a node's hold.
+        team:
+          type: string
+          nullable: true
+          description: Whom it is reserved for.
         owner:
           type: string
           maxLength: 200
@@ -8009,6 +8024,7 @@ components:
       - reason
       - released_at
       - starts_at
+      - team
     HoldRequest:
       type: object
       description: 'Refuses fields that it does not know: a misspelt one would otherwise
@@ -8022,11 +8038,17 @@ components:
           type: string
           format: date-time
           nullable: true
-          description: Makes it drain by then.
+          description: Movable jobs leave by then.
         ends_at:
           type: string
           format: date-time
           nullable: true
+        team:
+          type: string
+          nullable: true
+          minLength: 1
+          description: Makes it a reservation for this team.
+          maxLength: 100
       additionalProperties: false
     Incident:
       type: object
@@ -8584,6 +8606,67 @@ components:
       - other_job
       - step
       - to_racks
+    NewHold:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        node:
+          type: string
+          nullable: true
+        rack:
+          type: string
+          nullable: true
+          description: Null for a node's hold.
+        team:
+          type: string
+          nullable: true
+          description: Whom it is reserved for.
+        owner:
+          type: string
+          maxLength: 200
+        reason:
+          type: string
+        starts_at:
+          type: string
+          format: date-time
+        ends_at:
+          type: string
+          format: date-time
+          nullable: true
+        drains:
+          type: boolean
+          description: Movable jobs leave before it starts.
+        evicts:
+          type: boolean
+          description: So do unmovable ones.
+        released_at:
+          type: string
+          format: date-time
+          nullable: true
+        movable:
+          type: array
+          items:
+            type: integer
+          description: 'For a reservation: other teams'' jobs that leave for it.'
+        unmovable:
+          type: array
+          items:
+            type: integer
+          description: 'For a reservation: other teams'' jobs that will stay.'
+      required:
+      - drains
+      - ends_at
+      - evicts
+      - id
+      - node
+      - owner
+      - rack
+      - reason
+      - released_at
+      - starts_at
+      - team
     NewToken:
       type: object
       properties:
@@ -10183,7 +10266,12 @@ components:
           type: number
           format: double
           description: Of all that the teams had.
+        reserved_idle_gpu_hours:
+          type: number
+          format: double
+          description: Reserved for it, and used by nobody. Part of the fleet's held.
       required:
+      - reserved_idle_gpu_hours
       - share
       - team
       - usage

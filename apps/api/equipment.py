@@ -17,18 +17,31 @@ from apps.api.inputs import LARGEST_ID, DryRunQuery, ReasonInput
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers
 from apps.api.paging import EquipmentPages
-from apps.control.services import draining, repairs
+from apps.control.services import draining, repairs, reserving
 from apps.fleet import services
 from apps.fleet.models import Hold
 
 
-class HoldInput(ReasonInput):
-    starts_at = serializers.DateTimeField(default=None, allow_null=True, help_text="Makes it drain by then.")
+class WindowInput(ReasonInput):
+    starts_at = serializers.DateTimeField(
+        default=None, allow_null=True, help_text="Movable jobs leave by then."
+    )
     ends_at = serializers.DateTimeField(default=None, allow_null=True)
 
 
-class DrainInput(HoldInput):
+class HoldInput(WindowInput):
+    team = serializers.CharField(
+        default=None, allow_null=True, max_length=100, help_text="Makes it a reservation for this team."
+    )
+
+
+class DrainInput(WindowInput):
     confirm = numbers(default=list, max_length=10_000, help_text="Every unmovable job, to stop those too.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and "team" in data:
+            raise serializers.ValidationError({"team": [services.RESERVATIONS_DO_NOT_DRAIN]})
+        return super().to_internal_value(data)
 
 
 class RepairInput(ReasonInput):
@@ -54,6 +67,11 @@ class DrainSerializer(HoldSerializer):
         fields = [*HoldSerializer.Meta.fields, "movable", "unmovable"]
 
 
+class NewHoldSerializer(DrainSerializer):
+    movable = numbers(required=False, help_text="For a reservation: other teams' jobs that leave for it.")
+    unmovable = numbers(required=False, help_text="For a reservation: other teams' jobs that will stay.")
+
+
 class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     lookup_field = "name"
     lookup_value_regex = "[^\\x00]+"
@@ -62,7 +80,7 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     write_role = Role.OPERATOR
 
     def get_queryset(self) -> QuerySet[Any]:
-        standing = Prefetch("holds", Hold.objects.standing(), to_attr="standing_holds")
+        standing = Prefetch("holds", Hold.objects.standing().select_related("team"), to_attr="standing_holds")
         return super().get_queryset().prefetch_related(standing)
 
     @extend_schema(summary="Mark it failed", request=ReasonInput)
@@ -77,11 +95,15 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         repairs.repair(self.get_object(), user_of(request), **RepairInput.read(request.data))
         return super().retrieve(request)
 
-    @operation("Keep new work off it", {201: HoldSerializer}, body=HoldInput)
+    @operation("Keep new work off it, or reserve it for a team", {201: NewHoldSerializer}, body=HoldInput)
     @action(detail=True, methods=["post"])
     def hold(self, request: Request, name: str) -> Response:
-        hold = services.hold(self.get_object(), user_of(request), **HoldInput.read(request.data))
-        return Response(HoldSerializer(hold).data, status.HTTP_201_CREATED)
+        target, body = self.get_object(), HoldInput.read(request.data)
+        if body["team"] is None:
+            hold = services.hold(target, user_of(request), **body)
+            return Response(HoldSerializer(hold).data, status.HTTP_201_CREATED)
+        hold, affected = reserving.reserve(target, user_of(request), **body)
+        return Response({**HoldSerializer(hold).data, **asdict(affected)}, status.HTTP_201_CREATED)
 
     @operation(
         "Clear it for maintenance",

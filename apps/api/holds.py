@@ -16,23 +16,25 @@ class HoldQuery(Query):
     node = name_filter("node__name")
     rack = serializers.CharField(required=False, trim_whitespace=False, help_text="On it, or on its nodes.")
     owner = serializers.CharField(required=False)
+    team = name_filter("team__name")
     standing = serializers.BooleanField(default=True, help_text="False for those released or over.")
 
 
 class HoldSerializer(serializers.ModelSerializer[Hold]):
     node = serializers.CharField(source="node.name", allow_null=True)
     rack = serializers.CharField(source="rack.name", allow_null=True, help_text="Null for a node's hold.")
+    team = serializers.CharField(source="team.name", allow_null=True, help_text="Whom it is reserved for.")
 
     class Meta:
         model = Hold
         fields = [
-            *("id", "node", "rack", "owner", "reason"),
+            *("id", "node", "rack", "team", "owner", "reason"),
             *("starts_at", "ends_at", "drains", "evicts", "released_at"),
         ]
 
 
 class HoldViewSet(viewsets.ReadOnlyModelViewSet[Hold]):
-    queryset = Hold.objects.select_related("node", "rack")
+    queryset = Hold.objects.select_related("node", "rack", "team")
     serializer_class = HoldSerializer
     lookup_value_regex = ID_IN_PATH
     ordering_fields = ["starts_at", "ends_at"]
@@ -49,7 +51,7 @@ class HoldViewSet(viewsets.ReadOnlyModelViewSet[Hold]):
             holds = holds.filter(Q(rack__name=rack) | Q(node__rack__name=rack))
         return holds.filter(**asked)
 
-    @operation("List holds and maintenance windows", HoldSerializer, query=HoldQuery)
+    @operation("List holds, maintenance windows and reservations", HoldSerializer, query=HoldQuery)
     def list(self, request: Request) -> Response:
         return super().list(request)
 

@@ -49,6 +49,9 @@ class TeamUsageSerializer(Output):
     team = serializers.CharField()
     usage = UsageSerializer()
     share = serializers.FloatField(help_text="Of all that the teams had.")
+    reserved_idle_gpu_hours = serializers.FloatField(
+        source="reserved_idle", help_text="Reserved for it, and used by nobody. Part of the fleet's held."
+    )
 
 
 class WaitsSerializer(Output):

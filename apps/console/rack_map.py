@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from apps.console.bars import bar
 from apps.console.others import other_job_url
+from apps.console.reserved import Reserved, reservation_of, reservations_of
 from apps.console.wording import NO_RACK
 from apps.engine.capacity import Figures, GpuClass, RackCapacity
 from apps.engine.model import Node
@@ -53,6 +54,10 @@ class Tray:
         """Return the class to draw the node in. One that is partly in use counts as in use."""
         return next((name for name in (GpuClass.SPLIT, GpuClass.WORKING) if name in self.gpus), self.gpus[0])
 
+    @property
+    def reserved(self) -> Reserved | None:
+        return reservation_of(self.node)
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -60,6 +65,7 @@ class Run:
 
     state: GpuClass
     jobs: list[Tenant]
+    reserved: Reserved | None
     trays: list[Tray]
 
 
@@ -76,6 +82,7 @@ class Tile:
     bar: str
     is_dimmed: bool
     runs: list[Run]
+    reservations: list[Reserved]
     nodes: int
     is_rack: bool
     """False for the nodes of unknown domain, which are listed but not drawn."""
@@ -102,6 +109,7 @@ def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int]) -> 
             bar=bar(capacity.figures.gpus),
             is_dimmed=capacity.rack.id not in picked and not capacity.rack.is_placeholder,
             runs=runs.get(capacity.rack, []),
+            reservations=reservations_of(capacity.rack.nodes),
             nodes=len(capacity.rack.nodes),
             is_rack=not capacity.rack.is_placeholder,
         )
@@ -137,8 +145,8 @@ def trays(capacity: RackCapacity, jobs: Mapping[int, Tenant]) -> list[Tray]:
 
 
 def _runs(of_rack: list[Tray]) -> list[Run]:
-    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs))
-    return [Run(state, jobs, list(group)) for (state, jobs), group in alike]
+    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs, tray.reserved))
+    return [Run(*shared, list(group)) for shared, group in alike]
 
 
 def short_names(names: list[str], length: int) -> list[str]:

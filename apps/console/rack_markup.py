@@ -19,6 +19,9 @@ def rack_rows(tiles: list[Tile], slice_nodes: int) -> str:
 def _block(tile: Tile, slice_nodes: int) -> str:
     title = f"{escape(tile.name)}: {tile.usable:.0f}% usable, {tile.fragmentation:.0f}% fragmentation"
     mark = '<i class="mark failed"></i>' if tile.has_failure else ""
+    if tile.reservations:
+        title += "".join(f", {escape(str(it))}" for it in tile.reservations)
+        mark += f'<i class="mark {tile.reservations[0].mark}"></i>'
     return (
         f'<a id="tile-{tile.id}" class="tile {_dimmed(tile)}" {_href(tile, slice_nodes)} title="{title}">'
         f'<span class="name"><span class="clip">{escape(tile.label)}</span>{mark}</span>{tile.bar}'

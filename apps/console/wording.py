@@ -11,7 +11,7 @@ MEANINGS = {
     GpuClass.SPARE: "Idle, and kept to repair a large slice in the same rack.",
     GpuClass.STRANDED: "Free, but in pieces too small for a slice of this size.",
     GpuClass.SPLIT: "Running a slice that spans racks, and so lacks NVLink.",
-    GpuClass.HELD: "Unable to take work now: on hold, cordoned, suspect, or promised to a job.",
+    GpuClass.HELD: "Unable to take work now: on hold, reserved, cordoned, suspect, or promised to a job.",
     GpuClass.FAILED: "On a failed node, or in a rack that is down.",
     GpuClass.UNKNOWN: "Without recent data, off the fabric, or in no rack.",
 }

@@ -37,5 +37,5 @@ class GpuAdmin(ReadOnlyAdmin):
 
 @admin.register(Hold)
 class HoldAdmin(ReadOnlyAdmin):
-    list_display = ["id", "node", "rack", "owner", "reason", "starts_at", "ends_at", "released_at"]
-    list_select_related = ["node", "rack"]
+    list_display = ["id", "node", "rack", "team", "owner", "reason", "starts_at", "ends_at", "released_at"]
+    list_select_related = ["node", "rack", "team"]

@@ -134,6 +134,16 @@ class HoldQuerySet(models.QuerySet["Hold"]):
         """Filter to the holds that are in force or still to come."""
         return self.filter(Q(ends_at=None) | Q(ends_at__gt=now or timezone.now()), released_at=None)
 
+    def closed_to_all(self) -> HoldQuerySet:
+        """Filter to the holds in force now, without reservations: those nodes are in service."""
+        return self.standing().filter(starts_at__lte=timezone.now(), team=None)
+
+    def touching(self, target: Node | Rack) -> HoldQuerySet:
+        """Filter to the holds that have a node in common with the target."""
+        if isinstance(target, Node):
+            return self.filter(Q(node=target) | Q(rack=target.rack_id))
+        return self.filter(Q(rack=target) | Q(node__rack=target))
+
 
 class Hold(models.Model):
     """Someone's reason to keep new work off a node or a rack."""
@@ -142,7 +152,7 @@ class Hold(models.Model):
     rack = models.ForeignKey(Rack, models.CASCADE, related_name="holds", null=True, blank=True)
     team = models.ForeignKey(
         Team,
-        models.CASCADE,
+        models.PROTECT,
         related_name="reservations",
         null=True,
         blank=True,

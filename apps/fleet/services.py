@@ -23,6 +23,8 @@ from apps.fleet.models import Condition, Hold, Node, Outage, Rack, Sizes
 from apps.fleet.selectors import counted_hardware
 from apps.loops.wakeups import LoopName, wake
 
+RESERVATIONS_DO_NOT_DRAIN = "a drain clears it for everyone; to reserve it, give the team to a hold"
+
 # Sent inside the transaction, with `target`, `actor` and `reason`. Health keeps its incidents by them.
 failed = Signal()
 repaired = Signal()
@@ -157,32 +159,56 @@ def hold(
     evicts: bool = False,
     team: Team | None = None,
 ) -> Hold:
-    """Keep new work off a node or rack. A hold with a start is a maintenance window, and always drains."""
+    """Keep new work off a node or rack. A hold with a start is a maintenance window, and always drains.
+
+    With a team it is a reservation instead: it keeps off only other teams' work, and never drains.
+    """
     require(actor, Role.OPERATOR)
     now = timezone.now()
     if ends_at and ends_at <= max(now, starts_at or now):
         raise Invalid("ends_at", "must be in the future, and after the start")
+    if team:
+        if drains or evicts:
+            raise Invalid("team", RESERVATIONS_DO_NOT_DRAIN)
+        _refuse_overlap(target, team, starts_at or now, ends_at)
     made = target.holds.create(
         owner=str(actor),
         reason=reason,
         starts_at=starts_at or now,
         ends_at=ends_at,
-        drains=drains or evicts or starts_at is not None,
+        drains=drains or evicts or (starts_at is not None and team is None),
         evicts=evicts,
         team=team,
     )
-    record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
+    if team:
+        record(actor, "reserved", target.kind, target, f"for team {team}" + (f": {reason}" if reason else ""))
+    else:
+        record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
     wake(LoopName.RECOVER)
     return made
 
 
+def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_at: datetime | None) -> None:
+    """Refuse to promise a node to two teams at once, which would close it to both."""
+    _lock(target.rack if isinstance(target, Node) else target)
+    standing = Hold.objects.standing(max(starts_at, timezone.now())).touching(target)
+    others = standing.exclude(team=None).exclude(team=team)
+    if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():
+        until = f"until {other.ends_at:%Y-%m-%d %H:%M} UTC" if other.ends_at else "with no end"
+        raise Conflict(
+            f"{other.node or other.rack} is reserved for team {other.team} "
+            f"from {other.starts_at:%Y-%m-%d %H:%M} UTC {until} (hold {other.id})"
+        )
+
+
 @transaction.atomic
 def release(target: Node | Rack, actor: Actor, reason: str = "", *, hold_id: int | None = None) -> None:
-    """Lift one hold by its id, or else the actor's own."""
+    """Lift one hold by its id, or else the actor's own: their reservations only if they have no other."""
     require(actor, Role.OPERATOR)
     standing = Hold.objects.standing().filter(**{target.kind: target})
     holds = standing.filter(owner=str(actor)) if hold_id is None else standing.filter(id=hold_id)
-    if not holds.update(released_at=timezone.now()):
+    now = timezone.now()
+    if not (holds.filter(team=None).update(released_at=now) or holds.update(released_at=now)):
         whose = "of yours" if hold_id is None else f"with id {hold_id}"
         raise Conflict(f"{target.kind} {target} has no hold {whose}")
     record(actor, "released", target.kind, target, reason)

@@ -33,7 +33,7 @@ def _short(host: str) -> str:
 
 def nodes_in_maintenance() -> set[int]:
     """Return the ids of the nodes under a hold that has begun, and that drains or has an end."""
-    holds = Hold.objects.standing().filter(starts_at__lte=timezone.now()).exclude(ends_at=None, drains=False)
+    holds = Hold.objects.closed_to_all().exclude(ends_at=None, drains=False)
     held = Q(id__in=holds.values("node")) | Q(rack__in=holds.values("rack"))
     return set(Node.objects.filter(held).values_list("id", flat=True))
 

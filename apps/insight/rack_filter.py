@@ -29,7 +29,7 @@ class Picked:
 
 
 def pick(view: Overview, only: str, find: str) -> Picked:
-    """Filter the racks. `find` is part of the name of a rack, a node, or a job or team that runs there."""
+    """Filter the racks. `find` is part of the name of a rack, a node, or a job or team that is there."""
     if only not in KINDS:
         raise Invalid("only", f"must be one of {', '.join(filter(None, KINDS))}")
     racks = [capacity for capacity in view.racks if not capacity.rack.is_placeholder]
@@ -49,6 +49,7 @@ def _having(find: str, racks: list[RackCapacity]) -> list[RackCapacity]:
         if part in capacity.rack.name.casefold()
         or any(
             part in node.name.casefold()
+            or any(part in team.casefold() for team, _ in node.reservations)
             or any(job.id in job_ids or part in job.external_name.casefold() for job in node.owners)
             for node in capacity.rack.nodes
         )

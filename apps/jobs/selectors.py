@@ -11,6 +11,7 @@ from apps.accounts.access import Actor
 from apps.accounts.models import Role, User
 from apps.backends.base import CANNOT_START
 from apps.errors import Forbidden
+from apps.fleet.selectors import hardware_by_type
 from apps.formats.job.spec import JobSpec
 from apps.jobs.models import Claim, Job, JobState, Launch, LaunchState
 
@@ -137,5 +138,7 @@ def spec_of(job: Job, actor: Actor) -> JobSpec:
         raise Forbidden(f"only its team and operators may resubmit job {job.id}")
     asked = {field.name: getattr(job, field.name) for field in fields(JobSpec)}
     asked |= {"team": str(job.team or ""), "profile": str(job.profile or "")}
-    del asked["nodes" if job.shares_node else "gpus"]
+    # Where types differ in GPUs for each node, a count of nodes would not be the same size again.
+    is_ambiguous = not job.gpu_type and len({it.gpus_per_node for it in hardware_by_type().values()}) > 1
+    del asked["nodes" if job.shares_node or (job.node_gpus and is_ambiguous) else "gpus"]
     return JobSpec(**asked)

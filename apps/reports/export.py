@@ -51,9 +51,10 @@ def _racks_over_time(report: Report) -> Table:
 
 
 def _teams(report: Report) -> Table:
-    yield ["team", *(f"{name}_gpu_hours" for name in ("working", "split", "restart", "lost")), "share"]
-    for team, usage, share in report.teams:
-        yield [team, usage.hours["working"], usage.hours["split"], usage.restart, usage.lost, share]
+    used = [f"{name}_gpu_hours" for name in ("working", "split", "restart", "lost")]
+    yield ["team", *used, "share", "reserved_idle_gpu_hours"]
+    for team, usage, share, idle in report.teams:
+        yield [team, usage.hours["working"], usage.hours["split"], usage.restart, usage.lost, share, idle]
 
 
 def _waits(report: Report) -> Table:

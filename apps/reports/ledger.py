@@ -84,6 +84,9 @@ class Ledger:
             for index, job in job_by_gpu(node.owners).items():
                 if index < node.gpus and (name := classes[index]) in (GpuClass.WORKING, GpuClass.SPLIT):
                     by_team[TeamSample.OTHERS if job.is_observed else job.team.name, name] += 1
+            # A node that is also failed, held or cordoned is of no use to the team, and is not its cost.
+            if node.reserved_for and node.takes_work:
+                by_team[node.reserved_for, GpuClass.HELD] += node.free_gpus.bit_count()
         return Counter({name.value: gpus for name, gpus in measured.figures.gpus.items()}), by_team
 
     def _add(self, racks: Mapping[int, Gpus], teams: Mapping[str, Gpus], from_s: int, to_s: int) -> None:

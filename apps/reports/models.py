@@ -65,7 +65,10 @@ class RackSample(GpuTime):
 
 
 class TeamSample(GpuTime):
-    """A team's working and split GPU-time. The name is text, so the totals outlive the team and its jobs."""
+    """A team's working and split GPU-time, and under `held` the time that its reservations stood idle.
+
+    The name is text, so the totals outlive the team and its jobs.
+    """
 
     OTHERS = "(other people's jobs)"
 

@@ -75,6 +75,8 @@ class TeamUsage(NamedTuple):
     usage: Usage
     share: float
     """Of all that the teams had."""
+    reserved_idle: float
+    """The GPU-hours that were kept for it and that nobody used. They are not part of `usage` or `share`."""
 
 
 class Waits(NamedTuple):
@@ -141,9 +143,17 @@ class Report:
     def teams(self) -> list[TeamUsage]:
         """Return each team's usage, the largest first."""
         rows = self._totals(TeamSample.objects.all()).values_list("team").annotate(**SUMS)
-        usages = {team: Usage(sums) for team, *sums in rows}
-        whole = sum(usage.installed for usage in usages.values())
-        teams = [TeamUsage(team, it, it.installed / whole) for team, it in usages.items() if it.installed]
+        usages, idle = {}, {}
+        for team, *sums in rows:
+            by_column = dict(zip(COLUMNS, sums, strict=True))
+            idle[team] = int(by_column["held"]) / HOUR_S
+            usages[team] = Usage(list((by_column | {"held": 0}).values()))
+        whole = sum(usage.installed for usage in usages.values()) or 1
+        teams = [
+            TeamUsage(team, it, it.installed / whole, idle[team])
+            for team, it in usages.items()
+            if it.installed or idle[team]
+        ]
         return sorted(teams, key=lambda each: (-each.share, each.team))
 
     @cached_property

@@ -140,9 +140,13 @@ class Client(Connection):
         *,
         starts_at: datetime | None = None,
         ends_at: datetime | None = None,
+        team: str | None = None,
     ) -> Hold:
+        """Keep new work off a node or rack. With a team, reserve it for them."""
         times = {"starts_at": starts_at, "ends_at": ends_at}
         body = {field: moment.astimezone().isoformat() for field, moment in times.items() if moment}
+        if team is not None:
+            body["team"] = team
         return cast(Hold, self._about(kind, name, "POST", "hold/", {"reason": reason, **body}))
 
     def release(self, kind: Kind, name: str, reason: str = "", *, hold_id: int | None = None) -> Node | Rack:

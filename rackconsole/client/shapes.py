@@ -1,6 +1,6 @@
 """What the API answers with. The server may send more fields. Times are ISO 8601."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 FINISHED = frozenset({"succeeded", "failed", "cancelled"})
 Kind = Literal["node", "rack"]
@@ -97,10 +97,14 @@ class Fleet(Figures):
 
 class Hold(TypedDict):
     id: int
+    team: str | None
     owner: str
     reason: str
     starts_at: str
     ends_at: str | None
+    movable: NotRequired[list[int]]
+    unmovable: NotRequired[list[int]]
+    """Only a new reservation has these: other teams' jobs that will leave, and that will stay."""
 
 
 class Rack(Figures):

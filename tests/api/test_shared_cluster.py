@@ -67,6 +67,13 @@ def racks(api):
     return {rack["name"]: rack["nodes"] for rack in api.get("racks/").data["results"]}
 
 
+def test_a_reservation_cordons_nothing(site, cluster):
+    cluster.hold("A", team=Team.objects.create(name="vision"))
+    cluster.hold("a1")
+    cluster.wait(2)
+    assert list(site.cordons) == ["a1"]
+
+
 def test_a_sync_with_no_change_writes_nothing_for_nodes(site, cluster):
     with CaptureQueriesContext(connection) as queries:
         cluster.wait(2)

@@ -20,7 +20,7 @@ def pages(cluster, eights):
     for_all = ["/", f"/racks/{rack.id}/", "/jobs/", f"/jobs/{job.id}/", "/plans/"]
     for_all += [f"/nodes/{node.id}/", "/incidents/", "/reports/", "/planning/"]
     for_operators = [f"/racks/{rack.id}/fail/", f"/nodes/{node.id}/hold/", f"/jobs/{job.id}/cancel/"]
-    for_operators += [f"/jobs/{job.id}/resubmit/", "/manage/", "/manage/audit/"]
+    for_operators += [f"/jobs/{job.id}/resubmit/", "/manage/", "/manage/audit/", f"/racks/{rack.id}/reserve/"]
     return {
         **dict.fromkeys([*for_all, f"/plans/{plans.propose(ACTOR).id}/"], Role.VIEWER),
         "/jobs/new/": Role.SUBMITTER,

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts.models import User
+from apps.accounts.models import Team, User
 from apps.audit.services import history
 from apps.fleet.models import Condition
 from tests.cluster import names
@@ -84,6 +84,16 @@ def test_signals_in_a_window_raise_no_incident_but_a_job_leaves_a_dead_node(clus
     cluster.report(Condition.READY, *names("c", 1, 18))
     cluster.wait(7200)
     assert (api.incidents, api.braking, nodes("failed"), "a1" in job.on) == ([], False, ["a1"], False)
+
+
+def test_a_reservation_is_no_window_so_its_faults_open_incidents_and_engage_the_brake(cluster, api):
+    team = Team.objects.create(name="vision")
+    for rack in "ABC":
+        cluster.hold(rack, team=team, ends_at=timezone.now() + timedelta(hours=1))
+    api.event("c1", xid=79)
+    assert len(api.incidents) == 1
+    api.alerts(*(alert(node=node, xid="79") for node in THIRTY))
+    assert (api.braking, nodes("failed")) == (True, ["c1"])
 
 
 def test_a_node_that_fails_again_and_again_is_flagged_for_a_while(cluster, api, client):

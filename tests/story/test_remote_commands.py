@@ -112,6 +112,17 @@ def test_an_import_can_be_rehearsed(run):
     assert "3 slices of 4 could start now" in run("racks")
 
 
+def test_a_reservation_names_the_jobs_that_will_stay(run, client):
+    client.request("POST", "teams/", {"name": "keepers"})
+    job = job_when(client, client.submit(nodes=1), "running")
+    rack = job["placement"][0]["rack"]
+
+    assert "no team 'nobody'" in run("hold", "--rack", rack, "--team", "nobody", code=1)
+    assert f"unmovable jobs will stay: {job['id']}." in run("hold", "--rack", rack, "--team", "keepers")
+    assert "healthy, reserved for keepers" in run("racks")
+    assert "is released" in run("release", "--rack", rack)
+
+
 def test_defrag_moves_nothing_until_it_is_told_to(run, client):
     run("hold", "--rack", "B", "--ends-at", "2999-01-01T09:00")
     first = job_when(client, client.submit(nodes=1, movable=True), "running")

@@ -3,21 +3,17 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from django import forms
 from django.utils import timezone
 
+from apps.accounts.models import Team
 from apps.audit.filters import MomentField
 from apps.console.forms import ReasonForm
 
 PICKER = forms.DateTimeInput({"type": "datetime-local"})
 
 
-class DrainForm(ReasonForm):
+class WindowForm(ReasonForm):
     starts_at = MomentField(label="From", required=False, widget=PICKER, help_text="If empty, at once.")
     ends_at = MomentField(
         label="Until", required=False, widget=PICKER, help_text="If empty, until it is released."
-    )
-    evict = forms.BooleanField(
-        label="Stop the unmovable jobs too",
-        required=False,
-        help_text="They lose whatever they have not saved.",
     )
     zone = forms.CharField(required=False, widget=forms.HiddenInput)
     """The viewer's, which the page's script fills in."""
@@ -31,3 +27,15 @@ class DrainForm(ReasonForm):
         else:
             with timezone.override(zone):
                 super().full_clean()
+
+
+class DrainForm(WindowForm):
+    evict = forms.BooleanField(
+        label="Stop the unmovable jobs too",
+        required=False,
+        help_text="They lose whatever they have not saved.",
+    )
+
+
+class ReserveForm(WindowForm):
+    team = forms.ModelChoiceField(Team.objects.all(), to_field_name="name", empty_label="Choose a team")

@@ -1,4 +1,4 @@
-"""Failing, repairing, holding, draining and releasing a node or a rack."""
+"""Failing, repairing, holding, reserving, draining and releasing a node or a rack."""
 
 import re
 from collections.abc import Callable
@@ -12,11 +12,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import Actor, require, user_of
-from apps.accounts.models import Role
+from apps.accounts.models import Role, Team
 from apps.console.forms import ReasonForm, posted
-from apps.console.forms.equipment import DrainForm
+from apps.console.forms.equipment import DrainForm, ReserveForm
 from apps.console.pages import conflict_as_message
-from apps.control.services import draining, repairs
+from apps.control.services import draining, repairs, reserving
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
 from apps.health.selectors import jobs_on
@@ -116,6 +116,24 @@ def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) 
         "unmovable": jobs.filter(id__in=affected.unmovable),
     }
     return render(request, "console/drain.html", context)
+
+
+def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) -> HttpResponse:
+    user = user_of(request)
+    require(user, Role.OPERATOR)
+    target, form = _find(model, target_id), ReserveForm(posted(request))
+    if form.is_valid():
+        asked = form.cleaned_data | {"team": form.cleaned_data["team"].name}
+        del asked["zone"]
+        with form.showing_refusals():
+            hold, affected = reserving.reserve(target, user, **asked)
+            messages.success(request, f"{target.kind.capitalize()} {target} is reserved for {hold.team}.")
+            if staying := Job.objects.filter(id__in=affected.unmovable).order_by("id"):
+                names = ", ".join(f"{job.name} (job {job.id})" if job.name else str(job) for job in staying)
+                messages.warning(request, f"Other teams' unmovable jobs will stay until they end: {names}.")
+            return redirect(_page_of(target))
+    context = {"target": target, "back": _page_of(target), "form": form, "has_teams": Team.objects.exists()}
+    return render(request, "console/reserve.html", context)
 
 
 @require_POST

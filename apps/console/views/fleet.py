@@ -34,6 +34,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "picked": picked,
         "tier": tier,
         "tiles": tiles,
+        "has_reservations": any(tile.reservations for tile in tiles),
         "rackless": next((tile for tile in rows if not tile.is_rack), None),
         "chart": racks_chart(tiles) if tiles else None,
         "trend": trend_chart(),

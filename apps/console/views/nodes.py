@@ -1,12 +1,12 @@
 from dataclasses import dataclass
 
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.audit.services import history
 from apps.console import rack_map
 from apps.console.rack_map import Tenant
+from apps.console.reserved import reservation_of
 from apps.console.wording import MEANINGS
 from apps.engine import model as engine
 from apps.engine.capacity import GpuClass, RackCapacity
@@ -34,11 +34,12 @@ def node(request: HttpRequest, node_id: int) -> HttpResponse:
     context = {
         "node": row,
         "live": live,
+        "reserved": reservation_of(live),
         "is_racked": not capacity.rack.is_placeholder,
         "gpus": _gpus(capacity, live),
         "launches": row.launches.select_related("attempt__job").order_by("-id")[:ROWS_SHOWN],
         "incidents": incidents_at(row),
-        "holds": Hold.objects.standing().filter(Q(node=row) | Q(rack=row.rack)).select_related("node"),
+        "holds": Hold.objects.standing().touching(row).select_related("node", "team"),
         "events": history("node", row.name)[:ROWS_SHOWN],
     }
     return render(request, "console/node.html", context)

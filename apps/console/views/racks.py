@@ -1,4 +1,3 @@
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -35,7 +34,7 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
         "large_slice_nodes": view.state.policy.large_slice_nodes,
         "trend": trend_chart(rack_id),
         "incidents": incidents_at(row),
-        "holds": Hold.objects.standing().filter(Q(rack=row) | Q(node__rack=row)).select_related("node"),
+        "holds": Hold.objects.standing().touching(row).select_related("node", "team"),
         "events": rack_history(row)[:EVENTS_SHOWN],
     }
     return render(request, "console/rack.html", context)

@@ -22,6 +22,7 @@ def reports(request: HttpRequest) -> HttpResponse:
     context = {
         "report": report,
         "fleet": report.fleet,
+        "has_idle_reservations": any(team.reserved_idle for team in report.teams),
         "periods": PERIODS,
         "is_behind": (timezone.now() - report.until).total_seconds() > LONGEST_GAP_S,
         "classes_chart": classes_chart(report),

@@ -125,7 +125,7 @@ def _retire_the_long_gone() -> bool:
 def _held_nodes() -> dict[str, str]:
     """Map each node to cordon to its reason. One with a job of ours stays open, for a restart in place."""
     reasons = {}
-    for hold in Hold.objects.standing().filter(starts_at__lte=timezone.now()):
+    for hold in Hold.objects.closed_to_all():
         nodes = (
             Node.objects.filter(id=hold.node_id) if hold.node_id else Node.objects.filter(rack=hold.rack_id)
         )

@@ -11,6 +11,7 @@ from apps.accounts.models import Role
 from apps.control.decider.deciding import as_decider
 from apps.control.decider.loading import load
 from apps.engine.maintenance import end_s
+from apps.engine.model import Job
 from apps.errors import Conflict
 from apps.fleet import services as fleet
 from apps.fleet.models import Hold, Node, Rack
@@ -20,28 +21,36 @@ from apps.words import listing
 
 @dataclass(frozen=True, slots=True)
 class Affected:
-    """The ids of the jobs that would still be there when the drain begins."""
+    """The ids of the jobs that would still be there when a drain or a reservation begins."""
 
     movable: list[int]
     unmovable: list[int]
 
+    @classmethod
+    def of(cls, jobs: Collection[Job]) -> "Affected":
+        return cls(
+            movable=sorted(job.id for job in jobs if job.yields),
+            unmovable=sorted(job.id for job in jobs if not job.yields),
+        )
+
+
+def jobs_there(target: Node | Rack, at: datetime | None) -> set[Job]:
+    """Return the jobs of ours that may still be on the target at that time, or now."""
+    at_s = (at or timezone.now()).timestamp()
+    snapshot = load()
+    nodes = snapshot.nodes.values()
+    its = [node for node in nodes if (node.id if isinstance(target, Node) else node.rack.id) == target.id]
+    tenants = {job for node in its for job in (*node.owners, *node.next_owners)}
+    return {
+        job
+        for job in tenants
+        if end_s(snapshot.state, job) > at_s and not (job.ends_because or job.is_observed)
+    }
+
 
 def preview(target: Node | Rack, actor: Actor, starts_at: datetime | None = None) -> Affected:
     require(actor, Role.OPERATOR)
-    begins_s = (starts_at or timezone.now()).timestamp()
-    snapshot = load()
-    nodes = snapshot.nodes.values()
-    drained = [node for node in nodes if (node.id if isinstance(target, Node) else node.rack.id) == target.id]
-    tenants = {job for node in drained for job in (*node.owners, *node.next_owners)}
-    jobs = {
-        job
-        for job in tenants
-        if end_s(snapshot.state, job) > begins_s and not (job.ends_because or job.is_observed)
-    }
-    return Affected(
-        movable=sorted(job.id for job in jobs if job.yields),
-        unmovable=sorted(job.id for job in jobs if not job.yields),
-    )
+    return Affected.of(jobs_there(target, starts_at))
 
 
 def drain(

@@ -54,18 +54,20 @@ def import_fleet(file: str, dry_run: bool, gpus_per_node: int | None, as_json: b
 @names_argument
 @rack_option
 @reason_option
-@click.option("--starts-at", type=Moment(), help="Makes it a maintenance window. [default: now]")
+@click.option("--team", help="Reserve them for this team.")
+@click.option("--starts-at", type=Moment(), help="Without --team, a maintenance window. [default: now]")
 @click.option("--ends-at", type=Moment(), help="[default: when it is released]")
 @json_option
 def hold(
     names: tuple[str, ...],
     are_racks: bool,
     reason: str,
+    team: str | None,
     starts_at: datetime | None,
     ends_at: datetime | None,
     as_json: bool,
 ) -> None:
-    """Keep new work off nodes or racks.
+    """Keep new work off nodes or racks, or reserve them for a team.
 
     Times are written as 2030-01-31T09:00, and are local unless they name an offset.
     """
@@ -73,10 +75,15 @@ def hold(
     kind: Kind = "rack" if are_racks else "node"
 
     def act(name: str) -> tuple[Hold, str]:
-        made = client.hold(kind, name, reason, starts_at=starts_at, ends_at=ends_at)
+        made = client.hold(kind, name, reason, starts_at=starts_at, ends_at=ends_at, team=team)
         start = f" from {local_time(made['starts_at'])}" if starts_at else ""
         end = f" until {local_time(made['ends_at'])}" if made["ends_at"] else ""
-        return made, f"{kind.title()} {name} is held{start}{end} (hold {made['id']})."
+        line = f"{kind.title()} {name} is {_held_or_reserved(made)}{start}{end} (hold {made['id']})."
+        if leaving := made.get("movable"):
+            line += f" Other teams' movable jobs will leave: {', '.join(map(str, leaving))}."
+        if staying := made.get("unmovable"):
+            line += f" Other teams' unmovable jobs will stay: {', '.join(map(str, staying))}."
+        return made, line
 
     act_on_each(names, act, as_json)
 
@@ -100,6 +107,14 @@ def release(names: tuple[str, ...], are_racks: bool, reason: str, hold_id: int |
     act_on_each(names, act, as_json)
 
 
+def _held_or_reserved(hold: Hold) -> str:
+    return f"reserved for {hold['team']}" if hold["team"] else "held"
+
+
+def _state(rack: Rack) -> str:
+    return ", ".join([rack["health"], *sorted({_held_or_reserved(hold) for hold in rack["holds"]})])
+
+
 def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
     if not fleet["nodes"]:
         yield "There are no racks yet. `rackconsole import FILE` adds them."
@@ -115,7 +130,11 @@ def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
 
     headings = ["RACK", "HEALTH", ">NODES", ">IDLE", ">USABLE", ">FRAGMENTATION"]
     rows = [
-        [rack["name"], rack["health"] + (", held" if rack["holds"] else ""), *cells(rack["nodes"], rack)]
+        [
+            rack["name"],
+            _state(rack),
+            *cells(rack["nodes"], rack),
+        ]
         for rack in found
     ]
     rows.append(["TOTAL", "", *cells(fleet["nodes"], fleet)])
