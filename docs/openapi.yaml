@@ -7477,6 +7477,11 @@ components:
           type: array
           items:
             type: string
+        racks_changed:
+          type: array
+          items:
+            type: string
+          description: Each change of a rack's GPU type, spine or alias, in words.
         nodes_added:
           type: array
           items:
@@ -7505,6 +7510,7 @@ components:
       - notes
       - racks
       - racks_added
+      - racks_changed
       - racks_removed
     Cluster:
       type: object
@@ -7526,12 +7532,18 @@ components:
           type: array
           items:
             type: string
+        servers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Server'
+          description: GPU servers that are not rack-scale, and in no figure.
       required:
       - backend
       - is_stale
       - observes_only
       - problem
       - seen_at
+      - servers
       - warnings
     Downtime:
       type: object
@@ -10030,6 +10042,19 @@ components:
       - ran_s
       - restart_s
       - waited_s
+    Server:
+      type: object
+      properties:
+        name:
+          type: string
+        gpu_type:
+          type: string
+        gpus:
+          type: integer
+      required:
+      - gpu_type
+      - gpus
+      - name
     Shape:
       type: object
       properties:

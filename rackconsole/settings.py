@@ -15,6 +15,7 @@ BACKEND = environment.choice("RACKCONSOLE_BACKEND", ["local", "kubernetes", "slu
 MANAGES = environment.choice("RACKCONSOLE_MODE", ["observe", "manage"], "observe") == "manage"
 POOL = environment.text("RACKCONSOLE_POOL")
 RACK_LABEL = environment.text("RACKCONSOLE_RACK_LABEL")
+SPINE_LABEL = environment.text("RACKCONSOLE_SPINE_LABEL")
 NODE_CONDITIONS = environment.text("RACKCONSOLE_NODE_CONDITIONS")
 SLURM_USER = environment.text("RACKCONSOLE_SLURM_USER")
 SLURM_DIR = Path(environment.text("RACKCONSOLE_SLURM_DIR") or DATA_DIR / "slurm").expanduser().absolute()

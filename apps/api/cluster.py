@@ -10,6 +10,12 @@ from apps.insight import cluster
 from apps.loops.pulse import pulses
 
 
+class ServerSerializer(Output):
+    name = serializers.CharField()
+    gpu_type = serializers.CharField()
+    gpus = serializers.IntegerField()
+
+
 class ClusterSerializer(Output):
     backend = serializers.CharField()
     observes_only = serializers.BooleanField()
@@ -17,6 +23,7 @@ class ClusterSerializer(Output):
     is_stale = serializers.BooleanField()
     problem = serializers.CharField(help_text="Why the latest look at the cluster failed, if it did.")
     warnings = texts()
+    servers = ServerSerializer(many=True, help_text="GPU servers that are not rack-scale, and in no figure.")
 
 
 class OtherJobSerializer(Output):

@@ -107,6 +107,7 @@ class ChangesSerializer(Output):
     gpus = serializers.IntegerField()
     racks_added = texts()
     racks_removed = texts()
+    racks_changed = texts(help_text="Each change of a rack's GPU type, spine or alias, in words.")
     nodes_added = texts()
     nodes_removed = texts()
     nodes_changed = texts(help_text="Moved to another rack, or given another number of GPUs.")

@@ -1,12 +1,15 @@
 """Reads any fleet file: Kubernetes nodes here, and plain lists of racks through `apps.formats.fleet`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from apps.clusters.kubernetes.objects import RACK_LABELS
 from apps.clusters.kubernetes.saved import read_objects
 from apps.clusters.kubernetes.view import view_of
+from apps.clusters.racks import traits_by_domain
+from apps.clusters.servers import find_servers, in_words
 from apps.clusters.view import NodeView
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NAME_CHARACTERS, MAX_NODES
@@ -24,13 +27,16 @@ _KINDS_READ = ("node", "pod", "list", "nodelist", "podlist")
 _KIND_KEY = re.compile(r'"kind"\s*+:|^[ \t-]*+(?:kind|apiVersion) *+:', re.MULTILINE)
 
 
-def read_fleet(data: bytes) -> Inventory:
-    """Return the racks and nodes of a file, in the order written. Raises `FormatError` for anything else."""
+def read_fleet(data: bytes, known_types: Mapping[str, str] | None = None) -> Inventory:
+    """Return the racks and nodes of a file, in the order written. Raises `FormatError` for anything else.
+
+    `known_types` gives racks' GPU types, for a file that does not.
+    """
     text = text_of(data, MAX_FILE_BYTES)
     if is_kubernetes(text):
         limit_values(text, MAX_VALUES)
-        return _inventory(view_of(kubernetes_objects(text)).nodes)
-    return read_racks(text)
+        return _inventory(view_of(kubernetes_objects(text)).nodes, known_types or {})
+    return read_racks(text, known_types)
 
 
 def is_kubernetes(text: str) -> bool:
@@ -65,11 +71,17 @@ def _check_one_rack(node: dict[str, Any], racks: dict[tuple[str, str], str]) -> 
             )
 
 
-def _inventory(nodes: Sequence[NodeView]) -> Inventory:
+def _inventory(nodes: Sequence[NodeView], known_types: Mapping[str, str]) -> Inventory:
     if not nodes:
         raise FormatError("the file has no Kubernetes node with GPUs")
     if len(nodes) > MAX_NODES:
         raise FormatError(f"the file has more than {MAX_NODES:,} nodes")
+    servers = find_servers(nodes)
+    left_out = {server.name for server in servers}
+    if not (nodes := [node for node in nodes if node.name not in left_out]):
+        raise FormatError("the file has only servers that are not rack-scale: no two share a rack label")
+    traits = traits_by_domain(nodes)
+    examples: defaultdict[str, dict[int, str]] = defaultdict(dict)
     racks: dict[str, list[NodeEntry]] = {}
     for node in nodes:
         if not node.domain:
@@ -77,12 +89,23 @@ def _inventory(nodes: Sequence[NodeView]) -> Inventory:
                 f"node {excerpt(node.name)} has no rack label, such as nvidia.com/gpu.clique; "
                 "leave such nodes out with `kubectl get nodes -l LABEL`"
             )
-        for name in node.name, node.domain:
+        for name in node.name, node.domain, *filter(None, (node.gpu_type, node.spine, node.alias)):
             if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
                 raise FormatError(f"{excerpt(name)} is not a name that Kubernetes allows")
         racks.setdefault(node.domain, []).append(NodeEntry(node.name, node.gpus or None))
-    examples = {node.gpus: node.name for node in nodes if node.gpus}
-    if len(examples) > 1:
-        sizes = listing([f"{excerpt(name)} has {count(gpus, 'GPU')}" for gpus, name in examples.items()])
-        raise FormatError(f"a fleet's nodes must all have the same number of GPUs, but {sizes}")
-    return Inventory(tuple(RackEntry(name, tuple(members)) for name, members in racks.items()))
+        gpu_type = traits[node.domain].gpu_type
+        if node.gpu_type not in ("", gpu_type):
+            both = f"has {node.gpu_type} GPUs, but others in its rack have {gpu_type}"
+            raise FormatError(f"node {excerpt(node.name)} {both}")
+        if node.gpus:
+            examples[gpu_type or known_types.get(node.domain, "")][node.gpus] = node.name
+    for by_size in examples.values():
+        if len(by_size) > 1:
+            sizes = listing([f"{excerpt(name)} has {count(gpus, 'GPU')}" for gpus, name in by_size.items()])
+            raise FormatError(f"nodes of one GPU type must all have the same number of GPUs, but {sizes}")
+    entries = tuple(
+        RackEntry(name, tuple(racks[name]), it.gpu_type or None, it.spine or None, it.alias or None)
+        for name, it in traits.items()
+    )
+    notes = tuple(f"Left out, as not rack-scale, {kind}." for kind in in_words(servers))
+    return Inventory(entries, notes, is_from_labels=True)

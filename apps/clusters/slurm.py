@@ -8,7 +8,8 @@ from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.engine.others import OtherJob
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
-from apps.formats.fleet.inventory import Inventory
+from apps.formats.fleet.gpu_types import gpu_type_named
+from apps.formats.fleet.inventory import Inventory, RackEntry
 from apps.formats.hostlist import HostlistError, expand
 from apps.words import listing
 
@@ -18,6 +19,7 @@ NODES_COMMAND = "scontrol --json show nodes"
 JOBS_COMMAND = "squeue --json"
 GPUS_IF_UNKNOWN = 4
 MAX_SEATS = 1_000_000
+_NO_BLOCK = RackEntry("", ())
 
 DOWN_STATES = frozenset({"DOWN", "FAIL", "ERROR"})
 _NOT_READY_STATES = frozenset({"NOT_RESPONDING", "UNKNOWN", "FUTURE", "INVALID_REG", "REBOOT_ISSUED"})
@@ -26,7 +28,8 @@ _HOLDS_NODES = frozenset({"RUNNING", "SUSPENDED", "CONFIGURING", "COMPLETING"})
 # Pending jobs that no free node would start.
 _NOT_ELIGIBLE = ("JobHeld", "Dependency", "BeginTime")
 
-_GRES_GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::[^:,(=]+)??(?:[:=]([0-9]{1,9}))?(?=$|[,(])")
+_GRES_GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^:,(=]+))??(?:[:=]([0-9]{1,9}))?(?=$|[,(])")
+_MIG_PROFILE = re.compile(r"[0-9]g\.[0-9]+gb")
 _TRES_GPUS = re.compile(r"(?:^|,)gres/gpu=([0-9]{1,9})")
 
 
@@ -34,7 +37,7 @@ def view_of(
     topology: Inventory, nodes: Record | None, jobs: Record | None, *, pool: str = "", own_drains: str = ""
 ) -> ClusterView:
     """Return the cluster's view. Every job is someone else's, as is a drain not starting `own_drains`."""
-    blocks = {node.name: rack.name for rack in topology.racks for node in rack.nodes}
+    blocks = {node.name: rack for rack in topology.racks for node in rack.nodes}
     job_records = [] if jobs is None else records(jobs, "jobs", JOBS_COMMAND)
     if nodes is None:
         node_records: list[Record] = [
@@ -63,13 +66,16 @@ def view_of(
     views = [
         NodeView(
             name,
-            blocks.get(name),
+            block.name or None,
             installed[name],
             _condition(states(node, "state")),
             _blocked_by(node, pool, own_drains, in_the_way.get(name, [])),
+            gpu_type=_gpu_type(text(node, "gres")) or block.gpu_type or "",
+            spine=block.spine or "",
+            alias=block.alias or "",
         )
         for node in node_records
-        if (name := text(node, "name")) in blocks or installed[name]
+        if (block := blocks.get(name := text(node, "name"), _NO_BLOCK)).name or installed[name]
     ]
     return ClusterView(tuple(views), tuple(others))
 
@@ -127,7 +133,13 @@ def _words(record: Record, key: str) -> list[str]:
 
 def _gpus(gres: str) -> int:
     """Count the GPUs in the likes of `gpu:gb200:4(S:0-1),nic:4`. No count means one."""
-    return sum(int(count or 1) for count in _GRES_GPUS.findall(gres))
+    return sum(int(count or 1) for _, count in _GRES_GPUS.findall(gres))
+
+
+def _gpu_type(gres: str) -> str:
+    """Return the first type named, but for MIG profiles such as `1g.5gb`."""
+    names = (name for name, _ in _GRES_GPUS.findall(gres) if name and not _MIG_PROFILE.search(name))
+    return gpu_type_named(next(names, ""))
 
 
 def _condition(state: frozenset[str]) -> Condition:

@@ -12,7 +12,7 @@ from apps.clusters.kubernetes.view import view_of
 from apps.clusters.view import ClusterView
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
-from apps.formats.fleet.inventory import Inventory, NodeEntry, RackEntry
+from apps.formats.fleet.inventory import TRAITS, Inventory, NodeEntry, RackEntry
 from apps.formats.fleet.reading import read_racks
 from apps.formats.fleet.topology import is_topology
 from apps.formats.fleet.topology_yaml import is_topology_yaml
@@ -32,6 +32,7 @@ class Snapshot:
         self._objects: list[dict[str, Any]] = []
         self._block_of_node: dict[str, str] = {}
         self._gpus_of_node: dict[str, int] = {}
+        self._traits: dict[tuple[str, str], str] = {}
         self._notes: list[str] = []
         self._has_slurm_topology = False
         self._slurm: dict[str, dict[str, Any]] = {}
@@ -53,14 +54,20 @@ class Snapshot:
             raise FormatError("output of Kubernetes and of Slurm cannot be read together")
 
     def view(
-        self, rack_label: str = "", pool: str = "", conditions: Collection[str] = FAULT_CONDITIONS
+        self,
+        rack_label: str = "",
+        pool: str = "",
+        conditions: Collection[str] = FAULT_CONDITIONS,
+        spine_label: str = "",
     ) -> ClusterView:
         if self._block_of_node:
             topology = self._topology()
             return slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
         if self._slurm:
             raise FormatError("Slurm's JSON names no racks; add the output of `scontrol show topology`")
-        view = view_of(self._objects, rack_label=rack_label, pool=pool, conditions=conditions)
+        view = view_of(
+            self._objects, rack_label=rack_label, pool=pool, conditions=conditions, spine_label=spine_label
+        )
         if not view.nodes:
             raise FormatError("there is no node with GPUs; give it `kubectl get nodes,pods -A -o json`")
         return view
@@ -83,6 +90,10 @@ class Snapshot:
     def _add_topology(self, inventory: Inventory) -> None:
         """Record each node's rack. A rack may appear in several files, but a node in only one rack."""
         for rack in inventory.racks:
+            for trait, words in TRAITS.items():
+                value = getattr(rack, trait)
+                if value and (other := self._traits.setdefault((rack.name, trait), value)) != value:
+                    raise FormatError(f"rack {rack.name} has both {other} and {value} as its {words}")
             for node in rack.nodes:
                 if (other := self._block_of_node.setdefault(node.name, rack.name)) != rack.name:
                     raise FormatError(f"node {node.name} is in both {other} and {rack.name}")
@@ -104,7 +115,11 @@ class Snapshot:
         blocks: dict[str, list[NodeEntry]] = {}
         for node, block in self._block_of_node.items():
             blocks.setdefault(block, []).append(NodeEntry(node, self._gpus_of_node.get(node)))
-        return Inventory(tuple(RackEntry(name, tuple(nodes)) for name, nodes in blocks.items()))
+        racks = []
+        for name, nodes in blocks.items():
+            gpu_type, spine, alias = (self._traits.get((name, trait)) for trait in TRAITS)
+            racks.append(RackEntry(name, tuple(nodes), gpu_type, spine, alias))
+        return Inventory(tuple(racks))
 
 
 def _split(text: str) -> tuple[str, list[dict[str, Any]]]:

@@ -38,6 +38,10 @@ class NodeView:
     blocked_by: str = ""
     """Why it can take none of our work, in words: another's cordon or drain, pods in the way, no pool."""
     faults: tuple[Fault, ...] = ()
+    gpu_type: str = ""
+    spine: str = ""
+    alias: str = ""
+    """What this node says that people call its rack."""
 
 
 @dataclass(frozen=True, slots=True)

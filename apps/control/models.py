@@ -99,6 +99,7 @@ class Survey(models.Model):
     problem = models.TextField(blank=True, help_text="Why the latest try failed, if it did.")
     warnings = models.JSONField(default=list)
     other_jobs = models.JSONField(default=list)
+    servers = models.JSONField(default=list, help_text="The GPU servers that are not rack-scale.")
 
     def __str__(self) -> str:
         return "cluster survey"

@@ -136,6 +136,12 @@ def on_repaired(target: Node | Rack, actor: Actor, reason: str, **_: object) -> 
         _end(target, actor, reason)
 
 
+def end_for_good(nodes: QuerySet[Node], actor: Actor, why: str) -> None:
+    """End the incidents of nodes that are no longer ours to watch."""
+    for node in nodes.filter(id__in=Incident.objects.filter(ended_at=None).values("node")):
+        _end(node, actor, why)
+
+
 def clear_waiting(target: Node | Rack) -> None:
     """Clear the signals that a repair answers: all that wait, except the cluster's own."""
     waiting = selectors.waiting().exclude(source=Source.BACKEND)

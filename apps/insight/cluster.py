@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.conf import settings
 
+from apps.clusters.servers import Server, in_words
 from apps.control.decider.loading import load
 from apps.control.models import Survey
 from apps.engine.capacity import is_split
@@ -23,6 +24,11 @@ class ClusterStatus:
     is_stale: bool
     problem: str
     warnings: list[str]
+    servers: list[Server]
+
+    @property
+    def servers_in_words(self) -> list[str]:
+        return in_words(self.servers)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +48,13 @@ class OtherJobReport:
 def status() -> ClusterStatus:
     survey = (is_cluster() and Survey.objects.defer("other_jobs").first()) or Survey()
     return ClusterStatus(
-        settings.BACKEND, observes_only(), survey.seen_at, Survey.is_stale(), survey.problem, survey.warnings
+        settings.BACKEND,
+        observes_only(),
+        survey.seen_at,
+        Survey.is_stale(),
+        survey.problem,
+        survey.warnings,
+        [Server(**server) for server in survey.servers],
     )
 
 

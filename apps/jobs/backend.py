@@ -45,6 +45,7 @@ def get_cluster() -> Cluster:
         return KubernetesBackend(
             manages=settings.MANAGES,
             rack_label=settings.RACK_LABEL,
+            spine_label=settings.SPINE_LABEL,
             pool=settings.POOL,
             folder=pod_logs_folder(),
             conditions=chosen(settings.NODE_CONDITIONS),

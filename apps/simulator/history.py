@@ -79,6 +79,10 @@ def scenario_from_history(
         raise FormatError(f"the movable share must be from 0 to 1, not {movable_share}")
     if not fleet.racks:
         raise FormatError("the fleet has no racks")
+    if len({node.gpus for rack in fleet.racks for node in rack.nodes if node.gpus}) > 1:
+        raise FormatError(
+            "a replay needs nodes that all have the same number of GPUs; give it one type's racks"
+        )
     return _Replayer(read_history(history, day_first=day_first), fleet, movable_share, seed).replay(name)
 
 

@@ -7,6 +7,7 @@ import click
 
 from apps.engine.capacity import GpuClass
 from apps.formats.errors import FormatError
+from apps.formats.fleet.inventory import TRAITS
 from apps.words import count, listing
 from rackconsole.cli.terminal import printable, show
 
@@ -32,6 +33,13 @@ NO_RACK = "(in no rack)"
     help="The Kubernetes label that names a node's rack. The known ones are detected.",
 )
 @click.option(
+    "--spine-label",
+    default="",
+    metavar="LABEL",
+    envvar="RACKCONSOLE_SPINE_LABEL",
+    help="The Kubernetes label that names a node's spine. The known ones are detected.",
+)
+@click.option(
     "--pool",
     default="",
     envvar="RACKCONSOLE_POOL",
@@ -49,6 +57,7 @@ def inspect(
     as_json: bool,
     slice_nodes: int | None,
     rack_label: str,
+    spine_label: str,
     pool: str,
     node_conditions: str,
 ) -> None:
@@ -75,7 +84,9 @@ def inspect(
             raise click.ClickException(printable(f"{file}: {error}")) from None
     try:
         report = report_on(
-            snapshot.view(rack_label, pool, chosen(node_conditions)), slice_nodes, snapshot.assumptions()
+            snapshot.view(rack_label, pool, chosen(node_conditions), spine_label),
+            slice_nodes,
+            snapshot.assumptions(),
         )
     except FormatError as error:
         raise click.ClickException(printable(str(error))) from None
@@ -83,11 +94,18 @@ def inspect(
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
+    from apps.clusters.servers import Server, in_words
+
     yield from _table(report)
     yield ""
     yield (
         f"{count(report['racks'], 'rack')}, {count(report['nodes'], 'node')}. "
         f"{count(report['slices'], 'slice')} of {report['slice_nodes']} could start now."
+    )
+    if len(report["by_type"]) > 1:
+        yield from _section("By GPU type", [_type_line(part) for part in report["by_type"]])
+    yield from _section(
+        "Not rack-scale, and in no figure", in_words(Server(**it) for it in report["servers"])
     )
     yield from _section(
         "Running, but split across racks",
@@ -100,24 +118,48 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
 
 def _table(report: dict[str, Any]) -> Iterator[str]:
-    """A class of GPUs has a column only if the cluster has some."""
+    """Yield the racks' table. A trait or a class of GPUs has a column only if the cluster has some."""
     classes = [name.value for name in GpuClass if report["gpus"][name]]
-    rows = [["RACK", "NODES", "IDLE", "USABLE", "FRAGMENTATION", *(name.upper() for name in classes)]]
+    traits = [trait for trait in TRAITS if any(rack[trait] for rack in report["by_rack"])]
+    rows = [
+        [
+            "RACK",
+            *(TRAITS[trait].upper() for trait in traits),
+            "NODES",
+            "IDLE",
+            "USABLE",
+            "FRAGMENTATION",
+            *(name.upper() for name in classes),
+        ]
+    ]
     parts: list[dict[str, Any]] = [*report["by_rack"], {**report, "name": "TOTAL"}]
     for part in parts:
         rows.append(
             [
                 printable(part["name"] or NO_RACK),
+                *(printable(part.get(trait, "")) for trait in traits),
                 *(f"{part[key]:,}" for key in ("nodes", "idle_nodes")),
                 *(f"{part[key]:.1%}" for key in ("usable_ratio", "fragmentation")),
                 *(f"{part['gpus'][name]:,}" for name in classes),
             ]
         )
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if classes:
-        yield " " * (first + 2 + sum(width + 2 for width in widths[: -len(classes)])) + "GPUs"
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+        yield " " * sum(width + 2 for width in widths[: -len(classes)]) + "GPUs"
+    for row in rows:
+        cells = enumerate(zip(row, widths, strict=True))
+        yield "  ".join(
+            cell.ljust(width) if at <= len(traits) else cell.rjust(width) for at, (cell, width) in cells
+        )
+
+
+def _type_line(part: dict[str, Any]) -> str:
+    return (
+        f"{part['gpu_type'] or 'Unknown type'}: {count(part['racks'], 'rack')}, "
+        f"{count(part['nodes'], 'node')}, {part['usable_ratio']:.1%} usable, "
+        f"{part['fragmentation']:.1%} fragmentation; "
+        f"{count(part['slices'], 'slice')} of {part['slice_nodes']} could start now"
+    )
 
 
 def _job(job: dict[str, Any]) -> str:

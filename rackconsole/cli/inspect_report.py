@@ -1,9 +1,12 @@
 """What `inspect` finds: the engine's figures for a view of a cluster, as JSON data."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from apps.clusters.nodes import HEALTH_BY_CONDITION, as_installed
+from apps.clusters.racks import RackTraits, traits_by_domain
+from apps.clusters.servers import find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition
 from apps.engine.capacity import is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
@@ -11,12 +14,15 @@ from apps.engine.others import as_jobs, hardware_of
 from apps.engine.placement import is_blocked_by_racks, place
 from apps.engine.policy import Policy
 from apps.engine.reasons import scattered
+from apps.engine.sizing import default_slice_nodes
 from apps.engine.state import State
 from apps.words import count
 
 
 def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[str]) -> dict[str, Any]:
     """The nodes of unknown domain are the last entry of `by_rack`, whose name is null."""
+    servers = find_servers(view.nodes)
+    view = without_servers(view, servers)
     state = _state_of(view)
     size = slice_nodes or state.slice_nodes
     figures = {rack: measure_rack(rack, size, state.policy).figures for rack in state.racks}
@@ -36,9 +42,18 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
         "slice_nodes": size,
         **total(figures.values()).as_data(),
         "by_rack": [
-            {"name": rack.name or None, "nodes": len(rack.nodes), **figures[rack].as_data()}
+            {
+                "name": rack.name or None,
+                "gpu_type": rack.gpu_type,
+                "spine": rack.spine,
+                "alias": rack.alias,
+                "nodes": len(rack.nodes),
+                **figures[rack].as_data(),
+            }
             for rack in figures
         ],
+        "by_type": [_of_type(state, name, slice_nodes) for name in state.node_gpus],
+        "servers": [asdict(server) for server in servers],
         "nodes_by_rack": {rack.name: [node.name for node in rack.nodes] for rack in figures if rack.name},
         "split": [
             about(job) | {"racks": list({seat.node.rack.name or None: None for seat in job.seats.values()})}
@@ -50,13 +65,30 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
     }
 
 
+def _of_type(state: State, gpu_type: str, slice_nodes: int | None) -> dict[str, Any]:
+    """Return one type's figures, by default for the slice that suits its own racks."""
+    racks = [rack for rack in state.racks if rack.gpu_type == gpu_type and not rack.is_placeholder]
+    size = slice_nodes or default_slice_nodes(len(rack.nodes) for rack in racks)
+    return {
+        "gpu_type": gpu_type,
+        "racks": len(racks),
+        "nodes": sum(len(rack.nodes) for rack in racks),
+        "slice_nodes": size,
+        **total(measure_rack(rack, size, state.policy).figures for rack in racks).as_data(),
+    }
+
+
 def _faults(view: ClusterView) -> list[str]:
     return [f"{node.name} counts as failed: {node.blocked_by}." for node in view.nodes if node.faults]
 
 
 def _state_of(view: ClusterView) -> State:
     domains = sorted(dict.fromkeys(node.domain or "" for node in view.nodes), key=lambda name: not name)
-    racks = {name: Rack(number, name, is_placeholder=not name) for number, name in enumerate(domains)}
+    traits = traits_by_domain(view.nodes)
+    racks = {
+        name: Rack(number, name, is_placeholder=not name, **traits.get(name, RackTraits())._asdict())
+        for number, name in enumerate(domains)
+    }
     nodes = {}
     for number, node in enumerate(as_installed(view.nodes)):
         is_out = node.faults or node.condition is Condition.DOWN

@@ -132,6 +132,7 @@ class FleetChanges(TypedDict):
     gpus: int
     racks_added: list[str]
     racks_removed: list[str]
+    racks_changed: list[str]
     nodes_added: list[str]
     nodes_removed: list[str]
     nodes_changed: list[str]

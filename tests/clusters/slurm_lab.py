@@ -104,14 +104,14 @@ class Lab:
 
 
 @contextmanager
-def slurm_lab(shared, *, racks=2, rack_nodes=6, cloud=False, settings=SETTINGS):
+def slurm_lab(shared, *, racks=2, rack_nodes=6, cloud=False, settings=SETTINGS, block_sizes=None):
     """`shared` is the one folder that the host and the nodes both see."""
     tree = _installed_tree()
     shared.mkdir(mode=0o755, parents=True, exist_ok=True)
     layout = {f"r{r}": [f"r{r}n{n}" for n in range(1, rack_nodes + 1)] for r in range(1, racks + 1)}
     with tempfile.TemporaryDirectory(prefix="rackconsole-slurm-") as state:
         lab = Lab(Path(state), shared, layout)
-        _configure(lab, cloud, settings)
+        _configure(lab, cloud, settings, block_sizes or rack_nodes)
         boot = [require("unshare"), "--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child"]
         boot += ["bash", HERE / "slurm_boot.sh", tree, state, shared, *([] if cloud else lab.nodes)]
         log = lab.state / "boot.log"
@@ -142,7 +142,7 @@ def _installed_tree():
     return tree
 
 
-def _configure(lab, cloud, settings):
+def _configure(lab, cloud, settings, block_sizes):
     hardware = "Sockets=1 CoresPerSocket=4 RealMemory=1000 Gres=gpu:gb200:4"
     nodes = [
         f"NodeName={name} NodeHostname=lab NodeAddr=127.1.{index // 250}.{index % 250 + 1} "
@@ -153,7 +153,7 @@ def _configure(lab, cloud, settings):
     blocks = [f"BlockName={rack} Nodes={','.join(names)}" for rack, names in lab.racks.items()]
     files = {
         "slurm.conf": [settings, CLOUD_SETTINGS if cloud else "", *nodes, *partitions],
-        "topology.conf": [*blocks, f"BlockSizes={len(lab.nodes) // len(lab.racks)}"],
+        "topology.conf": [*blocks, f"BlockSizes={block_sizes}"],
         "gres.conf": ["Name=gpu Type=gb200 File=/dev/nvidia[0-3]"],
         "cgroup.conf": ["CgroupPlugin=disabled"],
     }

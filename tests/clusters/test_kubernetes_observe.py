@@ -8,6 +8,8 @@ from apps.backends.base import BackendUnavailable
 from apps.backends.kubernetes import KubernetesBackend, api
 from apps.clusters.kubernetes.saved import read_objects
 from apps.clusters.kubernetes.view import view_of
+from apps.clusters.racks import traits_by_domain
+from apps.clusters.servers import Server, find_servers
 from apps.clusters.view import Condition
 from tests.clusters.kube_lab import NAMESPACE, PODS, kube_lab
 from tests.servers import eventually
@@ -96,3 +98,16 @@ def test_the_account_is_refused_every_write(lab, method):
     for path in "/api/v1/nodes", PODS, f"/api/v1/namespaces/{NAMESPACE}/services":
         target = path if method == "POST" else f"{path}/n05"
         assert lab.request(method, target, {"metadata": {}}, token=lab.console_token).status == 403
+
+
+def test_types_spines_aliases_and_servers_come_from_labels(lab, tmp_path):
+    backend = KubernetesBackend(manages=False, rack_label="", pool="", folder=tmp_path, spine_label="row")
+    product = "nvidia.com/gpu.product"
+    lab.add_node("server", "itself.0")
+    lab.kubectl("label", "node", "server", f"{product}=NVIDIA-H100-80GB-HBM3")
+    lab.kubectl("label", "node", "n00", f"{product}=NVIDIA-GB200", "row=s1", "rackconsole/alias=r07")
+    eventually(lambda: node_of(backend, "n00").gpu_type)
+    nodes = backend.survey().nodes
+    lab.call("DELETE", "/api/v1/nodes/server")
+    assert traits_by_domain(nodes)[DOMAINS[0]] == ("GB200", "s1", "r07")
+    assert find_servers(nodes) == [Server("server", "H100-80GB-HBM3", 4)]

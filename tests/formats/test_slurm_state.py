@@ -36,7 +36,7 @@ def test_a_topology_alone_is_ready_with_four_gpus_a_node():
 
 def test_a_node_in_no_block_is_listed_only_if_it_has_gpus():
     nodes = {"nodes": [node("login", gres=""), node("loose")]}
-    assert view_of(TOPOLOGY, nodes, None).nodes == (NodeView("loose", None, 4),)
+    assert view_of(TOPOLOGY, nodes, None).nodes == (NodeView("loose", None, 4, gpu_type="GB200"),)
 
 
 @pytest.mark.parametrize(

@@ -56,12 +56,16 @@ class KubernetesBackend:
         pool: str,
         folder: Path,
         conditions: Collection[str] = FAULT_CONDITIONS,
+        spine_label: str = "",
     ) -> None:
         """`folder` holds the logs of pods that have gone."""
         self._manages, self._rack_label, self._pool = manages, rack_label, pool
+        self._spine_label = spine_label
         self._api = Api(writes=manages)
         self._nodes = Mirror(
-            self._api, "/api/v1/nodes", partial(read_node, rack_label=rack_label, conditions=conditions)
+            self._api,
+            "/api/v1/nodes",
+            partial(read_node, rack_label=rack_label, conditions=conditions, spine_label=spine_label),
         )
         self._others = Mirror(self._api, "/api/v1/pods", partial(read_pod, manages=manages), UNFINISHED)
         self._mirroring = threading.Lock()
@@ -75,7 +79,9 @@ class KubernetesBackend:
         with self._mirroring:
             for_each(lambda refresh: refresh(), [self._nodes.refresh, self._others.refresh])
             nodes, pods = self._nodes.items.values(), self._others.items.values()
-            view = summarise(nodes, pods, rack_label=self._rack_label, pool=self._pool)
+            view = summarise(
+                nodes, pods, rack_label=self._rack_label, pool=self._pool, spine_label=self._spine_label
+            )
         if self._manages and not self._pool:
             return replace(view, warnings=(*view.warnings, UNPROTECTED))
         return view

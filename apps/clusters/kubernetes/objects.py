@@ -9,6 +9,7 @@ from typing import Any
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS, faults_in
 from apps.clusters.kubernetes.gangs import Gang, gang_of
 from apps.clusters.view import Condition, Fault
+from apps.formats.fleet.gpu_types import gpu_type_named
 
 Object = Mapping[str, Any]
 
@@ -23,6 +24,16 @@ RACK_LABELS = (
     "network.topology.nvidia.com/accelerator",
     "cloud.google.com/gce-topology-subblock",
 )
+SPINE_LABELS = (
+    "fabric.topograph.run/tier-1",
+    "network.topology.nvidia.com/spine",
+    "ib.coreweave.cloud/superpod",
+    "oci.oraclecloud.com/rdma.network_block_id",
+    "cloud.google.com/gce-topology-block",
+    "topology.k8s.aws/network-node-layer-2",
+)
+ALIAS_LABELS = ("rackconsole/alias", "node.coreweave.cloud/rack", "topology.kubernetes.io/rack")
+PRODUCT_LABEL = f"{GPU}.product"
 
 _POWERED_OFF = {"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown"}
 _QUANTITY = re.compile(r"\+?(\d{1,20}\.?\d*|\.\d+)(?:[eE]([+-]?\d{1,2})|([numkMGTPE]|[KMGTPE]i))?")
@@ -39,6 +50,9 @@ _SCALES = {
 class KubeNode:
     name: str
     rack_labels: Mapping[str, str]
+    spine_labels: Mapping[str, str]
+    alias: str
+    gpu_type: str
     gpus: int
     allocatable_gpus: int
     cpu: float
@@ -66,15 +80,19 @@ class KubePod:
     """None where it uses no GPUs."""
 
 
-def read_node(node: Object, rack_label: str = "", conditions: Collection[str] = FAULT_CONDITIONS) -> KubeNode:
+def read_node(
+    node: Object, rack_label: str = "", conditions: Collection[str] = FAULT_CONDITIONS, spine_label: str = ""
+) -> KubeNode:
     metadata, spec, status = node["metadata"], node.get("spec") or {}, node.get("status") or {}
     labels, capacity = metadata.get("labels") or {}, status.get("capacity") or {}
     allocatable = status.get("allocatable") or capacity
     taints = tuple((str(taint["key"]), str(taint.get("effect"))) for taint in spec.get("taints") or ())
-    wanted = (rack_label,) if rack_label else RACK_LABELS
     return KubeNode(
         name=_text(metadata, "name"),
-        rack_labels={key: _text(labels, key) for key in wanted if labels.get(key) not in (None, "")},
+        rack_labels=_among(labels, (rack_label,) if rack_label else RACK_LABELS),
+        spine_labels=_among(labels, (spine_label,) if spine_label else SPINE_LABELS),
+        alias=next(iter(_among(labels, ALIAS_LABELS).values()), ""),
+        gpu_type=gpu_type_named(_among(labels, (PRODUCT_LABEL,)).get(PRODUCT_LABEL, "")),
         # While the device plugin is down the capacity is 0, and only the label says what is installed.
         gpus=int(quantity(capacity.get(GPU, 0)) or quantity(labels.get(f"{GPU}.count") or 0)),
         allocatable_gpus=int(quantity(allocatable.get(GPU, 0))),
@@ -130,6 +148,10 @@ def seconds(timestamp: str | None) -> float:
         return 0
     moment = datetime.fromisoformat(timestamp)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _among(labels: Object, wanted: tuple[str, ...]) -> dict[str, str]:
+    return {key: _text(labels, key) for key in wanted if labels.get(key) not in (None, "")}
 
 
 def _text(holder: Object, key: str) -> str:

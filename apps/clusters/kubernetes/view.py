@@ -1,11 +1,21 @@
 """A cluster from its Node and Pod objects, whether kubectl saved them or the API server sent them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.gangs import Gang
-from apps.clusters.kubernetes.objects import GPU, RACK_LABELS, KubeNode, KubePod, Object, read_node, read_pod
+from apps.clusters.kubernetes.objects import (
+    GPU,
+    RACK_LABELS,
+    SPINE_LABELS,
+    KubeNode,
+    KubePod,
+    Object,
+    read_node,
+    read_pod,
+)
+from apps.clusters.servers import is_rack_scale
 from apps.clusters.view import ClusterView, NodeView
 from apps.engine.others import OtherJob
 from apps.formats.text import excerpt
@@ -26,6 +36,7 @@ def view_of(
     rack_label: str = "",
     pool: str = "",
     conditions: Collection[str] = FAULT_CONDITIONS,
+    spine_label: str = "",
 ) -> ClusterView:
     """Return the view that Nodes and Pods give. Of one listed twice the later wins. Raises `FormatError`."""
     nodes: dict[str, KubeNode] = {}
@@ -33,20 +44,27 @@ def view_of(
     for number, item in enumerate(objects, start=1):
         try:
             if item.get("kind") == "Node":
-                node = read_node(item, rack_label, conditions)
+                node = read_node(item, rack_label, conditions, spine_label)
                 nodes[node.name] = node
             elif item.get("kind") == "Pod" and (pod := read_pod(item)):
                 pods[pod.namespace, pod.name] = pod
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else excerpt(str(error))
             raise error_in(item, f"object {number} is not a valid {item['kind']}: {cause}") from None
-    return summarise(nodes.values(), pods.values(), rack_label=rack_label, pool=pool)
+    return summarise(nodes.values(), pods.values(), rack_label=rack_label, pool=pool, spine_label=spine_label)
 
 
 def summarise(
-    nodes: Collection[KubeNode], pods: Collection[KubePod], *, rack_label: str, pool: str
+    nodes: Collection[KubeNode],
+    pods: Collection[KubePod],
+    *,
+    rack_label: str,
+    pool: str,
+    spine_label: str = "",
 ) -> ClusterView:
     label = rack_label or _detect_rack_label(nodes)
+    racked = [node for node in nodes if label in node.rack_labels]
+    spine = spine_label or _in_wide_use(SPINE_LABELS, (node.spine_labels for node in racked))
     bystanders = defaultdict(list)
     for pod in pods:
         if not pod.gpus:
@@ -59,6 +77,9 @@ def summarise(
             node.condition,
             _obstacle(node, pool) or _crowding(node, bystanders.get(node.name, ())),
             faults=node.faults,
+            gpu_type=node.gpu_type,
+            spine=node.spine_labels.get(spine, ""),
+            alias=node.alias,
         )
         for node in nodes
         if node.gpus or label in node.rack_labels
@@ -67,16 +88,26 @@ def summarise(
     if views and not any(view.domain for view in views):
         wanted = f"the label {label}" if label else "a known rack label"
         warnings.append(f"No node has {wanted}. Set RACKCONSOLE_RACK_LABEL to the one that names its rack.")
+    if spine_label and racked and not any(view.spine for view in views):
+        warnings.append(f"No node has the label {spine_label}, which RACKCONSOLE_SPINE_LABEL names.")
     if pool and not any(key == pool for node in nodes for key, _ in node.taints):
         warnings.append(f"The pool is empty: no node has the taint {pool}.")
     return ClusterView(views, _jobs(pods), tuple(warnings))
 
 
-def _detect_rack_label(nodes: Iterable[KubeNode]) -> str:
-    """Return the best rack label in wide use. The commonest would change when a node left the fabric."""
-    uses = Counter(label for node in nodes if node.gpus for label in node.rack_labels)
-    uses = uses or Counter(label for node in nodes for label in node.rack_labels)
-    return next((label for label in RACK_LABELS if uses[label] * 4 > max(uses.values(), default=0)), "")
+def _detect_rack_label(nodes: Collection[KubeNode]) -> str:
+    """Return the label of the nodes likeliest to be in racks. Other servers may outnumber them."""
+    return (
+        _in_wide_use(RACK_LABELS, (node.rack_labels for node in nodes if is_rack_scale(node.gpu_type)))
+        or _in_wide_use(RACK_LABELS, (node.rack_labels for node in nodes if node.gpus))
+        or _in_wide_use(RACK_LABELS, (node.rack_labels for node in nodes))
+    )
+
+
+def _in_wide_use(best_first: Sequence[str], labels_of_nodes: Iterable[Mapping[str, str]]) -> str:
+    """Return the best label in wide use. The commonest would change when a node left the fabric."""
+    uses = Counter(label for labels in labels_of_nodes for label in labels)
+    return next((label for label in best_first if uses[label] * 4 > max(uses.values(), default=0)), "")
 
 
 def _obstacle(node: KubeNode, pool: str) -> str:

@@ -9,6 +9,7 @@ from apps.console.forms.importing import ImportForm
 from apps.control.services.importing import Changes, import_fleet
 from apps.errors import Conflict
 from apps.jobs.backend import is_cluster
+from apps.words import listing
 
 
 def import_page(request: HttpRequest) -> HttpResponse:
@@ -28,7 +29,8 @@ def import_page(request: HttpRequest) -> HttpResponse:
             if is_preview:
                 context = {"form": form, "changes": changes, "groups": _groups(changes)}
                 return render(request, "console/import_preview.html", context)
-            messages.success(request, f"The fleet now has {changes}.")
+            changed = f" Changed {listing(changes.racks_changed)}." if changes.racks_changed else ""
+            messages.success(request, f"The fleet now has {changes}.{changed}")
             return redirect("console:fleet")
     return render(request, "console/import.html", {"form": form})
 
@@ -38,6 +40,7 @@ def _groups(changes: Changes) -> list[tuple[str, list[str]]]:
         ("Racks removed", changes.racks_removed),
         ("Nodes removed", changes.nodes_removed),
         ("Nodes moved or resized", changes.nodes_changed),
+        ("Changes of GPU type, spine or alias", changes.racks_changed),
         ("Racks added", changes.racks_added),
         ("Nodes added", changes.nodes_added),
     ]

@@ -1,7 +1,7 @@
 """Keeps the database's picture of a shared cluster current. Only what changed is written."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
@@ -12,12 +12,17 @@ from django.utils import timezone
 from apps.audit.services import record
 from apps.backends.base import BackendUnavailable
 from apps.clusters.nodes import as_installed
-from apps.clusters.view import ClusterView, Condition
+from apps.clusters.racks import RackTraits
+from apps.clusters.servers import Server, find_servers, without_servers
+from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.control.reconciler.rack_identity import match_racks
+from apps.control.reconciler.rack_traits import record_traits
 from apps.engine.model import Health
 from apps.fleet.models import Gpu, Hold, Node, Rack
+from apps.fleet.selectors import hardware_by_type
 from apps.fleet.services import note_sizes
+from apps.health.incidents import end_for_good
 from apps.health.intake import report_conditions, report_faults
 from apps.jobs import backend
 from apps.loops.lease import Holder
@@ -29,6 +34,7 @@ logger = logging.getLogger(__name__)
 ACTOR = "sync loop"
 EVERY = timedelta(seconds=1.5)
 RETIRE_AFTER = timedelta(hours=1)
+NOT_RACK_SCALE = "not rack-scale"
 NODE_FIELDS = ("id", "name", "rack_id", "gpu_count", "condition", "blocked_by", "retired", "relabelled_at")
 
 
@@ -55,10 +61,17 @@ def observe_once(holder: Holder | None = None) -> None:
 
 @transaction.atomic
 def record_view(view: ClusterView) -> None:
-    changed = _record_survey(view)
+    survey, _ = Survey.objects.get_or_create(id=1)
     rows = {row.name: row for row in Node.with_retired.values_list(*NODE_FIELDS, named=True)}
+    rack_types = [name for name, sizes in hardware_by_type().items() if sizes.largest_rack > 1]
+    servers = find_servers(view.nodes, rack_types, [Server(**server) for server in survey.servers])
+    view = without_servers(view, servers)
+    changed = _record_survey(survey, view, servers)
+    changed |= _retire_servers([rows.pop(server.name) for server in servers if server.name in rows])
     view, rack_ids = match_racks(view, rows, ACTOR)
-    changed |= _record_nodes(view, rows, rack_ids)
+    racks = Rack.objects.in_bulk()
+    changed |= record_traits(view.nodes, rack_ids, racks, ACTOR)
+    changed |= _record_nodes(_as_installed(view, rows, rack_ids, racks), rows, rack_ids)
     report_faults(view.nodes, Policy.current().for_health())
     if changed:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
@@ -66,17 +79,48 @@ def record_view(view: ClusterView) -> None:
         wake(LoopName.SCHEDULE)
 
 
-def _record_survey(view: ClusterView) -> bool:
-    survey, _ = Survey.objects.get_or_create(id=1)
+def _record_survey(survey: Survey, view: ClusterView, servers: list[Server]) -> bool:
+    if (listed := [asdict(server) for server in servers]) != survey.servers:
+        Survey.objects.update(servers=listed)
     jobs = [asdict(job) | {"seats": [list(seat) for seat in job.seats]} for job in view.jobs]
     changed = {"other_jobs": jobs} if jobs != survey.other_jobs else {}
     Survey.objects.update(seen_at=timezone.now(), problem="", warnings=list(view.warnings), **changed)
     return bool(changed)
 
 
-def _record_nodes(view: ClusterView, rows: dict[str, Any], rack_ids: dict[str, int]) -> bool:
+def _retire_servers(rows: list[Any]) -> bool:
+    """Retire the servers that were once taken for nodes. One that is still in use is closed until then."""
+    if not (ids := [row.id for row in rows if not row.retired]):
+        return False
+    nodes = Node.objects.filter(id__in=ids)
+    closed = nodes.exclude(blocked_by=NOT_RACK_SCALE).update(blocked_by=NOT_RACK_SCALE)
+    planned = [node_id for plan in Plan.objects.filter(state=PlanState.RUNNING) for node_id in plan.node_ids]
+    unused = list(
+        nodes.exclude(gpus__claims__isnull=False).exclude(id__in=planned).values_list("id", flat=True)
+    )
+    if unused:
+        end_for_good(nodes.filter(id__in=unused), ACTOR, NOT_RACK_SCALE)
+        nodes.filter(id__in=unused).update(retired=True)
+        record(ACTOR, "set apart", "fleet", "fleet", f"{count(len(unused), 'server')}: {NOT_RACK_SCALE}")
+    return bool(closed or unused)
+
+
+def _as_installed(
+    view: ClusterView, rows: dict[str, Any], rack_ids: dict[str, int], racks: dict[int, Rack]
+) -> list[NodeView]:
+    """Judge the nodes by their racks' stored types, which outlast their labels."""
+
+    def typed(node: NodeView) -> NodeView:
+        home = racks.get(rows[node.name].rack_id) if not node.domain and node.name in rows else None
+        return replace(node, gpu_type=home.gpu_type) if home and home.gpu_type else node
+
+    known = {domain: RackTraits(racks[rack_id].gpu_type) for domain, rack_id in rack_ids.items()}
+    return as_installed([typed(node) for node in view.nodes], known)
+
+
+def _record_nodes(nodes: list[NodeView], rows: dict[str, Any], rack_ids: dict[str, int]) -> bool:
     written, conditions = [], {}
-    for seen in as_installed(view.nodes):
+    for seen in nodes:
         row = rows.get(seen.name)
         # A node that loses its label stays listed in its rack.
         rack_id = rack_ids.get(seen.domain or "") or (row.rack_id if row else _placeholder_id())
@@ -85,7 +129,7 @@ def _record_nodes(view: ClusterView, rows: dict[str, Any], rack_ids: dict[str, i
             written.append(Node(name=seen.name, **values))
         if seen.condition != (row.condition if row else Condition.READY):
             conditions[seen.name] = seen.condition
-    for name in rows.keys() - {seen.name for seen in view.nodes}:
+    for name in rows.keys() - {seen.name for seen in nodes}:
         if rows[name].condition != Condition.GONE and not rows[name].retired:
             conditions[name] = Condition.GONE
 

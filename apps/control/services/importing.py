@@ -1,6 +1,7 @@
 """Makes the fleet what a file says it is: all of it or nothing, and never under a running job."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,8 +11,10 @@ from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.audit.services import record
 from apps.clusters.fleet_file import read_fleet
+from apps.clusters.racks import RackTraits
 from apps.control.decider.deciding import as_decider
 from apps.control.models import Plan, PlanState
+from apps.control.services.imported_racks import changes_in_words, traits_after, write_traits
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Gpu, Node, Rack
@@ -36,6 +39,8 @@ class Changes:
     gpus: int = 0
     racks_added: list[str] = field(default_factory=list)
     racks_removed: list[str] = field(default_factory=list)
+    racks_changed: list[str] = field(default_factory=list)
+    """Each change of a rack's GPU type, spine or alias, in words."""
     nodes_added: list[str] = field(default_factory=list)
     nodes_removed: list[str] = field(default_factory=list)
     nodes_changed: list[str] = field(default_factory=list)
@@ -61,29 +66,35 @@ def import_fleet(
     if gpus_per_node is not None and not 1 <= gpus_per_node <= MOST_GPUS_PER_NODE:
         raise Invalid("gpus_per_node", f"must be from 1 to {MOST_GPUS_PER_NODE}")
     try:
-        inventory = read_fleet(data)
+        inventory = read_fleet(data, dict(Rack.with_retired.values_list("name", "gpu_type")))
     except FormatError as error:
         raise Invalid("file", str(error)) from None
     for node in (node for rack in inventory.racks for node in rack.nodes):
         if (gpus := gpus_per_node or node.gpus or 0) > MOST_GPUS_PER_NODE:
             raise Invalid("file", f"node {node.name} has {gpus:,} GPUs, but the most is {MOST_GPUS_PER_NODE}")
     if dry_run:
-        return _compare(inventory, gpus_per_node)[1]
+        return _compare(inventory, gpus_per_node)[-1]
     with as_decider() as holder, holder.transaction():
-        layout, changes = _compare(inventory, gpus_per_node)
+        layout, traits, changes = _compare(inventory, gpus_per_node)
         _write(layout, changes)
+        write_traits(traits)
         note_sizes()
         record(actor, "imported", "fleet", "fleet", str(changes))
     return changes
 
 
-def _compare(inventory: Inventory, gpus_per_node: int | None) -> tuple[Layout, Changes]:
+def _compare(
+    inventory: Inventory, gpus_per_node: int | None
+) -> tuple[Layout, dict[str, RackTraits], Changes]:
     old: Layout = {
         name: (rack, gpus) for name, rack, gpus in Node.objects.values_list("name", "rack__name", "gpu_count")
     }
     new: Layout = {}
-    known_gpus = commonest((gpus for _, gpus in old.values()), NVL72_GPUS_PER_NODE)
+    stored = Rack.with_retired.in_bulk(field_name="name")
+    traits = traits_after(inventory, stored)
+    usual_gpus = _usual_gpus(inventory, traits, old, stored)
     for rack in inventory.racks:
+        known_gpus = usual_gpus[traits[rack.name].gpu_type]
         new |= {node.name: (rack.name, gpus_per_node or node.gpus or known_gpus) for node in rack.nodes}
     old_racks, new_racks = _racks(old), _racks(new)
     changes = Changes(
@@ -92,13 +103,32 @@ def _compare(inventory: Inventory, gpus_per_node: int | None) -> tuple[Layout, C
         gpus=sum(gpus for _, gpus in new.values()),
         racks_added=[name for name in new_racks if name not in old_racks],
         racks_removed=[name for name in old_racks if name not in new_racks],
+        racks_changed=list(changes_in_words(traits, stored)),
         nodes_added=[name for name in new if name not in old],
         nodes_removed=[name for name in old if name not in new],
         nodes_changed=[name for name in new if old.get(name, new[name]) != new[name]],
         notes=list(inventory.notes),
     )
-    _refuse_if_in_use([*changes.nodes_removed, *changes.nodes_changed])
-    return new, changes
+    retyped = {
+        name for name in traits.keys() & old_racks if stored[name].gpu_type not in ("", traits[name].gpu_type)
+    }
+    in_retyped = [name for name, (rack, _) in old.items() if rack in retyped]
+    _refuse_if_in_use(dict.fromkeys([*changes.nodes_removed, *changes.nodes_changed, *in_retyped]))
+    return new, traits, changes
+
+
+def _usual_gpus(
+    inventory: Inventory, traits: Mapping[str, RackTraits], old: Layout, stored: Mapping[str, Rack]
+) -> dict[str, int]:
+    """Return each type's GPUs in a node: by the file, else as its nodes have now, else as the fleet's."""
+    in_file: defaultdict[str, list[int]] = defaultdict(list)
+    in_fleet: defaultdict[str, list[int]] = defaultdict(list)
+    for entry in inventory.racks:
+        in_file[traits[entry.name].gpu_type] += [node.gpus or 0 for node in entry.nodes]
+    for rack, gpus in old.values():
+        in_fleet[traits.get(rack, stored[rack]).gpu_type].append(gpus)
+    otherwise = commonest((gpus for _, gpus in old.values()), NVL72_GPUS_PER_NODE)
+    return {name: commonest(sizes, commonest(in_fleet[name], otherwise)) for name, sizes in in_file.items()}
 
 
 def _racks(layout: Layout) -> dict[str, None]:

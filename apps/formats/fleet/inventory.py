@@ -1,6 +1,9 @@
 """A fleet as a file describes it, whatever the file's format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+TRAITS = {"gpu_type": "GPU type", "spine": "spine", "alias": "alias"}
+"""What a rack may have beside its nodes, and the words for each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +17,11 @@ class NodeEntry:
 class RackEntry:
     name: str
     nodes: tuple[NodeEntry, ...]
+    gpu_type: str | None = None
+    """Like the next two: None where the file does not say, and empty where it says that there is none."""
+    spine: str | None = None
+    alias: str | None = None
+    alias_line: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +29,7 @@ class Inventory:
     racks: tuple[RackEntry, ...]
     notes: tuple[str, ...] = ()
     """Sentences on how the file was read, such as which rows were left out."""
+    is_from_labels: bool = False
 
     @property
     def node_count(self) -> int:

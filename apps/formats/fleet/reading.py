@@ -1,6 +1,7 @@
 """Reads a plain list of racks. The format is told from the text, never from a file name."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from apps.formats.errors import FormatError
@@ -14,14 +15,17 @@ from apps.formats.text import error_at, excerpt
 _FIRST_LINE = re.compile(r"^[ \t]*+[^\s#].*", re.MULTILINE)
 
 
-def read_racks(text: str) -> Inventory:
-    """Return the racks of a topology.conf, a topology.yaml or a table. Raises `FormatError`."""
+def read_racks(text: str, known_types: Mapping[str, str] | None = None) -> Inventory:
+    """Return the racks of a topology.conf, a topology.yaml or a table. Raises `FormatError`.
+
+    `known_types` gives racks' GPU types, for a table that has no column for them.
+    """
     if is_topology(text):
         return read_topology(text)
     if is_topology_yaml(text):
         return read_topology_yaml(text)
     with suppress(NoHeader):
-        return read_fleet_table(text)
+        return read_fleet_table(text, known_types or {})
     if not (first := _FIRST_LINE.search(text)):
         raise FormatError("the file names no racks: it has only comments")
     expected = "BlockName=NAME Nodes=LIST, topology.yaml, Kubernetes nodes, or a header such as rack,node"

@@ -1,11 +1,13 @@
 """Slurm's topology.conf or `scontrol show topology`. Each base block is a rack, or on request each leaf."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES, InventoryBuilder
 from apps.formats.fleet.inventory import Inventory, NodeEntry
+from apps.formats.fleet.spines import Parent, block_size, group_by_parents, group_by_sizes, group_the_rest
 from apps.formats.hostlist import HostlistError, expand
 from apps.formats.text import error_at, excerpt, sample
 
@@ -38,8 +40,18 @@ def read_topology(text: str) -> Inventory:
         raise FormatError(f"the topology is larger than {MAX_CHARACTERS // 2**20} MiB")
     builder = InventoryBuilder()
     first: tuple[int, str, str] | None = None
+    names: list[str] = []
+    sizes = 0, ""
+    parents_by_size: defaultdict[int, list[Parent]] = defaultdict(list)
     for line, statement in _statements(text):
         fields = _fields(line, statement)
+        if "blocksizes" in fields:
+            sizes = line, fields["blocksizes"]
+        elif "aggregatedblock" in fields:
+            size = block_size(line, fields.get("blocksize", "1"))
+            parents_by_size[size].append((line, "", fields["aggregatedblock"]))
+        elif fields.get("switches"):
+            parents_by_size[0].append((line, fields["switchname"], fields["switches"]))
         # An AggregatedBlock, like a switch above others, is several racks, each listed on its own too.
         kind = next((kind for kind in ("block", "switch") if f"{kind}name" in fields), None)
         if kind is None:
@@ -53,8 +65,13 @@ def read_topology(text: str) -> Inventory:
             raise error_at(line, f"a topology has blocks or switches, but line {first[0]} has a {first[1]}")
         if not fields.get("switches") and fields.get("level", "0") == "0":
             add_hostlist(builder, line, name, fields.get("nodes", ""))
+            names.append(name)
     if first is None:
         raise _why_no_blocks(text)
+    group_by_parents(builder, parents_by_size[min(parents_by_size, default=0)])
+    group_by_sizes(builder, *sizes, names)
+    if any(parents_by_size):
+        group_the_rest(builder, first[0], names)
     inventory = builder.build()
     if not inventory.racks:
         line, kind, name = first

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import InventoryBuilder
 from apps.formats.fleet.inventory import Inventory
+from apps.formats.fleet.spines import group_by_parents, group_by_sizes
 from apps.formats.fleet.topology import add_hostlist, require_leaves_as_racks
 from apps.formats.text import error_at, excerpt, sample
 from apps.formats.yaml_text import Reader, YamlMapping
@@ -15,6 +16,7 @@ _KIND_KEY = re.compile(r"""(?:block|tree|flat|ring)["']? *+:""", re.IGNORECASE)
 _TOPOLOGY_KEYS = {"topology", "cluster_default", "block", "tree", "flat", "ring", "torus3d"}
 # For each kind of topology: the key of its list, and the keys that an entry may have. The first is its name.
 _ENTRIES = {"block": ("blocks", ("block", "nodes")), "tree": ("switches", ("switch", "nodes", "children"))}
+_LISTS = {"nodes", "children", "block_sizes"}
 
 
 def is_topology_yaml(text: str) -> bool:
@@ -34,28 +36,42 @@ def read_topology_yaml(text: str) -> Inventory:
     for number, topology in enumerate(topology for topology in topologies if kind in topology):
         if kind == "tree" and not number:
             require_leaves_as_racks(text, topology.line)
-        for line, name, nodes in _racks(topology, kind):
+        section, entries = _section(topology, kind)
+        names, parents = [], []
+        for entry in entries:
+            line, name, nodes = entry.line, _text(entry, _ENTRIES[kind][1][0]), _hostlist(entry, "nodes")
+            if entry.get("children"):
+                parents.append((line, name, _hostlist(entry, "children")))
+                continue
             if first_with_nodes.setdefault(nodes, number) != number:
+                names.append("")  # An earlier topology has this rack, but it keeps its place in the order.
                 continue
             is_taken = first_with_name.setdefault(name, number) != number
-            add_hostlist(builder, line, f"{_text(topology, 'topology')}.{name}" if is_taken else name, nodes)
+            names.append(f"{_text(topology, 'topology')}.{name}" if is_taken else name)
+            add_hostlist(builder, line, names[-1], nodes)
+        group_by_parents(builder, parents)
+        group_by_sizes(builder, section.line, _hostlist(section, "block_sizes"), names)
     if not (inventory := builder.build()).racks:
         raise FormatError("the file names no racks: no topology has a block with nodes")
     return inventory
 
 
-def _racks(topology: YamlMapping, kind: str) -> Iterator[tuple[int, str, str]]:
-    """Yield each rack's line, name and host list."""
+def _section(topology: YamlMapping, kind: str) -> tuple[YamlMapping, list[YamlMapping]]:
+    """Return what is under a topology's `block` or `tree`, and the blocks or switches in that."""
     list_key, keys = _ENTRIES[kind]
     if not isinstance(topology[kind], YamlMapping) or list_key not in (
         section := _lower_keys(topology[kind])
     ):
         raise error_at(topology.line, f"`{kind}` has no `{list_key}` under it")
     _check_keys(section, {list_key, "block_sizes"}, kind)
-    for entry in map(_lower_keys, _mappings(section[list_key], section.line)):
+    entries = [*map(_lower_keys, _mappings(section[list_key], section.line))]
+    for entry in entries:
         _check_keys(entry, set(keys), keys[0])
-        if not entry.get("children"):
-            yield entry.line, _text(entry, keys[0]), re.sub(r" ?, ?", ",", _text(entry, "nodes"))
+    return section, entries
+
+
+def _hostlist(mapping: YamlMapping, key: str) -> str:
+    return re.sub(r" ?, ?", ",", _text(mapping, key))
 
 
 def _mappings(value: object, line: int) -> Iterator[YamlMapping]:
@@ -83,7 +99,7 @@ def _check_keys(mapping: YamlMapping, known: set[str], what: str) -> None:
 
 def _text(mapping: YamlMapping, key: str) -> str:
     value = mapping.get(key)
-    parts = [] if value is None else value if key == "nodes" and isinstance(value, list) else [value]
+    parts = [] if value is None else value if key in _LISTS and isinstance(value, list) else [value]
     if not all(isinstance(part, str) for part in parts):
         raise error_at(mapping.line, f"`{key}` should be text; put it in quotes")
     return ",".join(parts).strip()

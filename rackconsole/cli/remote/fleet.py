@@ -149,6 +149,7 @@ def _change_lines(changes: FleetChanges) -> Iterator[str]:
     groups = {
         "Racks added": changes["racks_added"],
         "Racks removed": changes["racks_removed"],
+        "Changes of GPU type, spine or alias": changes["racks_changed"],
         "Nodes added": changes["nodes_added"],
         "Nodes retired": changes["nodes_removed"],
         "Nodes moved or resized": changes["nodes_changed"],
