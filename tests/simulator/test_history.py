@@ -117,3 +117,9 @@ def test_every_job_kept_can_run_on_the_fleet(racks, jobs, policy):
     scenario = replay("\n".join(["submit,nodes,run_time,slice_nodes", *rows]), racks).scenario
     runs = simulate(scenario, policy(scenario))
     assert [run.job for run in runs if run.ending is Ending.DONE] == list(scenario.jobs)
+
+
+def test_a_fleet_with_nodes_of_two_sizes_is_refused():
+    fleet = Inventory(tuple(RackEntry(f"r{gpus}", (NodeEntry(f"n{gpus}", gpus),)) for gpus in (4, 8)))
+    with pytest.raises(FormatError, match="give it one type's racks"):
+        scenario_from_history(b"", fleet, name="mixed")
