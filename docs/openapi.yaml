@@ -827,12 +827,20 @@ paths:
       summary: Get the fleet's usable ratio and fragmentation
       parameters:
       - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
+      - in: query
         name: slice
         schema:
           type: integer
           maximum: 100000
           minimum: 1
-        description: In nodes. By default, the fleet's own.
+        description: In nodes. By default, the fleet's or the GPU type's own.
       tags:
       - fleet
       security:
@@ -955,6 +963,65 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Advice'
+          description: ''
+  /api/v1/fleet/aliases/:
+    get:
+      operationId: fleet_aliases_retrieve
+      description: Needs the viewer role. Other answers give a rack by its name. This
+        measures nothing, so it is cheaper than `racks/`.
+      summary: List the racks that have an alias
+      tags:
+      - fleet
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AliasList'
           description: ''
   /api/v1/fleet/attention/:
     get:
@@ -1113,12 +1180,20 @@ paths:
       summary: Count the slices that would fit after defragmentation
       parameters:
       - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
+      - in: query
         name: slice
         schema:
           type: integer
           maximum: 100000
           minimum: 1
-        description: In nodes. By default, the fleet's own.
+        description: In nodes. By default, the fleet's or the GPU type's own.
       tags:
       - fleet
       security:
@@ -2083,7 +2158,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        description: Its name.
+        description: Its name or alias.
       tags:
       - incidents
       security:
@@ -2432,7 +2507,7 @@ paths:
           type: boolean
       - name: rack
         in: query
-        description: The name of a rack where it has nodes now.
+        description: The name or alias of a rack where it has nodes now.
         schema:
           type: string
       - name: state
@@ -3643,7 +3718,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        description: Its name.
+        description: Its name or alias.
       tags:
       - nodes
       security:
@@ -3957,7 +4032,7 @@ paths:
           type: integer
           maximum: 100000
           minimum: 1
-        description: In nodes. By default, the fleet's own.
+        description: In nodes. By default, the fleet's or the GPU type's own.
       tags:
       - nodes
       security:
@@ -4963,7 +5038,16 @@ paths:
           type: string
           minLength: 1
           maxLength: 200
-        description: Part of its name, or of a node's, job's or team's in it.
+        description: Part of its name, alias or spine, or of a node, job or team in
+          it.
+      - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
       - name: limit
         in: query
         description: Rows on a page. More than 1,000 gives that many.
@@ -5008,7 +5092,7 @@ paths:
           type: integer
           maximum: 100000
           minimum: 1
-        description: In nodes. By default, the fleet's own.
+        description: In nodes. By default, the fleet's or the GPU type's own.
       tags:
       - racks
       security:
@@ -5080,7 +5164,7 @@ paths:
           type: integer
           maximum: 100000
           minimum: 1
-        description: In nodes. By default, the fleet's own.
+        description: In nodes. By default, the fleet's or the GPU type's own.
       tags:
       - racks
       security:
@@ -5128,6 +5212,90 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rack'
+          description: ''
+  /api/v1/racks/{name}/alias/:
+    post:
+      operationId: racks_alias_create
+      description: Needs the operator role. An alias must be unlike every other rack's
+        name and alias. Routes take it in place of the name.
+      summary: Set or clear its alias
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AliasRequest'
+        required: true
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
         '200':
           content:
             application/json:
@@ -5716,6 +5884,14 @@ paths:
       summary: Get a period's GPU-hours and waits
       parameters:
       - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
+      - in: query
         name: period
         schema:
           enum:
@@ -5787,6 +5963,14 @@ paths:
       description: Needs the viewer role.
       summary: Download one of a report's tables
       parameters:
+      - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
       - in: query
         name: period
         schema:
@@ -5871,11 +6055,19 @@ paths:
       summary: Get the last day's figures, of the fleet or a rack
       parameters:
       - in: query
+        name: gpu_type
+        schema:
+          type: string
+          minLength: 1
+          default: ''
+          maxLength: 200
+        description: Only the racks of this GPU type.
+      - in: query
         name: rack
         schema:
           type: string
           minLength: 1
-        description: Its name.
+        description: Its name or alias.
       tags:
       - reports
       security:
@@ -7311,6 +7503,40 @@ components:
           items: {}
       required:
       - alerts
+    Alias:
+      type: object
+      properties:
+        name:
+          type: string
+        alias:
+          type: string
+      required:
+      - alias
+      - name
+    AliasList:
+      type: object
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Alias'
+        next:
+          type: string
+          nullable: true
+      required:
+      - next
+      - results
+    AliasRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        alias:
+          type: string
+          description: Empty to clear it.
+      required:
+      - alias
+      additionalProperties: false
     Attempt:
       type: object
       properties:
@@ -9548,6 +9774,10 @@ components:
           type: number
           format: double
           readOnly: true
+        gpu_type:
+          type: string
+          description: If set, its moves and figures are of this type alone.
+          maxLength: 100
       required:
       - after
       - automatic
@@ -9560,6 +9790,7 @@ components:
       - for_job
       - gain_nodes
       - gain_slices
+      - gpu_type
       - id
       - is_advice
       - moves
@@ -9633,7 +9864,11 @@ components:
           type: string
           nullable: true
           minLength: 1
-          description: Empty this rack.
+          description: Empty this rack, by name or alias.
+        gpu_type:
+          type: string
+          default: ''
+          description: Open slices of this type only.
       additionalProperties: false
     Point:
       type: object
@@ -9888,6 +10123,15 @@ components:
           description: How many more fit now.
         name:
           type: string
+        alias:
+          type: string
+          description: The name that people use. Empty if it has none.
+        gpu_type:
+          type: string
+          description: Empty if it is not known.
+        spine:
+          type: string
+          description: The group of racks one network level up. Empty if not known.
         health:
           enum:
           - healthy
@@ -9905,7 +10149,9 @@ components:
           items:
             $ref: '#/components/schemas/Hold'
       required:
+      - alias
       - fragmentation
+      - gpu_type
       - gpus
       - health
       - health_reason
@@ -9914,6 +10160,7 @@ components:
       - name
       - nodes
       - slices
+      - spine
       - usable_ratio
     RackUsage:
       type: object
@@ -9969,6 +10216,9 @@ components:
       properties:
         period:
           type: string
+        gpu_type:
+          type: string
+          description: If one was asked for. `teams` and `waits` are then empty.
         since:
           type: string
           format: date-time
@@ -10002,6 +10252,7 @@ components:
             $ref: '#/components/schemas/Waits'
       required:
       - fleet
+      - gpu_type
       - over_time
       - period
       - racks

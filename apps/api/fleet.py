@@ -9,13 +9,14 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.accounts.access import user_of
-from apps.api.inputs import DryRunQuery, Query
+from apps.api.inputs import DryRunQuery, GpuTypeQuery, Query
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts, whole_list
 from apps.clusters.fleet_file import MAX_FILE_BYTES
 from apps.control.decider.loading import load
 from apps.control.services.importing import import_fleet
 from apps.engine.state import State
+from apps.fleet.aliases import aliases
 from apps.insight import attention, slice_advice
 from apps.insight.overview import overview
 from apps.insight.potential import potential
@@ -24,8 +25,15 @@ from apps.jobs.models import Job
 
 class SliceQuery(Query):
     slice = serializers.IntegerField(
-        default=None, min_value=1, max_value=100_000, help_text="In nodes. By default, the fleet's own."
+        default=None,
+        min_value=1,
+        max_value=100_000,
+        help_text="In nodes. By default, the fleet's or the GPU type's own.",
     )
+
+
+class FiguresQuery(SliceQuery, GpuTypeQuery):
+    pass
 
 
 class ImportQuery(DryRunQuery):
@@ -50,6 +58,11 @@ class FleetSerializer(FiguresSerializer):
     slice_nodes = serializers.IntegerField()
     racks = serializers.IntegerField()
     nodes = serializers.IntegerField()
+
+
+class AliasSerializer(Output):
+    name = serializers.CharField()
+    alias = serializers.CharField()
 
 
 class AttentionSerializer(Output):
@@ -122,12 +135,14 @@ def _gpu_types(state: State) -> list[dict[str, object]]:
 
 
 class FleetView(APIView):
-    @operation("Get the fleet's usable ratio and fragmentation", FleetSerializer, query=SliceQuery)
+    @operation("Get the fleet's usable ratio and fragmentation", FleetSerializer, query=FiguresQuery)
     def get(self, request: Request) -> Response:
-        fleet = overview(SliceQuery.read(request.query_params)["slice"])
+        asked = FiguresQuery.read(request.query_params)
+        fleet = overview(asked["slice"], gpu_type=asked["gpu_type"])
+        racks = [capacity.rack for capacity in fleet.chosen]
         sizes = {
-            "racks": sum(not rack.is_placeholder for rack in fleet.state.racks),
-            "nodes": sum(len(rack.nodes) for rack in fleet.state.racks),
+            "racks": sum(not rack.is_placeholder for rack in racks),
+            "nodes": sum(len(rack.nodes) for rack in racks),
         }
         types = {"gpu_types": _gpu_types(fleet.state)}
         return Response({"slice_nodes": fleet.slice_nodes, **sizes, **types, **fleet.figures.as_data()})
@@ -142,9 +157,19 @@ class AttentionView(APIView):
 
 
 class PotentialView(APIView):
-    @operation("Count the slices that would fit after defragmentation", PotentialSerializer, query=SliceQuery)
+    @operation(
+        "Count the slices that would fit after defragmentation", PotentialSerializer, query=FiguresQuery
+    )
     def get(self, request: Request) -> Response:
-        return Response(PotentialSerializer(potential(SliceQuery.read(request.query_params)["slice"])).data)
+        asked = FiguresQuery.read(request.query_params)
+        return Response(PotentialSerializer(potential(asked["slice"], asked["gpu_type"])).data)
+
+
+class AliasesView(APIView):
+    @operation("List the racks that have an alias", whole_list(AliasSerializer))
+    def get(self, request: Request) -> Response:
+        """Other answers give a rack by its name. This measures nothing, so it is cheaper than `racks/`."""
+        return one_page(AliasSerializer, [{"name": name, "alias": it} for name, it in aliases().items()])
 
 
 class AdviceView(APIView):

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 
 from apps.accounts.access import allows, user_of
 from apps.accounts.models import Role
-from apps.api.inputs import ID_IN_PATH, LARGEST_ID, Input, Query, ReasonInput, name_filter
+from apps.api.inputs import ID_IN_PATH, LARGEST_ID, Input, Query, RackFilter, ReasonInput, name_filter
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers, one_page, texts, whole_list
 from apps.control.models import Policy
@@ -85,7 +85,7 @@ class SignalQuery(Query):
 
 class IncidentQuery(Query):
     node = name_filter("node__name")
-    rack = name_filter("rack__name")
+    rack = RackFilter(source="rack__name")
     open = serializers.BooleanField(required=False, source="ended_at__isnull")
 
 

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from apps.accounts.access import user_of
 from apps.accounts.models import Role
-from apps.api.inputs import ID_IN_PATH, Query, ReasonInput, name_filter
+from apps.api.inputs import ID_IN_PATH, Query, RackFilter, ReasonInput, name_filter
 from apps.api.operations import operation
 from apps.fleet import services
 from apps.fleet.models import Hold
@@ -14,7 +14,7 @@ from apps.fleet.models import Hold
 
 class HoldQuery(Query):
     node = name_filter("node__name")
-    rack = serializers.CharField(required=False, trim_whitespace=False, help_text="On it, or on its nodes.")
+    rack = RackFilter(help_text="On it, or on its nodes.")
     owner = serializers.CharField(required=False)
     team = name_filter("team__name")
     standing = serializers.BooleanField(default=True, help_text="False for those released or over.")

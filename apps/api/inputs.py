@@ -7,6 +7,8 @@ from typing import Any
 
 from rest_framework import serializers
 
+from apps.fleet.aliases import rack_name_for
+
 LARGEST_ID = 2**63 - 1
 ID_IN_PATH = "[0-9]{1,18}"
 MOST_NAMED = 10
@@ -69,5 +71,19 @@ class ReasonInput(Input):
     reason = serializers.CharField(default="", allow_blank=True, max_length=2000)
 
 
+class GpuTypeQuery(Query):
+    gpu_type = serializers.CharField(default="", max_length=200, help_text="Only the racks of this GPU type.")
+
+
 def name_filter(lookup: str) -> serializers.CharField:
     return serializers.CharField(required=False, source=lookup, trim_whitespace=False, help_text="Its name.")
+
+
+class RackFilter(serializers.CharField):
+    """Reads a rack's name or alias, and gives its name."""
+
+    def __init__(self, help_text: str = "Its name or alias.", **options: Any) -> None:
+        super().__init__(required=False, trim_whitespace=False, help_text=help_text, **options)
+
+    def run_validation(self, *data: Any) -> Any:
+        return rack_name_for(super().run_validation(*data))

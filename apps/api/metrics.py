@@ -15,8 +15,9 @@ from rest_framework.views import APIView
 
 from apps.accounts.models import Role
 from apps.control.models import Tally
-from apps.engine.capacity import GpuClass
+from apps.engine.capacity import GpuClass, measure_rack, total
 from apps.engine.model import Cause
+from apps.engine.state import State
 from apps.health.models import Brake, Incident
 from apps.insight.overview import overview
 from apps.jobs.models import Job, JobState
@@ -64,6 +65,42 @@ def _capacity() -> Iterator[Metric]:
     fragmentation = {name: figures.fragmentation for name, figures in racks.items()}
     yield _gauges("rack_fragmentation_ratio", "Each rack's fragmentation.", "rack", fragmentation)
     yield _gauge("paused", "1 while scheduling is paused.", view.state.policy.paused)
+    yield _rack_info(view.state)
+    yield from _capacity_by_type(view.state)
+
+
+def _rack_info(state: State) -> Metric:
+    labels = ["rack", "alias", "gpu_type", "spine"]
+    family = GaugeMetricFamily("rackconsole_rack_info", "Always 1. Join on `rack`.", labels=labels)
+    for rack in state.racks:
+        if not rack.is_placeholder:
+            family.add_metric([rack.name, rack.alias, rack.gpu_type, rack.spine], 1)
+    return family
+
+
+def _capacity_by_type(state: State) -> Iterator[Metric]:
+    types = {name: state.of_type(name) for name in state.node_gpus if name}
+    figures = {
+        name: total(measure_rack(rack, nodes.slice_nodes, state.policy).figures for rack in nodes.racks)
+        for name, nodes in types.items()
+    }
+    sizes = {name: nodes.slice_nodes for name, nodes in types.items()}
+    yield _gauges("type_slice_nodes", "The slice size of each GPU type's figures.", "gpu_type", sizes)
+    gpus = GaugeMetricFamily(
+        "rackconsole_type_gpus", "Each type's GPUs by class.", labels=["gpu_type", "class"]
+    )
+    for name, of_type in figures.items():
+        for use in GpuClass:
+            gpus.add_metric([name, use.value], of_type.gpus[use])
+    yield gpus
+    for metric, meaning, figure in [
+        ("type_usable_ratio", "Each GPU type's usable-GPU ratio.", "usable_ratio"),
+        ("type_fragmentation_ratio", "Each GPU type's fragmentation.", "fragmentation"),
+        ("type_free_slices", "Slices that would start now on each GPU type.", "slices"),
+    ]:
+        yield _gauges(
+            metric, meaning, "gpu_type", {name: getattr(it, figure) for name, it in figures.items()}
+        )
 
 
 def _jobs() -> Iterator[Metric]:

@@ -10,7 +10,7 @@ from apps.api.audit import EventSerializer, page_of_events
 from apps.api.equipment import EquipmentViewSet
 from apps.api.fleet import SliceQuery
 from apps.api.holds import HoldSerializer
-from apps.api.inputs import Query, name_filter
+from apps.api.inputs import Query, RackFilter
 from apps.api.job_outputs import LaunchSerializer
 from apps.api.operations import operation
 from apps.api.outputs import Output, numbers, one_of, one_page, whole_list
@@ -26,7 +26,7 @@ from apps.jobs.models import Claim
 
 
 class NodeQuery(Query):
-    rack = name_filter("rack__name")
+    rack = RackFilter(source="rack__name")
     health = one_of(engine.Health, required=False)
     needs_repair = serializers.BooleanField(required=False)
 

@@ -17,6 +17,7 @@ from apps.control.decider.plan_records import cells
 from apps.control.models import Move, Plan, PlanRack, PlanState
 from apps.control.services import plans
 from apps.errors import Invalid
+from apps.fleet.aliases import rack_name_for
 from apps.fleet.models import Rack
 from apps.insight import plan_history
 
@@ -36,11 +37,12 @@ class PlanInput(Input):
         default=None, allow_null=True, help_text="To open. By default, all that can be."
     )
     rack = serializers.CharField(
-        default=None, allow_null=True, trim_whitespace=False, help_text="Empty this rack."
+        default=None, allow_null=True, trim_whitespace=False, help_text="Empty this rack, by name or alias."
     )
+    gpu_type = serializers.CharField(default="", allow_blank=True, help_text="Open slices of this type only.")
 
     def validate_rack(self, name: str | None) -> Rack | None:
-        rack = Rack.objects.filter(name=name).first()
+        rack = None if name is None else Rack.objects.filter(name=rack_name_for(name)).first()
         if name is not None and rack is None:
             raise Invalid("rack", f"there is no rack {name!r}")
         return rack
@@ -64,6 +66,7 @@ class PlanSerializer(serializers.ModelSerializer[Plan]):
             *("id", "state", "reason", "slice_nodes", "rack", "for_job", "is_advice", "moves", "gain_slices"),
             *("cost_gpu_hours", "before", "after", "created_by", "created_at", "started_at", "ended_at"),
             *("automatic", "gain_nodes", "real_slices", "real_nodes", "fell_short", "spent_gpu_hours"),
+            "gpu_type",
         ]
 
 

@@ -8,16 +8,19 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.accounts.access import user_of
 from apps.api.audit import EventSerializer, page_of_events
 from apps.api.equipment import EquipmentViewSet
-from apps.api.fleet import SliceQuery
+from apps.api.fleet import FiguresQuery, SliceQuery
 from apps.api.holds import HoldSerializer
+from apps.api.inputs import Input
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of
 from apps.api.paging import Pages
 from apps.engine.capacity import Figures
 from apps.engine.model import Health
 from apps.engine.spares import Loan, Spares
+from apps.fleet.aliases import rack_name_for, set_alias
 from apps.fleet.models import Rack
 from apps.fleet.selectors import rack_history
 from apps.insight import rack_filter
@@ -26,17 +29,26 @@ from apps.insight.overview import Overview, overview
 SORTED_FIGURES = ["usable_ratio", "fragmentation", "idle_nodes", "slices"]
 
 
-class RackQuery(SliceQuery):
+class RackQuery(FiguresQuery):
     only = one_of(
         filter(None, rack_filter.KINDS), required=False, help_text="An open one has room for a slice."
     )
     find = serializers.CharField(
-        required=False, max_length=200, help_text="Part of its name, or of a node's, job's or team's in it."
+        required=False,
+        max_length=200,
+        help_text="Part of its name, alias or spine, or of a node, job or team in it.",
     )
+
+
+class AliasInput(Input):
+    alias = serializers.CharField(allow_blank=True, help_text="Empty to clear it.")
 
 
 class RackSerializer(FiguresSerializer):
     name = serializers.CharField()
+    alias = serializers.CharField(help_text="The name that people use. Empty if it has none.")
+    gpu_type = serializers.CharField(help_text="Empty if it is not known.")
+    spine = serializers.CharField(help_text="The group of racks one network level up. Empty if not known.")
     health = one_of(Health)
     health_reason = serializers.CharField()
     nodes = serializers.IntegerField()
@@ -74,7 +86,12 @@ class RackViewSet(EquipmentViewSet):
 
     @cached_property
     def fleet(self) -> Overview:
-        return overview(SliceQuery.read(self.request.query_params)["slice"])
+        asked = FiguresQuery.read(self.request.query_params)
+        return overview(asked["slice"], gpu_type=asked["gpu_type"])
+
+    def get_object(self) -> Any:
+        self.kwargs["name"] = rack_name_for(self.kwargs["name"])
+        return super().get_object()
 
     def get_serializer_context(self) -> dict[str, Any]:
         if getattr(self, "swagger_fake_view", False):
@@ -83,7 +100,7 @@ class RackViewSet(EquipmentViewSet):
 
     def filter_queryset(self, queryset: QuerySet[Rack, Any]) -> QuerySet[Rack, Any]:
         asked = RackQuery.read(self.request.query_params)
-        if "only" in asked or "find" in asked:
+        if "only" in asked or "find" in asked or asked["gpu_type"]:
             picked = rack_filter.pick(self.fleet, asked.get("only", ""), asked.get("find", ""))
             queryset = queryset.filter(id__in=picked.rack_ids)
         key = self.request.query_params.get("ordering", "").removeprefix("-")
@@ -100,6 +117,13 @@ class RackViewSet(EquipmentViewSet):
 
     @operation("Get a rack", RackSerializer, query=SliceQuery)
     def retrieve(self, request: Request, name: str) -> Response:
+        return super().retrieve(request)
+
+    @operation("Set or clear its alias", RackSerializer, body=AliasInput)
+    @action(detail=True, methods=["post"])
+    def alias(self, request: Request, name: str) -> Response:
+        """An alias must be unlike every other rack's name and alias. Routes take it in place of the name."""
+        set_alias(self.get_object(), user_of(request), **AliasInput.read(request.data))
         return super().retrieve(request)
 
     @operation("Get its spares, idle and lent", SparesSerializer)

@@ -9,22 +9,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.api.inputs import Query, name_filter
+from apps.api.inputs import GpuTypeQuery, RackFilter
 from apps.api.operations import operation
 from apps.api.outputs import Output, by_gpu_class, numbers, one_of, one_page, whole_list
 from apps.errors import Conflict
 from apps.fleet.models import Rack
+from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.reports import export, selectors
 from apps.reports.periods import PERIODS, period_named
 from apps.reports.trend import trend
 
 
-class PeriodQuery(Query):
+class PeriodQuery(GpuTypeQuery):
     period = one_of((period.name for period in PERIODS), default=period_named(None).name)
 
 
-class TrendQuery(Query):
-    rack = name_filter("name")
+class TrendQuery(GpuTypeQuery):
+    rack = RackFilter()
 
 
 class UsageSerializer(Output):
@@ -64,6 +65,7 @@ class WaitsSerializer(Output):
 
 class ReportSerializer(Output):
     period = serializers.CharField(source="period.name")
+    gpu_type = serializers.CharField(help_text="If one was asked for. `teams` and `waits` are then empty.")
     since = serializers.DateTimeField()
     until = serializers.DateTimeField()
     slice_sizes = numbers(help_text="More than one only if the fleet's default changed.")
@@ -113,12 +115,15 @@ class TrendView(APIView):
         "Get the last day's figures, of the fleet or a rack", whole_list(PointSerializer), query=TrendQuery
     )
     def get(self, request: Request) -> Response:
-        rack = TrendQuery.lookups(request.query_params)
-        return one_page(PointSerializer, trend(get_object_or_404(Rack, **rack).id if rack else None))
+        asked = TrendQuery.read(request.query_params)
+        rack_id = get_object_or_404(Rack, name=asked["rack"]).id if "rack" in asked else None
+        gpu_type = asked["gpu_type"] and find_gpu_type(asked["gpu_type"], hardware_by_type())
+        return one_page(PointSerializer, trend(rack_id, gpu_type))
 
 
 def _report(request: Request) -> selectors.Report:
-    report = selectors.report(period_named(PeriodQuery.read(request.query_params)["period"]))
+    asked = PeriodQuery.read(request.query_params)
+    report = selectors.report(period_named(asked["period"]), asked["gpu_type"])
     if report is None:
         raise Conflict("there is no history yet")
     return report

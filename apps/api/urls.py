@@ -44,6 +44,7 @@ router.register("health/xids", health.XidViewSet, "xid")
 urlpatterns = [
     path("fleet/", fleet.FleetView.as_view(), name="fleet"),
     path("fleet/advice/", fleet.AdviceView.as_view(), name="advice"),
+    path("fleet/aliases/", fleet.AliasesView.as_view(), name="aliases"),
     path("fleet/attention/", fleet.AttentionView.as_view(), name="attention"),
     path("fleet/potential/", fleet.PotentialView.as_view(), name="potential"),
     path("fleet/import/", fleet.ImportView.as_view(), name="import"),

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from apps.engine.capacity import GpuClass
 from apps.engine.model import Health
+from apps.engine.placement import could_hold_more
 from apps.engine.state import State
 from apps.insight.overview import Overview
+from apps.jobs.models import Job
 from apps.words import count
 
 IN_SERVICE = set(GpuClass) - {GpuClass.FAILED, GpuClass.UNKNOWN}
@@ -19,35 +21,51 @@ class Headline:
     running_jobs: int
     waiting_jobs: int
     nodes: int
+    racks: int
     failed_nodes: int
 
 
-def headline(view: Overview, waiting_jobs: int) -> Headline:
-    figures, state = view.figures, view.state
-    nodes = [node for rack in state.racks for node in rack.nodes]
+def headline(view: Overview, ours_waiting: int) -> Headline:
+    """Sum up the chosen racks. For one GPU type, only the jobs that run on it or may do so are counted."""
+    state, gpu_type = view.state, view.gpu_type
+    nodes = [node for capacity in view.chosen for node in capacity.rack.nodes]
+    running = [job for job in state.jobs.values() if job.running]
+    others_waiting = [job for job in state.queue if job.is_observed]
+    if gpu_type:
+        running = [job for job in running if any(rack.gpu_type == gpu_type for rack in job.racks)]
+        others_waiting = [job for job in others_waiting if job.gpu_type in ("", gpu_type)]
+        open_to = ["", gpu_type]
+        ours_waiting = Job.objects.queued().filter(gpu_type__in=open_to, kept_gpu_type__in=open_to).count()
     return Headline(
         words=in_words(view),
-        could_open_a_slice=figures.idle_nodes // view.slice_nodes > figures.slices,
-        running_jobs=sum(job.running for job in state.jobs.values()),
-        waiting_jobs=waiting_jobs,
+        could_open_a_slice=could_hold_more(state.of_type(gpu_type), view.slice_nodes),
+        running_jobs=len(running),
+        waiting_jobs=ours_waiting + len(others_waiting),
         nodes=len(nodes),
+        racks=sum(not capacity.rack.is_placeholder for capacity in view.chosen),
         failed_nodes=sum(node.health is Health.FAILED for node in nodes),
     )
 
 
 def in_words(view: Overview) -> str:
     idle_nodes, slices, size = view.figures.idle_nodes, view.figures.slices, view.slice_nodes
+    node = f"{view.gpu_type} node".lstrip()
     if view.figures.gpus[GpuClass.UNKNOWN] and not any(view.figures.gpus[name] for name in IN_SERVICE):
-        return "No node is known to be in service."
+        return f"No {node} is known to be in service."
     if not idle_nodes:
-        return "No node is idle."
-    idle = f"{count(idle_nodes, 'node')} {'is' if idle_nodes == 1 else 'are'} idle"
+        return f"No {node} is idle."
+    idle = f"{count(idle_nodes, node)} {'is' if idle_nodes == 1 else 'are'} idle"
     if slices:
         only = "but they hold only" if idle_nodes // size > slices else "with room for"
         return f"{idle}, {only} {count(slices, 'slice')} of {size}."
     if idle_nodes < size:
         return f"{idle}, too few for a slice of {size}."
-    return f"{idle}, but no rack has more than {max(rack.figures.idle_nodes for rack in view.racks)}."
+    return f"{idle}, but no rack has more than {max(rack.figures.idle_nodes for rack in view.chosen)}."
+
+
+def type_choices(state: State) -> list[str]:
+    """Return the GPU types to offer. A fleet of one type offers none."""
+    return sorted(filter(None, state.node_gpus)) if len(state.node_gpus) > 1 else []
 
 
 def slice_sizes(state: State, chosen: int) -> list[int]:

@@ -36,7 +36,7 @@ def list_others(asked: Mapping[str, Any]) -> Listing:
         if not is_for_ours
         and asked["state"] in ("", UNFINISHED, JobState.RUNNING if job.is_running else JobState.QUEUED)
         and asked["owner"] in ("", job.owner)
-        and asked["rack"] in ("", *job.racks)
+        and asked["rack"] in ("", *job.racks, *job.rack_labels)
         and find.casefold() in f"{job.name}\n{job.owner}".casefold()
     ]
     found.sort(key=lambda job: (job.name != find, not job.is_split, not job.is_blocked_by_racks, -job.gpus))

@@ -74,6 +74,8 @@ class Tile:
     id: int
     name: str
     label: str
+    gpu_type: str
+    spine: str
     url: str
     figures: Figures
     usable: float
@@ -92,16 +94,36 @@ class Tile:
         return self.figures.gpus[GpuClass.FAILED] > 0
 
 
+@dataclass(frozen=True, slots=True)
+class Spine:
+    name: str
+    tiles: list[Tile]
+
+    @property
+    def gpu_types(self) -> list[str]:
+        return sorted({tile.gpu_type for tile in self.tiles} - {""})
+
+
+def by_spine(racks: Sequence[Tile]) -> list[Spine]:
+    """Group racks by spine, with those that have none last. Empty if the fleet has no spines."""
+    groups: dict[str, list[Tile]] = {}
+    for tile in sorted(racks, key=lambda tile: not tile.spine):
+        groups.setdefault(tile.spine, []).append(tile)
+    return [Spine(name, members) for name, members in groups.items()] if any(groups) else []
+
+
 def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int]) -> list[Tile]:
     drawn = [capacity for capacity in racks if tier is not Tier.BLOCKS and not capacity.rack.is_placeholder]
     jobs = jobs_on(drawn)
     runs = {capacity.rack: _runs(trays(capacity, jobs)) for capacity in drawn}
-    labels = short_names([capacity.rack.name for capacity in racks], LABEL_LENGTHS[tier])
+    labels = short_names([str(capacity.rack) for capacity in racks], LABEL_LENGTHS[tier])
     return [
         Tile(
             id=capacity.rack.id,
-            name=NO_RACK if capacity.rack.is_placeholder else capacity.rack.name,
+            name=NO_RACK if capacity.rack.is_placeholder else str(capacity.rack),
             label=label,
+            gpu_type=capacity.rack.gpu_type,
+            spine=capacity.rack.spine,
             url=rack_url(capacity.rack.id),
             figures=capacity.figures,
             usable=100 * capacity.figures.usable_ratio,

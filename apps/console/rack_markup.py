@@ -5,6 +5,7 @@ from html import escape
 from django.utils.safestring import mark_safe
 
 from apps.console.rack_map import Tile
+from apps.console.rack_table import Table
 from apps.engine.capacity import GpuClass
 
 
@@ -12,8 +13,8 @@ def rack_blocks(tiles: list[Tile], slice_nodes: int) -> str:
     return mark_safe("".join(_block(tile, slice_nodes) for tile in tiles))
 
 
-def rack_rows(tiles: list[Tile], slice_nodes: int) -> str:
-    return mark_safe("".join(_row(tile, slice_nodes) for tile in tiles))
+def rack_rows(table: Table, slice_nodes: int) -> str:
+    return mark_safe("".join(_row(tile, table.traits, slice_nodes) for tile in table.rows))
 
 
 def _block(tile: Tile, slice_nodes: int) -> str:
@@ -30,12 +31,13 @@ def _block(tile: Tile, slice_nodes: int) -> str:
     )
 
 
-def _row(tile: Tile, slice_nodes: int) -> str:
+def _row(tile: Tile, traits: list[str], slice_nodes: int) -> str:
     figures = tile.figures
+    about = "".join(f'<td><span class="clip">{escape(getattr(tile, name))}</span></td>' for name in traits)
     return (
         f'<tr class="{_dimmed(tile)}">'
         f'<td><a id="row-{tile.id}" class="clip" {_href(tile, slice_nodes)}>{escape(tile.name)}</a></td>'
-        f'<td class="number">{tile.usable:.1f}%</td>'
+        f'{about}<td class="number">{tile.usable:.1f}%</td>'
         f'<td class="number {_warm(tile)}">{tile.fragmentation:.1f}%</td>'
         f'<td class="number">{figures.idle_nodes}</td>'
         f'<td class="number">{figures.slices}</td>'

@@ -11,6 +11,8 @@ from apps.errors import Invalid
 # By the name in the address: the heading, and what it sorts by.
 COLUMNS: dict[str, tuple[str, Callable[[Tile], Any]]] = {
     "rack": ("Rack", lambda tile: (not tile.is_rack, tile.id)),
+    "gpu_type": ("GPU type", lambda tile: tile.gpu_type),
+    "spine": ("Spine", lambda tile: tile.spine),
     "usable": ("Usable", lambda tile: tile.figures.usable_ratio),
     "fragmentation": ("Fragmentation", lambda tile: tile.figures.fragmentation),
     "idle": ("Idle nodes", lambda tile: tile.figures.idle_nodes),
@@ -26,12 +28,15 @@ class Heading:
     order: str
     """As `aria-sort` words it. Empty unless the table is sorted by this column."""
     next_sort: str
+    is_number: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     headings: list[Heading]
     rows: list[Tile]
+    traits: list[str]
+    """Those of `gpu_type` and `spine` that have a column."""
 
 
 def table(tiles: list[Tile], sort: str) -> Table:
@@ -40,8 +45,20 @@ def table(tiles: list[Tile], sort: str) -> Table:
     if column not in COLUMNS:
         raise Invalid("sort", f"must be one of {', '.join(COLUMNS)}")
     order = "descending" if descending else "ascending"
+    is_telling = {
+        "gpu_type": len({tile.gpu_type for tile in tiles if tile.is_rack}) > 1,
+        "spine": any(tile.spine for tile in tiles),
+    }
     headings = [
-        Heading(name, label, order if name == column else "", name if sort == f"-{name}" else f"-{name}")
+        Heading(
+            name,
+            label,
+            order if name == column else "",
+            name if sort == f"-{name}" else f"-{name}",
+            is_number=name not in ("rack", *is_telling),
+        )
         for name, (label, _) in COLUMNS.items()
+        if is_telling.get(name, True)
     ]
-    return Table(headings, sorted(tiles, key=COLUMNS[column][1], reverse=descending))
+    traits = [name for name, is_shown in is_telling.items() if is_shown]
+    return Table(headings, sorted(tiles, key=COLUMNS[column][1], reverse=descending), traits)

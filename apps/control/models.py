@@ -144,6 +144,12 @@ class Plan(models.Model):
     slice_nodes = models.PositiveSmallIntegerField()
     slices_wanted = models.PositiveIntegerField(null=True, blank=True, help_text="Empty for all that can be.")
     rack = models.ForeignKey(Rack, models.PROTECT, null=True, blank=True, help_text="The rack to empty.")
+    gpu_type = models.CharField(
+        "GPU type",
+        max_length=100,
+        blank=True,
+        help_text="If set, its moves and figures are of this type alone.",
+    )
     for_job = models.ForeignKey(Job, models.PROTECT, related_name="plans", null=True, blank=True)
     room = models.JSONField(default=list, help_text="The ids of the nodes that it opens.")
     before = models.JSONField(null=True, blank=True, help_text="The fleet's figures when it was made.")

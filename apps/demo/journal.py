@@ -160,7 +160,7 @@ class Journal:
         Hold.objects.create(
             rack_id=rack.id, owner=ACTOR, reason=why, starts_at=self.now, ends_at=moment(until_s)
         )
-        self._record(ACTOR, "held", "rack", rack, why)
+        self._record(ACTOR, "held", "rack", rack.name, why)
 
     def save(self) -> None:
         """Save the gathered rows. Ranks that are running are left pending, for the sync loop to launch."""

@@ -17,6 +17,7 @@ from apps.demo.journal import Journal
 from apps.demo.past import Past
 from apps.engine.policy import DefragMode
 from apps.fleet.models import Node, Rack
+from apps.fleet.services import note_sizes
 from apps.reports import sampling
 from apps.reports.ledger import Ledger
 
@@ -27,6 +28,7 @@ def prepare(racks: int) -> None:
     names = [f"r{number:0{max(2, len(str(racks)))}}" for number in range(1, racks + 1)]
     import_fleet("".join(f"BlockName={name} Nodes={name}-n[01-18]\n" for name in names).encode(), ACTOR)
     with transaction.atomic():
+        _mix(names)
         Team.objects.bulk_create(Team(name=name) for name in workload.TEAMS)
         _live_through_a_week()
         # Left to itself the scheduler would run the plan before anyone saw it.
@@ -35,6 +37,17 @@ def prepare(racks: int) -> None:
     plans.suggest()
     if not Plan.objects.filter(state=PlanState.PROPOSED).exists():
         plans.propose(ACTOR)
+
+
+def _mix(names: list[str]) -> None:
+    """Put half the racks under each spine, and make the last third a newer type.
+
+    A fleet of two racks keeps one type, since a job can only be moved to a rack of its own.
+    """
+    Rack.objects.update(gpu_type="GB200", spine="north")
+    Rack.objects.filter(name__in=names[len(names) // 2 :]).update(spine="south")
+    Rack.objects.filter(name__in=names[len(names) - len(names) // 3 :]).update(gpu_type="GB300")
+    note_sizes()
 
 
 def _live_through_a_week() -> None:

@@ -4,6 +4,7 @@ It ends with a sweep of small jobs that fills the gaps and then mostly finishes,
 scattered, and with a large job that only a plan can start.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -165,15 +166,16 @@ class Past:
 
     def _make_way(self) -> None:
         self.state.policy = replace(self.state.policy, defrag_mode=DefragMode.SUGGEST)
-        room = min(LOAD_BEFORE_THE_SWEEP * len(self.nodes), len(self.nodes) - LEAST_SWEEP_NODES)
+        sizes = Counter(node.rack.gpu_type for node in self.nodes)
+        room = {name: min(LOAD_BEFORE_THE_SWEEP * it, it - LEAST_SWEEP_NODES) for name, it in sizes.items()}
         for job in self.random.sample(list(self.state.jobs.values()), len(self.state.jobs)):
             if job.cause or not job.running:
                 job.ends_because = "cancelled by demo"
                 self.state.cancel(job)
-            elif job.preemptible or job.nodes > room:
+            elif job.preemptible or job.nodes > room[job.kept_gpu_type]:
                 self._end(job)
             else:
-                room -= job.nodes
+                room[job.kept_gpu_type] -= job.nodes
 
     def _sweep(self) -> None:
         pairs = sum(len(rack.idle) // 2 for rack in self.state.racks)
@@ -184,8 +186,9 @@ class Past:
                 self._at(self.until_s - self.random.randrange(20, 120, 5) * MINUTE_S, self._end, job)
 
     def _submit_what_must_wait(self) -> None:
-        size = self.state.slice_nodes
-        slices = sum(len(rack.idle) // size for rack in self.state.racks)
-        slices += 2 if self.state.idle_nodes // size > slices + 2 else 1
+        gpu_type, size = next(iter(self.state.node_gpus)), self.state.slice_nodes
+        census = self.state.of_type(gpu_type).census()
+        slices = census.slices_that_fit(size)
+        slices += 2 if census.idle_nodes // size > slices + 2 else 1
         spec = JobSpec(name="pretrain-next", team="pretraining", nodes=slices * size, time_limit_s=DAY_S)
-        self._submit(spec, DAY_S)
+        self._submit(replace(spec, gpu_type=gpu_type), DAY_S)

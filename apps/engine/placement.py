@@ -49,6 +49,12 @@ def is_blocked_by_racks(nodes: NodeSet, size: int, slice_nodes: int) -> bool:
     return not fits and any(size <= census.idle_nodes for census in censuses)
 
 
+def could_hold_more(nodes: NodeSet, slice_nodes: int) -> bool:
+    """Whether some GPU type has idle nodes enough for another slice, were they in one rack."""
+    censuses = (nodes.of_types(frozenset([name])).census() for name in nodes.gpu_types)
+    return any(it.idle_nodes // slice_nodes > it.slices_that_fit(slice_nodes) for it in censuses)
+
+
 def pick_slice(state: State, job: Job, nodes: NodeSet) -> list[Node] | None:
     """Find idle nodes for one slice of a job that has been placed, under one of its spines if it can."""
     spines = frozenset(rack.spine for rack in job.racks)

@@ -8,7 +8,7 @@ from apps.engine.eligibility import avoided, hardware_for, is_tied_to_a_spine, n
 from apps.engine.eviction import may_move
 from apps.engine.model import Job, Node, Rack
 from apps.engine.node_sets import NodeSet
-from apps.engine.placement import place
+from apps.engine.placement import could_hold_more, place
 from apps.engine.policy import DefragMode
 from apps.engine.reservation import First
 from apps.engine.state import State
@@ -125,7 +125,7 @@ def _what_moving_would_do(state: State, job: Job, nodes: NodeSet) -> str:
         return "; the jobs in the way cannot be moved"
     if not plan.moves:
         return "; it will have the nodes of jobs that are stopping"
-    racks = list({node.rack.name: None for node in plan.room if node.owners})
+    racks = list({str(node.rack): None for node in plan.room if node.owners})
     words = f"; moving {count(len(plan.moves), 'job')} would open {'rack' if len(racks) == 1 else 'racks'} "
     words += listing(racks)
     if state.policy.defrag_mode is not DefragMode.AUTOMATIC:
@@ -146,7 +146,7 @@ def why_not_started(job: Job) -> str:
     )
 
 
-def why_no_plan(state: State, slice_nodes: int, rack: Rack | None) -> str:
+def why_no_plan(state: State, slice_nodes: int, rack: Rack | None, gpu_type: str = "") -> str:
     if rack:
         tenants = {job for node in rack.nodes for job in (*node.owners, *node.next_owners)}
         if fixed := sorted(
@@ -154,12 +154,15 @@ def why_no_plan(state: State, slice_nodes: int, rack: Rack | None) -> str:
         ):
             return f"rack {rack} has jobs that cannot be moved now: {listing(fixed)}"
         return f"the other racks have no room for the jobs in {rack}" if tenants else f"rack {rack} is empty"
-    fitting = sum(len(candidate.idle) // slice_nodes for candidate in state.racks)
-    if state.idle_nodes < (fitting + 1) * slice_nodes:
+    nodes = state.of_type(gpu_type)
+    idle, fitting = nodes.census().idle_nodes, nodes.census().slices_that_fit(slice_nodes)
+    if idle < (fitting + 1) * slice_nodes:
         if not fitting:
-            return f"{_idle(state.everywhere)}, too few for a slice of {slice_nodes}"
+            return f"{_idle(nodes, _kind(state, nodes))}, too few for a slice of {slice_nodes}"
         return (
-            f"{_idle(state.everywhere)} and already {'holds' if state.idle_nodes == 1 else 'hold'} "
+            f"{_idle(nodes, _kind(state, nodes))} and already {'holds' if idle == 1 else 'hold'} "
             f"{count(fitting, 'slice')} of {slice_nodes}; one more would take {(fitting + 1) * slice_nodes:,}"
         )
+    if not could_hold_more(nodes, slice_nodes):
+        return f"no one GPU type has enough idle nodes for another slice of {slice_nodes}"
     return "the jobs in the way are unmovable, at their move limits, or have nowhere to go"

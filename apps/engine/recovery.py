@@ -256,7 +256,7 @@ class _Ladder:
         if plan is None:
             return False
         plans.begin(state, plan, ranks)
-        self.steps.append(f"room is opened in {listing(list({node.rack.name: None for node in plan.room}))}")
+        self.steps.append(f"room is opened in {listing(list({str(node.rack): None for node in plan.room}))}")
         return True
 
     def _take(self, seats: Seats, verb: str) -> bool:

@@ -86,6 +86,10 @@ class State:
     def idle_nodes(self) -> int:
         return self.everywhere.census().idle_nodes
 
+    def of_type(self, gpu_type: str) -> NodeSet:
+        """Return the nodes of one GPU type, or every node if none is named."""
+        return self.everywhere.of_types(frozenset([gpu_type])) if gpu_type else self.everywhere
+
     # News from outside.
 
     def submit(self, job: Job) -> None:

@@ -21,7 +21,7 @@ class EquipmentAdmin(ReadOnlyAdmin):
 
 @admin.register(Rack)
 class RackAdmin(EquipmentAdmin):
-    list_display = ["name", "health", "health_reason"]
+    list_display = ["name", "alias", "gpu_type", "spine", "health", "health_reason"]
 
 
 @admin.register(Node)

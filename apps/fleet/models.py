@@ -46,6 +46,10 @@ class Equipment(models.Model):
         return self.name
 
     @property
+    def audit_subject(self) -> str:
+        return self.name
+
+    @property
     def kind(self) -> str:
         return str(self._meta.model_name)
 
@@ -66,6 +70,9 @@ class Rack(Equipment):
 
     class Meta:
         ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.alias or self.name
 
 
 class Node(Equipment):

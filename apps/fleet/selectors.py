@@ -75,6 +75,16 @@ def counted_hardware() -> dict[str, Hardware]:
     } or {"": Hardware()}
 
 
+def gpu_types_to_choose() -> list[str]:
+    """Return the named GPU types. A fleet of one type offers no choice."""
+    names = hardware_by_type()
+    return sorted(filter(None, names)) if len(names) > 1 else []
+
+
+def has_spines() -> bool:
+    return Rack.objects.exclude(spine="").exists()
+
+
 def find_gpu_type(asked: str, known: Collection[str]) -> str:
     """Return the fleet's spelling of a GPU type, or refuse it with the types that there are."""
     for name in known:

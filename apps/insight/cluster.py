@@ -43,6 +43,8 @@ class OtherJobReport:
     is_blocked_by_racks: bool
     """It is pending, and enough nodes are idle, but not within racks."""
     reason: str
+    rack_labels: list[str]
+    """Its racks, as people call them."""
 
 
 def status() -> ClusterStatus:
@@ -67,12 +69,11 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
     reports = []
     for other in others:
         job = running.get(other.name)
-        racks = list({node.rack.name: None for node, _ in job.seats.values()}) if job else []
+        racks = {node.rack.name: str(node.rack) for node, _ in job.seats.values()} if job else {}
         size = slice_nodes_of(other, max(1, other.nodes), hardware)
         is_blocked = not other.seats and is_blocked_by_racks(state.everywhere, other.nodes, size)
         reason = scattered(state.everywhere, size, other.nodes // size) if is_blocked else ""
         sizes = (other.name, other.owner, other.nodes, other.gpus)
-        reports.append(
-            OtherJobReport(*sizes, bool(other.seats), racks, bool(job and is_split(job)), is_blocked, reason)
-        )
+        placed = (bool(other.seats), list(racks), bool(job and is_split(job)))
+        reports.append(OtherJobReport(*sizes, *placed, is_blocked, reason, list(racks.values())))
     return reports

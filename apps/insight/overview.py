@@ -6,6 +6,7 @@ from apps.control.decider.loading import load
 from apps.engine.capacity import Figures, RackCapacity, measure_rack, total
 from apps.engine.state import State
 from apps.errors import Invalid
+from apps.fleet.selectors import find_gpu_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,14 +14,22 @@ class Overview:
     state: State
     slice_nodes: int
     racks: list[RackCapacity]
+    """All of them, whatever the GPU type."""
+    gpu_type: str
+    """The one that was asked about. Empty for the whole fleet."""
+    chosen: list[RackCapacity]
+    """The racks that `figures` sums."""
     figures: Figures
 
 
-def overview(slice_nodes: int | None = None, state: State | None = None) -> Overview:
-    """Measure the fleet, at its default slice size unless one is given."""
+def overview(slice_nodes: int | None = None, state: State | None = None, gpu_type: str = "") -> Overview:
+    """Measure the fleet, or one GPU type's racks, at their default slice size unless one is given."""
     if slice_nodes is not None and slice_nodes < 1:
         raise Invalid("slice", "must be 1 or more")
     state = state or load(queue_front=0).state
-    size = slice_nodes or state.slice_nodes
+    gpu_type = gpu_type and find_gpu_type(gpu_type, state.node_gpus)
+    nodes = state.of_type(gpu_type)
+    size = slice_nodes or nodes.slice_nodes
     racks = [measure_rack(rack, size, state.policy) for rack in state.racks]
-    return Overview(state, size, racks, total(rack.figures for rack in racks))
+    chosen = [capacity for capacity in racks if capacity.rack in nodes.racks]
+    return Overview(state, size, racks, gpu_type, chosen, total(rack.figures for rack in chosen))

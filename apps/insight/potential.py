@@ -14,8 +14,8 @@ class Potential:
     moves: int
 
 
-def potential(slice_nodes: int | None) -> Potential:
+def potential(slice_nodes: int | None, gpu_type: str = "") -> Potential:
     """Work out what defragmentation could win now. It runs the planner, and stores nothing."""
-    now = overview(slice_nodes)
-    plan = defrag.open_slices(now.state, now.slice_nodes)
+    now = overview(slice_nodes, gpu_type=gpu_type)
+    plan = defrag.open_slices(now.state, now.slice_nodes, gpu_type=now.gpu_type or None)
     return Potential(now.figures.slices + promise(now.state, plan, now.slice_nodes).slices, len(plan.moves))

@@ -29,10 +29,10 @@ class Picked:
 
 
 def pick(view: Overview, only: str, find: str) -> Picked:
-    """Filter the racks. `find` is part of the name of a rack, a node, or a job or team that is there."""
+    """Filter the racks. `find` is part of a rack's name, alias or spine, or of a node, job or team there."""
     if only not in KINDS:
         raise Invalid("only", f"must be one of {', '.join(filter(None, KINDS))}")
-    racks = [capacity for capacity in view.racks if not capacity.rack.is_placeholder]
+    racks = [capacity for capacity in view.chosen if not capacity.rack.is_placeholder]
     found = _having(find, racks) if find else racks
     kinds = [(kind, sum(bool(test(rack.figures)) for rack in found)) for kind, test in KINDS.items()]
     return Picked(
@@ -46,7 +46,9 @@ def _having(find: str, racks: list[RackCapacity]) -> list[RackCapacity]:
     return [
         capacity
         for capacity in racks
-        if part in capacity.rack.name.casefold()
+        if any(
+            part in name.casefold() for name in (capacity.rack.name, capacity.rack.alias, capacity.rack.spine)
+        )
         or any(
             part in node.name.casefold()
             or any(part in team.casefold() for team, _ in node.reservations)

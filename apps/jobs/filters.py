@@ -10,6 +10,7 @@ from django.db.models import Q
 from apps.accounts.access import user_of
 from apps.accounts.models import User
 from apps.errors import Invalid
+from apps.fleet.aliases import rack_name_for
 from apps.jobs.models import Claim, Job, JobQuerySet, JobState
 
 UNFINISHED = "unfinished"
@@ -46,7 +47,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     team = filters.CharFilter("team__name", help_text="A team's name.")
     owner = filters.CharFilter("owner__username", help_text="A user's name.")
     mine = YesOrNoFilter(method="_mine", help_text="Submitted by the caller.")
-    rack = filters.CharFilter(method="_rack", help_text="The name of a rack where it has nodes now.")
+    rack = filters.CharFilter(method="_rack", help_text="The name or alias of a rack where it has nodes now.")
     movable = YesOrNoFilter(help_text="It may be stopped and placed again.")
     preemptible = YesOrNoFilter(help_text="It gives way to other jobs.")
 
@@ -78,4 +79,5 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(own if mine else ~own)
 
     def _rack(self, jobs: JobQuerySet, _: str, name: str) -> JobQuerySet:
-        return jobs.filter(id__in=Claim.objects.filter(gpu__node__rack__name=name).values("job_id"))
+        claims = Claim.objects.filter(gpu__node__rack__name=rack_name_for(name))
+        return jobs.filter(id__in=claims.values("job_id"))

@@ -57,11 +57,12 @@ def placements(jobs: Iterable[Job]) -> dict[int, list[Place]]:
 
 
 def rack_names(jobs: Iterable[Job]) -> dict[int, list[str]]:
-    """Map each job's id to the racks where it has nodes, or is promised some."""
+    """Map each job's id to the racks where it has nodes or is promised some, as people call them."""
     names: dict[int, list[str]] = {job.id: [] for job in jobs}
     claims = Claim.objects.filter(job_id__in=names).order_by("gpu__node__rack__name")
-    for job_id, name in claims.values_list("job_id", "gpu__node__rack__name").distinct():
-        names[job_id].append(name)
+    rows = claims.values_list("job_id", "gpu__node__rack__name", "gpu__node__rack__alias")
+    for job_id, name, alias in rows.distinct():
+        names[job_id].append(alias or name)
     return names
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
 
+from apps.errors import Invalid
 from apps.reports.models import COLUMNS
 from apps.reports.selectors import Report, Usage
 
@@ -50,7 +51,13 @@ def _racks_over_time(report: Report) -> Table:
         yield [names[rack_id], start.isoformat(), *_usage(grid.cells[rack_id, start])]
 
 
+def _require_whole_fleet(report: Report) -> None:
+    if report.gpu_type:
+        raise Invalid("gpu_type", "teams and waits are kept only for the whole fleet")
+
+
 def _teams(report: Report) -> Table:
+    _require_whole_fleet(report)
     used = [f"{name}_gpu_hours" for name in ("working", "split", "restart", "lost")]
     yield ["team", *used, "share", "reserved_idle_gpu_hours"]
     for team, usage, share, idle in report.teams:
@@ -58,6 +65,7 @@ def _teams(report: Report) -> Table:
 
 
 def _waits(report: Report) -> Table:
+    _require_whole_fleet(report)
     yield ["size", "jobs", "median_s", "p95_s", "longest_s"]
     yield from report.waits
 

@@ -11,6 +11,7 @@ from django.db.models import F, QuerySet, Sum
 
 from apps.engine.capacity import Figures, GpuClass
 from apps.fleet.models import Rack
+from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.reports import waits
 from apps.reports.models import COLUMNS, Cursor, FleetSample, Interval, RackSample, TeamSample, WaitSample
 from apps.reports.periods import Period
@@ -101,6 +102,8 @@ class Report:
     period: Period
     began_s: int
     until_s: int
+    gpu_type: str = ""
+    """If set, only this type's racks count. Teams and waits are then empty: they are not kept by type."""
 
     @property
     def since(self) -> datetime:
@@ -112,7 +115,7 @@ class Report:
 
     @cached_property
     def fleet(self) -> Usage:
-        sums = self._totals(FleetSample.objects.all()).aggregate(**SUMS)
+        sums = self._totals(self._summed).aggregate(**SUMS)
         return Usage([amount or 0 for amount in sums.values()])
 
     @cached_property
@@ -123,7 +126,7 @@ class Report:
 
     @cached_property
     def over_time(self) -> dict[datetime, Usage]:
-        rows = self._steps(FleetSample.objects.all(), self.period.step_s).values_list("step_s")
+        rows = self._steps(self._summed, self.period.step_s).values_list("step_s")
         rows = rows.filter(start_s__lt=self.until_s)  # A sample may have begun another step meanwhile.
         return {_moment(step_s): Usage(sums) for step_s, *sums in rows.annotate(**SUMS).order_by("step_s")}
 
@@ -135,14 +138,14 @@ class Report:
     @cached_property
     def racks(self) -> list[RackUsage]:
         """Return each rack's usage, the most fragmented first."""
-        rows = self._totals(RackSample.objects.all()).values_list("rack").annotate(**SUMS)
+        rows = self._totals(self._of_racks).values_list("rack").annotate(**SUMS)
         racks = [RackUsage(self._racks[rack_id], Usage(sums)) for rack_id, *sums in rows]
         return sorted(racks, key=lambda each: (-each.usage.fragmentation, each.rack.id))
 
     @cached_property
     def teams(self) -> list[TeamUsage]:
         """Return each team's usage, the largest first."""
-        rows = self._totals(TeamSample.objects.all()).values_list("team").annotate(**SUMS)
+        rows = self._totals(self._untyped(TeamSample.objects.all())).values_list("team").annotate(**SUMS)
         usages, idle = {}, {}
         for team, *sums in rows:
             by_column = dict(zip(COLUMNS, sums, strict=True))
@@ -159,7 +162,11 @@ class Report:
     @cached_property
     def waits(self) -> list[Waits]:
         """Return the waits for each size of job that started, and then for all jobs."""
-        rows = self._totals(WaitSample.objects.all()).values_list("nodes", "wait_s").annotate(Sum("jobs"))
+        rows = (
+            self._totals(self._untyped(WaitSample.objects.all()))
+            .values_list("nodes", "wait_s")
+            .annotate(Sum("jobs"))
+        )
         by_size: defaultdict[str, Counter[int]] = defaultdict(Counter)
         for nodes, wait_s, jobs in sorted(rows):
             by_size[waits.SIZES[nodes]][wait_s] = int(jobs)
@@ -175,12 +182,24 @@ class Report:
         racks = sorted((each.rack for each in self.racks), key=lambda rack: rack.id)
         cells = len(racks) * len(self.over_time)
         step_s = self.period.step_s * max(1, -(-cells // (most_cells or cells or 1)))
-        rows = self._steps(RackSample.objects.all(), step_s).values_list("rack", "step_s").annotate(**SUMS)
+        rows = self._steps(self._of_racks, step_s).values_list("rack", "step_s").annotate(**SUMS)
         return RackGrid(step_s, racks, {(rack, _moment(at_s)): Usage(sums) for rack, at_s, *sums in rows})
 
     @cached_property
     def _racks(self) -> dict[int, Rack]:
         return Rack.with_retired.in_bulk()
+
+    @property
+    def _of_racks(self) -> QuerySet[RackSample]:
+        samples = RackSample.objects.all()
+        return samples.filter(rack__gpu_type=self.gpu_type) if self.gpu_type else samples
+
+    @property
+    def _summed(self) -> QuerySet[Any]:
+        return self._of_racks if self.gpu_type else FleetSample.objects.all()
+
+    def _untyped(self, samples: QuerySet[S]) -> QuerySet[S]:
+        return samples.none() if self.gpu_type else samples
 
     def _totals(self, samples: QuerySet[S]) -> QuerySet[S]:
         tier, from_s = self.period.totals_from(self.until_s)
@@ -192,10 +211,11 @@ class Report:
         return within.annotate(step_s=F("start_s") - (F("start_s") - from_s) % step_s)
 
 
-def report(period: Period) -> Report | None:
+def report(period: Period, gpu_type: str = "") -> Report | None:
     """Return the period's report, or None until some time has been sampled."""
+    gpu_type = gpu_type and find_gpu_type(gpu_type, hardware_by_type())
     times = Cursor.objects.filter(sampled_s__gt=F("began_s")).values_list("began_s", "sampled_s").first()
-    return Report(period, *times) if times else None
+    return Report(period, *times, gpu_type=gpu_type) if times else None
 
 
 def _moment(time_s: int) -> datetime:

@@ -18,8 +18,9 @@ class Point(NamedTuple):
     fragmentation: float | None
 
 
-def trend(rack_id: int | None = None) -> list[Point]:
-    samples = FleetSample.objects.all() if rack_id is None else RackSample.objects.filter(rack=rack_id)
+def trend(rack_id: int | None = None, gpu_type: str = "") -> list[Point]:
+    racks = {lookup: value for lookup, value in [("rack", rack_id), ("rack__gpu_type", gpu_type)] if value}
+    samples = RackSample.objects.filter(**racks) if racks else FleetSample.objects.all()
     rows = (
         samples.filter(length_s=FINE.length_s, start_s__gte=FINE.oldest_s(int(timezone.now().timestamp())))
         .order_by("start_s")

@@ -6,6 +6,7 @@ import click
 
 COMMANDS = {
     "advise": "advise:advise",
+    "alias": "remote.fleet:set_alias",
     "backup": "backups:backup",
     "cancel": "remote.jobs:cancel",
     "defrag": "remote.defrag:defrag",

@@ -117,11 +117,19 @@ class Client(Connection):
                 time.sleep(next(backoff))
                 job = call(partial(self.job, job_id))
 
-    def fleet(self, slice_nodes: int | None = None) -> Fleet:
-        return cast(Fleet, self.request("GET", f"fleet/{_query(slice=slice_nodes)}"))
+    def fleet(self, slice_nodes: int | None = None, *, gpu_type: str | None = None) -> Fleet:
+        return cast(Fleet, self.request("GET", f"fleet/{_query(slice=slice_nodes, gpu_type=gpu_type)}"))
 
-    def racks(self, slice_nodes: int | None = None) -> Iterator[Rack]:
-        return self.pages(f"racks/{_query(slice=slice_nodes)}")
+    def racks(self, slice_nodes: int | None = None, *, gpu_type: str | None = None) -> Iterator[Rack]:
+        return self.pages(f"racks/{_query(slice=slice_nodes, gpu_type=gpu_type)}")
+
+    def aliases(self) -> dict[str, str]:
+        """Map the name of each rack that has an alias to that alias."""
+        return {rack["name"]: rack["alias"] for rack in self.pages("fleet/aliases/")}
+
+    def set_alias(self, rack: str, alias: str) -> Rack:
+        """Give a rack the name that people use. An empty one clears it."""
+        return cast(Rack, self._about("rack", rack, "POST", "alias/", {"alias": alias}))
 
     def nodes(self, rack: str | None = None, *, page_size: int | None = None) -> Iterator[Node]:
         return self.pages(f"nodes/{_query(rack=rack, limit=page_size)}")
@@ -155,10 +163,16 @@ class Client(Connection):
         return cast(Node | Rack, self._about(kind, name, "POST", "release/", body))
 
     def propose_plan(
-        self, slice_nodes: int | None = None, *, slices: int | None = None, rack: str | None = None
+        self,
+        slice_nodes: int | None = None,
+        *,
+        slices: int | None = None,
+        rack: str | None = None,
+        gpu_type: str | None = None,
     ) -> Plan:
         """Ask for a defragmentation plan. Nothing moves until it is applied."""
         body: dict[str, object] = {"slice_nodes": slice_nodes, "slices": slices, "rack": rack}
+        body |= {"gpu_type": gpu_type} if gpu_type else {}
         return cast(Plan, self.request("POST", "defrag-plans/", body))
 
     def plan(self, plan_id: int) -> Plan:

@@ -30,6 +30,8 @@ class Job(TypedDict):
     nodes: int
     slice_nodes: int
     gpus: int
+    gpu_type: str
+    same_spine: bool
     priority: int
     movable: bool
     preemptible: bool
@@ -109,6 +111,9 @@ class Hold(TypedDict):
 
 class Rack(Figures):
     name: str
+    alias: str
+    gpu_type: str
+    spine: str
     health: str
     health_reason: str
     nodes: int
@@ -154,6 +159,7 @@ class Plan(TypedDict):
     reason: str
     slice_nodes: int
     rack: str | None
+    gpu_type: str
     is_advice: bool
     moves: list[Move]
     gain_slices: int

@@ -64,7 +64,7 @@ def losses_chart(report: Report) -> Figure:
 
 def heat_map(grid: RackGrid) -> Figure:
     """Chart fragmentation by rack and time, as bars: our security policy refuses a Heatmap's data: image."""
-    rows = {rack.id: (row, text(rack.name)) for row, rack in enumerate(grid.racks)}
+    rows = {rack.id: (row, text(str(rack))) for row, rack in enumerate(grid.racks)}
     cells: defaultdict[str, list[tuple[str, float, str]]] = defaultdict(list)
     for (rack_id, start), usage in grid.cells.items():
         row, name = rows[rack_id]
@@ -91,7 +91,7 @@ def heat_map(grid: RackGrid) -> Figure:
         yaxis={
             "range": [len(rows) - 0.5, -0.5],
             "tickvals": [row for row, _ in ticks],
-            "ticktext": [text(_short(grid.racks[row].name)) for row, _ in ticks],
+            "ticktext": [text(_short(str(grid.racks[row]))) for row, _ in ticks],
             "showgrid": False,
             "zeroline": False,
         },

@@ -7,9 +7,9 @@ LINES = {"usable_ratio": ("Usable", "var(--working)"), "fragmentation": ("Fragme
 FEW_POINTS = 12
 
 
-def trend_chart(rack_id: int | None = None) -> Figure | None:
-    """Chart the last 24 hours of the fleet or one rack. Unsampled time is a gap in the lines."""
-    points = trend(rack_id)
+def trend_chart(rack_id: int | None = None, gpu_type: str = "") -> Figure | None:
+    """Chart the last 24 hours of the fleet, a GPU type or a rack. Unsampled time is a gap in the lines."""
+    points = trend(rack_id, gpu_type)
     known = sum(point.usable_ratio is not None for point in points)
     if not known:
         return None

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from apps.accounts.models import Role, Team, User
 from apps.console.forms import CodeField, Form
+from apps.fleet.selectors import gpu_types_to_choose, has_spines
 from apps.formats.job.spec import JOB_FIELDS, JobField, JobSpec, Kind
 from apps.jobs.models import Profile
 
@@ -63,6 +64,21 @@ class JobForm(Form):
                 choices=[("", unsaid), *((name, name) for name in names if name != Profile.DEFAULT)],
                 help_text=JOB_FIELDS["profile"].meaning,
             )
+        self._offer_hardware()
+
+    def _offer_hardware(self) -> None:
+        """Offer a GPU type and one spine only where the fleet gives a choice, or the copied job asked."""
+        if names := sorted({*gpu_types_to_choose(), self.like.gpu_type} - {""}):
+            self.fields["gpu_type"] = forms.ChoiceField(
+                label=LABELS["gpu_type"],
+                required=False,
+                choices=[("", "Any one type"), *((name, name) for name in names)],
+                help_text="A job never spans types, and keeps the one that it starts on.",
+            )
+        else:
+            del self.fields["gpu_type"]
+        if not (self.like.same_spine or has_spines()):
+            del self.fields["same_spine"]
 
     def clean_secrets(self) -> list[str]:
         return str(self.cleaned_data["secrets"]).replace(",", " ").split()

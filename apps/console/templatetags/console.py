@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from apps.accounts.models import Role, User
 from apps.console import bars, navigation, rack_markup, wording
 from apps.console.others import other_job_url
+from apps.fleet.aliases import aliases
 from apps.insight import cluster
 
 register = template.Library()
@@ -31,6 +32,17 @@ def is_demo() -> bool:
 @register.filter
 def has_role(user: object, role: str) -> bool:
     return isinstance(user, User) and user.has_role(Role(role))
+
+
+@register.simple_tag(name="rack_aliases")
+def _rack_aliases() -> dict[str, str]:
+    return aliases()
+
+
+@register.filter
+def called(rack_name: object, known: dict[str, str]) -> str:
+    """Return the alias for a rack's stored name, or else the name. `known` is from `rack_aliases`."""
+    return known.get(str(rack_name), str(rack_name))
 
 
 @register.filter

@@ -11,6 +11,7 @@ urlpatterns = [
     path("potential/", page(fleet.after_defragmentation), name="potential"),
     path("nodes/<int:node_id>/", page(nodes.node), name="node"),
     path("racks/<int:rack_id>/", page(racks.rack), name="rack"),
+    path("racks/<int:rack_id>/alias/", page(racks.alias), name="rack-alias"),
     path("racks/<int:target_id>/drain/", page(equipment.drain), {"model": Rack}, name="rack-drain"),
     path("nodes/<int:target_id>/drain/", page(equipment.drain), {"model": Node}, name="node-drain"),
     path("racks/<int:target_id>/reserve/", page(equipment.reserve), {"model": Rack}, name="rack-reserve"),

@@ -6,7 +6,7 @@ from apps.console import rack_map, rack_table
 from apps.console.charts.racks import racks_chart
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
-from apps.console.headline import headline, slice_sizes
+from apps.console.headline import headline, slice_sizes, type_choices
 from apps.console.next_steps import next_step
 from apps.control.decider.loading import load
 from apps.insight import rack_filter
@@ -17,27 +17,32 @@ from apps.jobs.models import Job
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
-    view = overview(number_in_query(request, "slice"), load(queue_front=MOST_OF_A_KIND).state)
+    state = load(queue_front=MOST_OF_A_KIND).state
+    view = overview(number_in_query(request, "slice"), state, text_in_query(request, "gpu_type"))
     if not view.racks:
         return render(request, "console/fleet_empty.html")
     picked = rack_filter.pick(view, request.GET.get("only", ""), text_in_query(request, "find"))
     tier = rack_map.Tier.of(sum(not rack.is_placeholder for rack in view.state.racks))
     rows = rack_map.tiles(view.racks, tier, picked.rack_ids)
     tiles = [tile for tile in rows if tile.is_rack]
+    charted = [tile for tile in tiles if view.gpu_type in ("", tile.gpu_type)]
     ours_waiting = Job.objects.queued().count()
     attention = needs_attention(view.state, ours_waiting)
     context = {
         "figures": view.figures,
-        "headline": headline(view, ours_waiting + sum(job.is_observed for job in view.state.queue)),
+        "headline": headline(view, ours_waiting),
         "slice_nodes": view.slice_nodes,
         "slice_sizes": slice_sizes(view.state, view.slice_nodes),
+        "gpu_type": view.gpu_type,
+        "gpu_types": type_choices(state),
         "picked": picked,
         "tier": tier,
         "tiles": tiles,
+        "spines": rack_map.by_spine(tiles),
         "has_reservations": any(tile.reservations for tile in tiles),
         "rackless": next((tile for tile in rows if not tile.is_rack), None),
-        "chart": racks_chart(tiles) if tiles else None,
-        "trend": trend_chart(),
+        "chart": racks_chart(charted) if charted else None,
+        "trend": trend_chart(gpu_type=view.gpu_type),
         "table": rack_table.table(rows, request.GET.get("sort") or "rack"),
         "attention": [(item, next_step(item, user_of(request))) for item in attention],
     }
@@ -46,5 +51,5 @@ def fleet(request: HttpRequest) -> HttpResponse:
 
 def after_defragmentation(request: HttpRequest) -> HttpResponse:
     """Render the slices that would fit after defragmentation. It is slow, so the page fetches it apart."""
-    context = {"potential": potential(number_in_query(request, "slice"))}
+    context = {"potential": potential(number_in_query(request, "slice"), text_in_query(request, "gpu_type"))}
     return render(request, "console/parts/potential.html", context)

@@ -14,6 +14,7 @@ from apps.console.seating import seating
 from apps.control.decider.loading import load
 from apps.control.models import Policy
 from apps.errors import Conflict, Forbidden, Invalid
+from apps.fleet.selectors import gpu_types_to_choose, has_spines
 from apps.insight import logs
 from apps.insight.timeline import timeline
 from apps.insight.waiting import explain
@@ -33,6 +34,8 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     manages, is_open = may_manage(job, user), not (job.finished_at or job.cancel_requested)
     context = {
         "job": job,
+        "has_types": bool(gpu_types_to_choose()),
+        "has_spines": has_spines(),
         "timeline": time,
         "runs": time.runs[::-1][:HISTORY_SHOWN],
         "events": history("job", job.id)[:HISTORY_SHOWN],

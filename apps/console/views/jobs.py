@@ -25,7 +25,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
         "has_jobs": bool(page.jobs) or Job.objects.exists(),
         "tabs": _tabs(request),
         "teams": Team.objects.values_list("name", flat=True),
-        "racks": Rack.objects.exclude(name=Rack.NONE).values_list("name", flat=True),
+        "racks": Rack.objects.exclude(name=Rack.NONE).values_list("name", "alias"),
         "page": page,
         "rows": [(job, waiting.get(job.id), racks[job.id]) for job in page.jobs],
         "others": list_others(asked),

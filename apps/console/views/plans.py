@@ -8,9 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import user_of
-from apps.console.forms import number_in_query, posted
+from apps.console.forms import number_in_query, posted, text_in_query
 from apps.console.forms.plans import PlanForm
-from apps.console.headline import in_words
+from apps.console.headline import in_words, type_choices
 from apps.console.pages import conflict_as_message
 from apps.console.plan_map import plan_map
 from apps.control.models import Plan, PlanState, Policy
@@ -36,7 +36,7 @@ SHOWN = {
 
 
 def plan_list(request: HttpRequest) -> HttpResponse:
-    view = overview(number_in_query(request, "slice"))
+    view = overview(number_in_query(request, "slice"), gpu_type=text_in_query(request, "gpu_type"))
     form = PlanForm(posted(request), view)
     if form.is_valid():
         with form.showing_refusals():
@@ -47,6 +47,8 @@ def plan_list(request: HttpRequest) -> HttpResponse:
     past = Paginator(plan_history.listed().filter(SHOWN[shown].condition), PLANS_ON_A_PAGE)
     context = {
         "form": form,
+        "gpu_type": view.gpu_type,
+        "gpu_types": type_choices(view.state),
         "figures": view.figures,
         "words": in_words(view),
         "record": plan_history.track_record(),

@@ -1,10 +1,14 @@
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
+from apps.accounts.access import require, user_of
+from apps.accounts.models import Role
 from apps.console import rack_map
 from apps.console.charts.trend import trend_chart
-from apps.console.forms import number_in_query
-from apps.console.headline import slice_sizes
+from apps.console.forms import number_in_query, posted
+from apps.console.forms.equipment import AliasForm
+from apps.console.headline import slice_sizes, type_choices
+from apps.fleet.aliases import set_alias
 from apps.fleet.models import Hold, Rack
 from apps.fleet.selectors import rack_history
 from apps.health.selectors import incidents_at
@@ -22,8 +26,14 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
     nodes = row.nodes(manager="with_retired").in_bulk()
     tenants = rack_map.jobs_on([capacity])
     trays, spares = rack_map.trays(capacity, tenants), capacity.spares(view.state.policy)
+    traits = [
+        row.alias and row.name,
+        type_choices(view.state) and row.gpu_type,
+        row.spine and f"spine {row.spine}",
+    ]
     context = {
         "rack": row,
+        "traits": list(filter(None, traits)),
         "is_rack": not capacity.rack.is_placeholder,
         "figures": capacity.figures,
         "slice_nodes": view.slice_nodes,
@@ -38,3 +48,15 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
         "events": rack_history(row)[:EVENTS_SHOWN],
     }
     return render(request, "console/rack.html", context)
+
+
+def alias(request: HttpRequest, rack_id: int) -> HttpResponse:
+    user = user_of(request)
+    require(user, Role.OPERATOR)
+    row = get_object_or_404(Rack, id=rack_id)
+    form = AliasForm(posted(request), initial={"alias": row.alias})
+    if form.is_valid():
+        with form.showing_refusals():
+            set_alias(row, user, form.cleaned_data["alias"])
+            return redirect("console:rack", row.id)
+    return render(request, "console/rack_alias.html", {"rack": row, "form": form})

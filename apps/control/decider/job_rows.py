@@ -96,7 +96,7 @@ def history_line(action: actions.JobAction) -> tuple[str, str] | None:
     """Return the audit log's word for the action and its reason, if it gets a line there."""
     match action:
         case actions.Start():
-            racks = listing(list({node.rack.name: None for node, _ in action.seats.values()}))
+            racks = listing(list({str(node.rack): None for node, _ in action.seats.values()}))
             if action.is_new_attempt:
                 return "started", f"attempt {action.attempt} in {racks}"
             return "replaced", f"{_ranks(list(action.seats))} in {racks}"

@@ -48,7 +48,7 @@ class Promise:
     slices: int
 
 
-def promise(state: State, plan: Plan, slice_nodes: int) -> Promise:
+def promise(state: State, plan: Plan, slice_nodes: int, gpu_type: str = "") -> Promise:
     """Work out what the plan should gain. It may have begun, as long as none of its jobs has left yet."""
     numbers = _move_numbers(plan)
     seats = [seat for move in plan.moves for seat in (*move.source.values(), *move.seats.values())]
@@ -68,7 +68,7 @@ def promise(state: State, plan: Plan, slice_nodes: int) -> Promise:
     def measure(racks: Iterable[Rack]) -> Figures:
         return total(measure_rack(rack, slice_nodes, state.policy).figures for rack in racks)
 
-    rest = measure(set(state.racks).difference(touched))
+    rest = measure(set(state.of_type(gpu_type).racks).difference(touched))
     return Promise(
         changes,
         total([rest, measure(before)]).as_data(),

@@ -20,6 +20,7 @@ from apps.engine.reasons import why_no_plan
 from apps.engine.state import State
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Rack
+from apps.fleet.selectors import find_gpu_type
 from apps.jobs.backend import observes_only, require_managing
 from apps.loops.wakeups import LoopName, wake
 
@@ -28,14 +29,23 @@ MOST_SLICES = 1_000_000
 
 
 def propose(
-    actor: Actor, slice_nodes: int | None = None, *, slices: int | None = None, rack: Rack | None = None
+    actor: Actor,
+    slice_nodes: int | None = None,
+    *,
+    slices: int | None = None,
+    rack: Rack | None = None,
+    gpu_type: str = "",
 ) -> Plan:
     """Plan for as many more slices as possible, for `slices` more, or for one rack emptied. Moves nothing."""
     require(actor, Role.OPERATOR)
     state = load().state
-    size = state.slice_nodes if slice_nodes is None else slice_nodes
+    if gpu_type and rack:
+        raise Invalid("gpu_type", "cannot be given with a rack")
+    gpu_type = gpu_type and find_gpu_type(gpu_type, state.node_gpus)
+    nodes = state.of_type(gpu_type)
+    size = nodes.slice_nodes if slice_nodes is None else slice_nodes
     largest = max(
-        (len(candidate.nodes) for candidate in state.racks if not candidate.is_placeholder), default=0
+        (len(candidate.nodes) for candidate in nodes.racks if not candidate.is_placeholder), default=0
     )
     if not state.racks:
         raise Conflict("there are no racks yet; import a fleet first")
@@ -45,16 +55,22 @@ def propose(
         raise Invalid("slices", f"must be from 1 to {MOST_SLICES:,}, and cannot be given with a rack")
 
     emptied = next((candidate for candidate in state.racks if rack and candidate.id == rack.id), None)
-    plan = defrag.empty_rack(state, emptied) if emptied else defrag.open_slices(state, size, slices)
+    plan = (
+        defrag.empty_rack(state, emptied)
+        if emptied
+        else defrag.open_slices(state, size, slices, gpu_type or None)
+    )
     plan = plan or engine.Plan([], [], size)
-    reason = "" if plan.moves else why_no_plan(state, size, emptied)
-    return _save(state, plan, actor, size, slices_wanted=slices, rack=rack, reason=reason)
+    reason = "" if plan.moves else why_no_plan(state, size, emptied, gpu_type)
+    return _save(state, plan, actor, size, gpu_type, slices_wanted=slices, rack=rack, reason=reason)
 
 
-def _save(state: State, plan: engine.Plan, actor: Actor, size: int, **fields: object) -> Plan:
-    promised = promise(state, plan, size)
+def _save(
+    state: State, plan: engine.Plan, actor: Actor, size: int, gpu_type: str = "", **fields: object
+) -> Plan:
+    promised = promise(state, plan, size, gpu_type)
     with transaction.atomic():
-        row = save_plan(plan, promised, actor, slice_nodes=size, **fields)
+        row = save_plan(plan, promised, actor, slice_nodes=size, gpu_type=gpu_type, **fields)
         record(actor, "proposed", "plan", row.id)
     return row
 

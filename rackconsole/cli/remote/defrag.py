@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
-from apps.words import count, listing
+from apps.words import count
 from rackconsole.cli.remote.command import Exit, RemoteCommand
-from rackconsole.cli.remote.wording import sentence
+from rackconsole.cli.remote.wording import Aliases, racks_in_words, sentence
 from rackconsole.cli.terminal import json_option, remark, show, table
 from rackconsole.client import Client, Plan
 
@@ -15,6 +15,7 @@ from rackconsole.client import Client, Plan
 @click.command(cls=RemoteCommand)
 @click.option("--slice", "slice_nodes", type=int, metavar="N", help="Nodes in a slice.")
 @click.option("--slices", type=int, metavar="N", help="How many more should fit. [default: all that can]")
+@click.option("--gpu-type", metavar="TYPE", help="Open slices of this type only.")
 @click.option("--rack", help="Empty this rack instead.")
 @click.option("--plan", "plan_id", type=click.IntRange(min=1), metavar="ID", help="A plan made earlier.")
 @click.option("--dry-run", is_flag=True, help="Only preview. The plan is kept for --plan.")
@@ -23,6 +24,7 @@ from rackconsole.client import Client, Plan
 def defrag(
     slice_nodes: int | None,
     slices: int | None,
+    gpu_type: str | None,
     rack: str | None,
     plan_id: int | None,
     dry_run: bool,
@@ -33,18 +35,23 @@ def defrag(
 
     Shows the plan and asks first. Exits 6 if it has moves that were not applied.
     """
-    if plan_id and (slice_nodes, slices, rack) != (None, None, None):
-        raise click.UsageError("--plan cannot be given with --slice, --slices or --rack.")
+    if plan_id and (slice_nodes, slices, gpu_type, rack) != (None, None, None, None):
+        raise click.UsageError("--plan cannot be given with --slice, --slices, --gpu-type or --rack.")
     client = Client()
-    plan = client.plan(plan_id) if plan_id else client.propose_plan(slice_nodes, slices=slices, rack=rack)
+    plan = (
+        client.plan(plan_id)
+        if plan_id
+        else client.propose_plan(slice_nodes, slices=slices, rack=rack, gpu_type=gpu_type)
+    )
+    aliases = client.aliases()
     if dry_run or not plan["moves"] or (plan["state"] != "proposed" and not yes):
-        show(plan, _preview(plan), as_json)
+        show(plan, _preview(plan, aliases), as_json)
         return
     if as_json:
-        for line in _preview(plan):
+        for line in _preview(plan, aliases):
             remark(line)
     else:
-        show(plan, _preview(plan), as_json)
+        show(plan, _preview(plan, aliases), as_json)
 
     is_agreed = yes or (not plan["is_advice"] and _agrees(plan))
     if is_agreed:
@@ -65,13 +72,14 @@ def _agrees(plan: Plan) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _preview(plan: Plan) -> Iterator[str]:
+def _preview(plan: Plan, aliases: Aliases) -> Iterator[str]:
     if not plan["moves"]:
         yield sentence("Nothing to move", plan["reason"])
         return
     gain = f"{count(plan['gain_slices'], 'more slice')} of {plan['slice_nodes']}"
+    gain += f" on {plan['gpu_type']}" if plan["gpu_type"] else ""
     yield sentence(f"Plan {plan['id']} is {plan['state']}", plan["reason"])
-    yield f"Gain: {'an empty rack, ' + plan['rack'] if plan['rack'] else gain}."
+    yield f"Gain: {'an empty rack, ' + racks_in_words([plan['rack']], aliases) if plan['rack'] else gain}."
     yield f"Cost: {count(len(plan['moves']), 'move')}, about {plan['cost_gpu_hours']:,.1f} GPU-hours of work."
     if (before := plan["before"]) and (after := plan["after"]):
         yield (
@@ -83,8 +91,8 @@ def _preview(plan: Plan) -> Iterator[str]:
     rows = [
         [
             move["job"] or move["other_job"],
-            listing(move["from_racks"]),
-            listing(move["to_racks"]) or "the queue",
+            racks_in_words(move["from_racks"], aliases),
+            racks_in_words(move["to_racks"], aliases) or "the queue",
             f"{move['cost_gpu_hours']:,.1f}",
             move["step"].replace("_", " "),
         ]

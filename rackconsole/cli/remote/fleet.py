@@ -18,12 +18,27 @@ reason_option = click.option("--reason", default="", help="Kept in the audit log
 
 @click.command(cls=RemoteCommand)
 @click.option("--slice", "slice_nodes", type=click.IntRange(min=1), metavar="N", help="Nodes in a slice.")
+@click.option("--gpu-type", metavar="TYPE", help="Only the racks of this type.")
 @json_option
-def racks(slice_nodes: int | None, as_json: bool) -> None:
+def racks(slice_nodes: int | None, gpu_type: str | None, as_json: bool) -> None:
     """Show each rack's usable GPUs and fragmentation."""
     client = Client()
-    found = list(client.racks(slice_nodes))
-    show(found, [] if as_json else _rack_lines(found, client.fleet(slice_nodes)), as_json)
+    found = list(client.racks(slice_nodes, gpu_type=gpu_type))
+    show(found, [] if as_json else _rack_lines(found, client.fleet(slice_nodes, gpu_type=gpu_type)), as_json)
+
+
+@click.command("alias", cls=RemoteCommand)
+@click.argument("rack")
+@click.argument("alias", required=False)
+@click.option("--clear", is_flag=True, help="Take its alias away.")
+@json_option
+def set_alias(rack: str, alias: str | None, clear: bool, as_json: bool) -> None:
+    """Give a rack the name that people use."""
+    if bool(alias) == clear:
+        raise click.UsageError("Give either an alias or --clear.")
+    found = Client().set_alias(rack, alias or "")
+    outcome = f"is now called {found['alias']}" if found["alias"] else "has no alias"
+    show(found, [f"Rack {found['name']} {outcome}."], as_json)
 
 
 @click.command("import", cls=RemoteCommand)
@@ -128,16 +143,22 @@ def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
             *(f"{figures['gpus'][name]:,}" for name in classes),
         ]
 
-    headings = ["RACK", "HEALTH", ">NODES", ">IDLE", ">USABLE", ">FRAGMENTATION"]
+    traits = {}
+    if len(fleet["gpu_types"]) > 1:
+        traits["TYPE"] = [rack["gpu_type"] or "-" for rack in found]
+    if any(rack["spine"] for rack in found):
+        traits["SPINE"] = [rack["spine"] or "-" for rack in found]
+    headings = ["RACK", *traits, "HEALTH", ">NODES", ">IDLE", ">USABLE", ">FRAGMENTATION"]
     rows = [
         [
-            rack["name"],
+            rack["alias"] or rack["name"],
+            *(column[row] for column in traits.values()),
             _state(rack),
             *cells(rack["nodes"], rack),
         ]
-        for rack in found
+        for row, rack in enumerate(found)
     ]
-    rows.append(["TOTAL", "", *cells(fleet["nodes"], fleet)])
+    rows.append(["TOTAL", *[""] * len(traits), "", *cells(fleet["nodes"], fleet)])
     yield from table([*headings, *(f">{name.upper()}" for name in classes)], rows)
     yield ""
     yield (

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 import click
 
-from apps.words import count, listing
+from apps.words import count
 from rackconsole.cli.options import Duration
 from rackconsole.cli.remote.command import Exit, RemoteCommand, act_on_each
-from rackconsole.cli.remote.wording import status, story
+from rackconsole.cli.remote.wording import Aliases, racks_in_words, status, story
 from rackconsole.cli.terminal import json_option, remark, shortened, show, table
 from rackconsole.client import Client, ClientError, Job
 
@@ -36,13 +36,15 @@ job_argument = click.argument("job_id", metavar="JOB", type=JOB_ID)
 def jobs(state: str | None, any_state: bool, limit: int, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
     state = state or (None if any_state else "unfinished")
-    found = Client().jobs(
+    client = Client()
+    found = client.jobs(
         state=state, page_size=min(limit + 1, LARGEST_PAGE) if limit else LARGEST_PAGE, **filters
     )
     listed = list(islice(found, limit or None))
     headings = [">ID", "NAME", "OWNER", "STATE", ">NODES", ">GPUS", ">AGE", "WHERE OR WHY"]
     nothing = "No jobs match." + (" --all includes finished ones." if state == "unfinished" else "")
-    show(listed, table(headings, map(_row, listed)) if listed else [nothing], as_json)
+    aliases = client.aliases()
+    show(listed, table(headings, (_row(job, aliases) for job in listed)) if listed else [nothing], as_json)
     if next(found, None):
         remark(f"There are more than {count(limit, 'job')}. --limit 0 lists all.")
 
@@ -52,8 +54,10 @@ def jobs(state: str | None, any_state: bool, limit: int, as_json: bool, **filter
 @json_option
 def why(job_id: int, as_json: bool) -> None:
     """Say why a job waits, restarted or ended, and where it runs."""
-    job = Client().job(job_id)
-    show(job, story(job), as_json)
+    client = Client()
+    job = client.job(job_id)
+    names_type = bool(job["gpu_type"]) and len(client.fleet()["gpu_types"]) > 1
+    show(job, story(job, client.aliases(), names_type=names_type), as_json)
 
 
 @click.command(cls=RemoteCommand)
@@ -117,8 +121,8 @@ def _report_outage(error: ClientError) -> None:
     remark(f"{str(error).removesuffix('.')}. Trying again.")
 
 
-def _row(job: Job) -> list[object]:
-    racks = listing(list(dict.fromkeys(seat["rack"] for seat in job["placement"])))
+def _row(job: Job, aliases: Aliases) -> list[object]:
+    racks = racks_in_words((seat["rack"] for seat in job["placement"]), aliases)
     return [
         *(job["id"], shortened(job["name"], 32) or "-", job["owner"] or "-", job["state"]),
         *(f"{job['nodes']:,}", f"{job['gpus']:,}", _age(job["submitted_at"])),

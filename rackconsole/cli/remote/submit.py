@@ -101,7 +101,7 @@ def submit(
     try:
         if dry_run:
             outlook = client.dry_run(**fields)
-            show(outlook, forecast(outlook), as_json)
+            show(outlook, forecast(outlook, client.aliases()), as_json)
         else:
             _send(client, fields, idempotency_key or secrets.token_hex(16), as_json)
     except ClientError as error:

@@ -1,11 +1,18 @@
 """Describes a job's state and placement as lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
 from apps.words import count, listing
 from rackconsole.cli.terminal import local_time, table
 from rackconsole.client import FINISHED, Job, Outlook, Rank
+
+Aliases = Mapping[str, str]
+"""By the rack's name."""
+
+
+def racks_in_words(names: Iterable[str], aliases: Aliases) -> str:
+    return listing([aliases.get(name, name) for name in dict.fromkeys(names)])
 
 
 def status(job: Job) -> str:
@@ -19,21 +26,25 @@ def sentence(start: str, reason: str) -> str:
     return f"{start}: {reason.removesuffix('.')}." if reason else f"{start}."
 
 
-def story(job: Job) -> Iterator[str]:
+def story(job: Job, aliases: Aliases, *, names_type: bool) -> Iterator[str]:
     yield status(job)
     yield (
         f"Size: {count(job['gpus'], 'GPU')} on {count(job['nodes'], 'node')}, "
         f"in slices of {job['slice_nodes']}."
     )
+    if names_type:
+        yield f"GPU type: {job['gpu_type']}."
+    if job["same_spine"]:
+        yield "All its racks must share a spine."
     yield from _prospects(job)
     for attempt in job["attempts"]:
         if attempt["ended_at"]:
             ended = f"Attempt {attempt['number']} ended at {local_time(attempt['ended_at'])}"
             yield sentence(ended, attempt["why"])
-    yield from _seats(job["placement"])
+    yield from _seats(job["placement"], aliases)
 
 
-def forecast(outlook: Outlook) -> Iterator[str]:
+def forecast(outlook: Outlook, aliases: Aliases) -> Iterator[str]:
     if outlook["starts_now"]:
         yield "It would start now."
     else:
@@ -46,7 +57,7 @@ def forecast(outlook: Outlook) -> Iterator[str]:
             )
     if outlook["warning"]:
         yield sentence("Warning", outlook["warning"])
-    yield from _seats(outlook["placement"])
+    yield from _seats(outlook["placement"], aliases)
 
 
 def _prospects(waiting: Job | Outlook) -> Iterator[str]:
@@ -56,12 +67,12 @@ def _prospects(waiting: Job | Outlook) -> Iterator[str]:
         yield f"Estimated start: {local_time(waiting['estimated_start'])}."
 
 
-def _seats(placement: list[Rank]) -> Iterator[str]:
+def _seats(placement: list[Rank], aliases: Aliases) -> Iterator[str]:
     rows = []
     for rack, group in groupby(placement, lambda seat: seat["rack"]):
         seats = list(group)
         first, last = seats[0]["rank"], seats[-1]["rank"]
         ranks = str(first) if first == last else f"{first}-{last}"
-        rows.append([ranks, rack, listing([seat["node"] for seat in seats])])
+        rows.append([ranks, aliases.get(rack, rack), listing([seat["node"] for seat in seats])])
     if rows:
         yield from ["", *table(["RANKS", "RACK", "NODES"], rows)]
