@@ -2524,6 +2524,7 @@ paths:
           - succeeded
           - failed
           - cancelled
+          - ended
       - name: team
         in: query
         description: A team's name.
@@ -8380,8 +8381,9 @@ components:
           - succeeded
           - failed
           - cancelled
+          - ended
           type: string
-          x-spec-enum-id: 7d9632ddc7802478
+          x-spec-enum-id: da5564d6d894b171
         reason:
           type: string
           readOnly: true

@@ -1,8 +1,10 @@
 """A cluster as its own scheduler sees it: from a live backend, or from saved output."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from apps.engine.model import Outcome
 from apps.engine.others import OtherJob
 
 
@@ -45,6 +47,16 @@ class NodeView:
 
 
 @dataclass(frozen=True, slots=True)
+class Ending:
+    """How someone else's job ended, as the cluster tells it."""
+
+    outcome: Outcome
+    at_s: float = 0
+    """0 if it does not say."""
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class ClusterView:
     nodes: tuple[NodeView, ...]
     """Only those with GPUs or a domain."""
@@ -52,3 +64,5 @@ class ClusterView:
     """Those that use or want GPUs, and that this console did not launch."""
     warnings: tuple[str, ...] = ()
     """Sentences for the operator, such as that spares are unprotected."""
+    endings: Mapping[str, Ending] = field(default_factory=dict)
+    """By uid, for jobs that have ended lately and so are not in `jobs`."""

@@ -13,7 +13,6 @@ from django.utils import timezone
 from apps.accounts.models import LARGEST_INTEGER
 from apps.engine import policy
 from apps.engine.model import Step
-from apps.engine.others import OtherJob
 from apps.fleet.models import Rack, choices
 from apps.health.rules import Rules
 from apps.jobs.backend import is_cluster
@@ -98,7 +97,6 @@ class Survey(models.Model):
     seen_at = models.DateTimeField(null=True)
     problem = models.TextField(blank=True, help_text="Why the latest try failed, if it did.")
     warnings = models.JSONField(default=list)
-    other_jobs = models.JSONField(default=list)
     servers = models.JSONField(default=list, help_text="The GPU servers that are not rack-scale.")
 
     def __str__(self) -> str:
@@ -107,11 +105,6 @@ class Survey(models.Model):
     @classmethod
     def is_stale(cls) -> bool:
         return is_cluster() and not cls.objects.filter(seen_at__gt=timezone.now() - cls.STALE_AFTER).exists()
-
-    @classmethod
-    def others(cls) -> list[OtherJob]:
-        stored = cls.objects.values_list("other_jobs", flat=True).first() if is_cluster() else None
-        return [OtherJob(**job | {"seats": tuple(map(tuple, job["seats"]))}) for job in stored or []]
 
 
 class Tally(models.Model):

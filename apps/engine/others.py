@@ -1,11 +1,39 @@
 """Other people's work on a shared cluster. The engine counts it, and never acts on it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from apps.engine.capacity import is_split
 from apps.engine.model import Job, Node, Origin, Rack, Seat, Team, gpu_indexes, gpu_mask
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """What a cluster says of a job beyond its size and place. None of its commands or environment."""
+
+    uid: str = ""
+    """Outlives its pods and its requeues, and is never another job's."""
+    kind: str = ""
+    """Such as `Job`, `JobSet`, `Pod` or `Slurm`."""
+    external_name: str = ""
+    """`namespace/name`, or Slurm's job id."""
+    title: str = ""
+    team: str = ""
+    """Its namespace, or its Slurm account, or else its user."""
+    user: str = ""
+    submitted_s: float = 0
+    restarts: int = 0
+    """How often the cluster says that it has started the whole job again."""
+    waits_on: str = ""
+    """The cluster's reason, if it waits for something other than nodes, such as a limit or a hold."""
+    can_requeue: bool = True
+    """Its owner could stop it and have it start again elsewhere."""
+    locality_is_guessed: bool = False
+    """It declares nothing that we can see, so whether it is split is our guess."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +49,18 @@ class OtherJob:
     """Each node's name and the GPUs used there, in rank order if that is known. Empty while it is pending."""
     since_s: float = 0
     """When it started or, while it is pending, was submitted."""
+    about: About = field(default=About(), compare=False)
+
+    @property
+    def uid(self) -> str:
+        return self.about.uid or self.name
+
+    def as_data(self) -> dict[str, Any]:
+        return asdict(self) | {"seats": [list(seat) for seat in self.seats]}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> OtherJob:
+        return cls(**data | {"seats": tuple(map(tuple, data["seats"])), "about": About(**data["about"])})
 
 
 def hardware_of(racks: Sequence[Rack]) -> Hardware:
@@ -30,17 +70,19 @@ def hardware_of(racks: Sequence[Rack]) -> Hardware:
 
 
 def as_jobs(
-    others: Sequence[OtherJob], nodes: Mapping[str, Node], hardware: Hardware, *, for_advice: bool
+    others: Mapping[int, OtherJob], nodes: Mapping[str, Node], hardware: Hardware, *, for_advice: bool
 ) -> list[Job]:
-    """Make engine jobs, with ids below zero. For advice they are movable, and pending ones join the queue."""
-    team, jobs = Team(""), []
+    """Make engine jobs of these, by id. For advice they count as movable, and pending ones queue."""
+    teams: dict[str, Team] = {}  # With no quota, and using none of ours: we did not admit these jobs.
+    jobs = []
     taken = dict.fromkeys(nodes.values(), 0)
-    for number, other in enumerate(others, start=1):
+    for job_id, other in others.items():
         known = [(nodes[name], gpus) for name, gpus in other.seats if name in nodes]
-        if not known and (other.seats or not for_advice):
+        if not known and (other.seats or other.about.waits_on or not for_advice):
             continue
         size = len(known) or max(1, other.nodes)
-        job = Job(-number, size, slice_nodes_of(other, size, hardware), other.gpus, team)
+        team = teams.setdefault(other.about.team, Team(other.about.team))
+        job = Job(job_id, size, slice_nodes_of(other, size, hardware), other.gpus, team)
         job.origin, job.external_name, job.submitted_s = Origin.OBSERVED, other.name, other.since_s
         job.shares_node = size == 1 and other.gpus < hardware.gpus_per_node
         if known:
@@ -48,7 +90,9 @@ def as_jobs(
             job.running, job.attempt, job.started_s = True, 1, other.since_s
         fills_its_nodes = all(seat == seat.node.whole for seat in job.seats.values())
         is_in_racks = not is_split(job) and not any(node.rack.is_placeholder for node, _ in known)
-        job.movable = for_advice and (job.shares_node or fills_its_nodes) and is_in_racks
+        job.movable = (
+            for_advice and other.about.can_requeue and (job.shares_node or fills_its_nodes) and is_in_racks
+        )
         jobs.append(job)
     return jobs
 

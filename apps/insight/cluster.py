@@ -13,6 +13,7 @@ from apps.engine.others import hardware_of, slice_nodes_of
 from apps.engine.placement import is_blocked_by_racks
 from apps.engine.reasons import scattered
 from apps.engine.state import State
+from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
 
 
@@ -48,7 +49,7 @@ class OtherJobReport:
 
 
 def status() -> ClusterStatus:
-    survey = (is_cluster() and Survey.objects.defer("other_jobs").first()) or Survey()
+    survey = (is_cluster() and Survey.objects.first()) or Survey()
     return ClusterStatus(
         settings.BACKEND,
         observes_only(),
@@ -61,7 +62,7 @@ def status() -> ClusterStatus:
 
 
 def other_jobs(state: State | None = None) -> list[OtherJobReport]:
-    if not (others := Survey.others()):
+    if not (others := sorted(observed.current().values(), key=lambda job: job.name)):
         return []
     state = state or load().state
     running = {job.external_name: job for job in state.jobs.values() if job.is_observed and job.running}
@@ -71,7 +72,9 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
         job = running.get(other.name)
         racks = {node.rack.name: str(node.rack) for node, _ in job.seats.values()} if job else {}
         size = slice_nodes_of(other, max(1, other.nodes), hardware)
-        is_blocked = not other.seats and is_blocked_by_racks(state.everywhere, other.nodes, size)
+        is_blocked = not (other.seats or other.about.waits_on) and is_blocked_by_racks(
+            state.everywhere, other.nodes, size
+        )
         reason = scattered(state.everywhere, size, other.nodes // size) if is_blocked else ""
         sizes = (other.name, other.owner, other.nodes, other.gpus)
         placed = (bool(other.seats), list(racks), bool(job and is_split(job)))

@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts.models import Team, User
-from apps.engine.model import Cause, Recovery
+from apps.engine.model import Cause, Origin, Recovery
 from apps.errors import Invalid
 from apps.fleet.models import Gpu, Node, Rack, choices
 from apps.jobs.backend import check_profile
@@ -20,6 +20,7 @@ class JobState(models.TextChoices):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    ENDED = "ended", "Ended, how is not known"
 
 
 class Profile(models.Model):
@@ -58,8 +59,16 @@ class Profile(models.Model):
 
 
 class JobQuerySet(models.QuerySet["Job"]):
+    def scheduled(self) -> JobQuerySet:
+        """Keep the jobs whose nodes we pick."""
+        return self.exclude(origin=Origin.OBSERVED)
+
+    def observed(self) -> JobQuerySet:
+        return self.filter(origin=Origin.OBSERVED)
+
     def unfinished(self) -> JobQuerySet:
-        return self.filter(finished_at=None)
+        """Keep the jobs whose nodes we pick, and that have not ended."""
+        return self.scheduled().filter(finished_at=None)
 
     def queued(self) -> JobQuerySet:
         return self.unfinished().filter(state=JobState.QUEUED)
@@ -101,6 +110,18 @@ class Job(models.Model):
         default=0, help_text="Raised by every edit, so that a decision made before it is not committed."
     )
 
+    # What the cluster says of a job that we did not launch.
+    origin = models.CharField(max_length=10, choices=choices(Origin), default=Origin.CONSOLE.value)
+    external_id = models.CharField(max_length=400, blank=True, help_text="The cluster's UID for it.")
+    external_name = models.CharField(
+        max_length=400, blank=True, help_text="`namespace/name`, or Slurm's job id."
+    )
+    external_owner = models.CharField(
+        max_length=200, blank=True, help_text="Its user on the cluster, if known."
+    )
+    seen = models.JSONField(null=True, blank=True, help_text="The `OtherJob` that the last survey found.")
+    seen_digest = models.CharField(max_length=32, blank=True)
+
     # What the loops have made of it. apps.engine.model.Job explains these.
     state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED)
     reason = models.TextField(blank=True)
@@ -127,6 +148,11 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["state"], condition=Q(finished_at=None), name="unfinished_jobs"),
             models.Index(fields=["finished_at"], name="jobs_by_end"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["external_id"], condition=~Q(external_id=""), name="one_job_for_each_uid"
+            )
         ]
 
     def __str__(self) -> str:
@@ -186,6 +212,9 @@ class Attempt(models.Model):
         max_length=12, choices=choices(Cause), blank=True, help_text="Why we stopped it."
     )
     why = models.TextField(blank=True)
+    seen_on = models.JSONField(
+        default=list, blank=True, help_text="For an observed job, each node's name and its GPUs there."
+    )
     failed_on = models.ForeignKey(
         Node,
         models.PROTECT,

@@ -97,7 +97,12 @@ def _state_of(view: ClusterView) -> State:
         nodes[node.name] = Node(
             number, node.name, rack, node.gpus, health, bool(node.blocked_by), node.blocked_by
         )
-    jobs = as_jobs(view.jobs, nodes, hardware_of(list(racks.values())), for_advice=True)
+    jobs = as_jobs(
+        {-number: job for number, job in enumerate(view.jobs, start=1)},
+        nodes,
+        hardware_of(list(racks.values())),
+        for_advice=True,
+    )
     return State(racks.values(), jobs, policy=Policy())
 
 

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from apps.control.decider.commit import Outdated
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, withdraw
+from apps.engine.model import Origin
 from apps.jobs.models import Attempt, Claim, Job, Launch
 from apps.loops.lease import Holder
 
@@ -42,7 +43,9 @@ def _suspects() -> list[int]:
     """List the job ids to try, those with nodes first: where it takes two to throw, the later is blamed."""
     placed = {
         *Claim.objects.values_list("job_id", flat=True).distinct(),
-        *Attempt.objects.filter(ended_at=None).values_list("job_id", flat=True),
+        *Attempt.objects.filter(ended_at=None)
+        .exclude(job__origin=Origin.OBSERVED)
+        .values_list("job_id", flat=True),
         *Launch.objects.filter(released=False).values_list("attempt__job_id", flat=True),
     }
     return sorted(placed) + sorted(set(Job.objects.unfinished().values_list("id", flat=True)) - placed)

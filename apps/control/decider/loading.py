@@ -26,6 +26,7 @@ from apps.engine.state import State
 from apps.fleet.models import Condition, Hold, Node, Rack
 from apps.health.models import NodeCheck, Verdict
 from apps.health.selectors import from_monitoring
+from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
 from apps.jobs.selectors import first_among
@@ -68,7 +69,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
         plans = [engine_plan(plan, jobs, nodes) for plan in running]
         expects_alerts = is_cluster() or from_monitoring().exists()
-        others, is_stale = Survey.others(), Survey.is_stale()
+        others, is_stale = observed.current(), Survey.is_stale()
 
     for plan in plans:
         for node in plan.room:
@@ -196,7 +197,12 @@ def _has_other_claims(node: engine.Node, check: engine.Job, jobs: dict[int, engi
 
 def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: datetime) -> None:
     columns = ("job_id", "started_at", "let_in", "cause", "checkpoint_at", "heartbeat_at")
-    for row in Attempt.objects.filter(ended_at=None).order_by("job_id").values_list(*columns, named=True):
+    for row in (
+        Attempt.objects.filter(ended_at=None)
+        .exclude(job__origin=engine.Origin.OBSERVED)
+        .order_by("job_id")
+        .values_list(*columns, named=True)
+    ):
         job = jobs[row.job_id]
         job.running, job.started_s, job.passed_reservation = True, row.started_at.timestamp(), row.let_in
         job.cause = Cause(row.cause) if row.cause else None

@@ -16,6 +16,7 @@ from apps.clusters.racks import RackTraits
 from apps.clusters.servers import Server, find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.control.models import Plan, PlanState, Policy, Survey
+from apps.control.reconciler import observed_jobs
 from apps.control.reconciler.rack_identity import match_racks
 from apps.control.reconciler.rack_traits import record_traits
 from apps.engine.model import Health
@@ -66,8 +67,8 @@ def record_view(view: ClusterView) -> None:
     rack_types = [name for name, sizes in hardware_by_type().items() if sizes.largest_rack > 1]
     servers = find_servers(view.nodes, rack_types, [Server(**server) for server in survey.servers])
     view = without_servers(view, servers)
-    changed = _record_survey(survey, view, servers)
-    changed |= _retire_servers([rows.pop(server.name) for server in servers if server.name in rows])
+    _record_survey(survey, view, servers)
+    changed = _retire_servers([rows.pop(server.name) for server in servers if server.name in rows])
     view, rack_ids = match_racks(view, rows, ACTOR)
     racks = Rack.objects.in_bulk()
     changed |= record_traits(view.nodes, rack_ids, racks, ACTOR)
@@ -76,16 +77,14 @@ def record_view(view: ClusterView) -> None:
     if changed:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
         note_sizes()
+    if observed_jobs.record(view) or changed:
         wake(LoopName.SCHEDULE)
 
 
-def _record_survey(survey: Survey, view: ClusterView, servers: list[Server]) -> bool:
+def _record_survey(survey: Survey, view: ClusterView, servers: list[Server]) -> None:
     if (listed := [asdict(server) for server in servers]) != survey.servers:
         Survey.objects.update(servers=listed)
-    jobs = [asdict(job) | {"seats": [list(seat) for seat in job.seats]} for job in view.jobs]
-    changed = {"other_jobs": jobs} if jobs != survey.other_jobs else {}
-    Survey.objects.update(seen_at=timezone.now(), problem="", warnings=list(view.warnings), **changed)
-    return bool(changed)
+    Survey.objects.update(seen_at=timezone.now(), problem="", warnings=list(view.warnings))
 
 
 def _retire_servers(rows: list[Any]) -> bool:
