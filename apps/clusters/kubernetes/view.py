@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
-from apps.clusters.kubernetes.gangs import Gang
+from apps.clusters.kubernetes.jobs import jobs_of
 from apps.clusters.kubernetes.objects import (
     GPU,
     RACK_LABELS,
@@ -17,7 +17,6 @@ from apps.clusters.kubernetes.objects import (
 )
 from apps.clusters.servers import is_rack_scale
 from apps.clusters.view import ClusterView, NodeView
-from apps.engine.others import OtherJob
 from apps.formats.text import excerpt
 from apps.formats.yaml_text import error_in
 from apps.words import count, listing
@@ -92,7 +91,7 @@ def summarise(
         warnings.append(f"No node has the label {spine_label}, which RACKCONSOLE_SPINE_LABEL names.")
     if pool and not any(key == pool for node in nodes for key, _ in node.taints):
         warnings.append(f"The pool is empty: no node has the taint {pool}.")
-    return ClusterView(views, _jobs(pods), tuple(warnings))
+    return ClusterView(views, jobs_of(pods), tuple(warnings))
 
 
 def _detect_rack_label(nodes: Collection[KubeNode]) -> str:
@@ -136,32 +135,3 @@ def _crowding(node: KubeNode, pods: Sequence[KubePod]) -> str:
             names = [f"{pod.namespace}/{pod.name}" for request, pod in largest_first if request]
             return f"most of its {resource} is held by {listing(names)}"
     return ""
-
-
-def _jobs(pods: Iterable[KubePod]) -> tuple[OtherJob, ...]:
-    gangs: defaultdict[str, list[tuple[Gang, KubePod]]] = defaultdict(list)
-    for pod in pods:
-        if pod.gang:
-            gangs[f"{pod.namespace}/{pod.gang.name}"].append((pod.gang, pod))
-    return tuple(_job(name, members) for name, members in sorted(gangs.items()))
-
-
-def _job(name: str, members: list[tuple[Gang, KubePod]]) -> OtherJob:
-    """Return a gang's pods as a job. Once any is bound the job is running, at the size of what is bound."""
-    # Shorter names first puts worker-2 before worker-10.
-    members.sort(key=lambda member: (member[0].order, len(member[1].name), member[1].name))
-    pods = [pod for _, pod in members if pod.node] or [pod for _, pod in members]
-    seats: Counter[str] = Counter()
-    for pod in pods:
-        if pod.node:
-            seats[pod.node] += pod.gpus
-    nodes = len(seats) or len(pods)
-    return OtherJob(
-        name=name,
-        owner=pods[0].namespace,
-        nodes=nodes,
-        gpus=sum(pod.gpus for pod in pods),
-        slice_nodes=members[-1][0].slice_pods if nodes == len(pods) else None,
-        seats=tuple(seats.items()),
-        since_s=min(pod.since_s for pod in pods),
-    )
