@@ -1,4 +1,4 @@
-"""A real etcd, kube-apiserver and kube-scheduler on loopback. Its nodes have no machines behind them."""
+"""A real Kubernetes control plane on loopback. Its nodes have no machines behind them."""
 
 import json
 import secrets
@@ -15,6 +15,9 @@ RBAC = Path(__file__).parents[2] / "deploy/kubernetes"
 CLIQUE = "nvidia.com/gpu.clique"
 NAMESPACE = "training"
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+PROGRAMS = "openssl etcd etcdctl kube-apiserver kube-scheduler kube-controller-manager kubectl"
+# Not the node lifecycle controller, which would mark every node unreachable for want of a kubelet.
+CONTROLLERS = "job statefulset deployment replicaset disruption garbage-collector resourceclaim"
 
 
 class Lab:
@@ -122,7 +125,7 @@ def kubeconfig(server, token="none", **cluster):
 
 @contextmanager
 def kube_lab(folder):
-    for program in "openssl", "etcd", "etcdctl", "kube-apiserver", "kube-scheduler", "kubectl":
+    for program in PROGRAMS.split():
         require(program)
     lab = Lab(folder)
     certify = "req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=lab"
@@ -165,9 +168,18 @@ def kube_lab(folder):
             "--service-account-signing-key-file=tls.key",
             "--service-cluster-ip-range=10.96.0.0/24",  # Written into objects, and never dialled.
             "--kubelet-preferred-address-types=InternalIP",
+            "--feature-gates=MutatingAdmissionPolicy=true",
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             "--disable-admission-plugins=TaintNodesByCondition",  # No controller would lift its taints.
         )
         eventually(lab.is_ready)
-        start("kube-scheduler", f"--kubeconfig={lab.admin_config}", "--secure-port=0", "--leader-elect=false")
+        as_admin = f"--kubeconfig={lab.admin_config}", "--secure-port=0", "--leader-elect=false"
+        start("kube-scheduler", *as_admin)
+        start(
+            "kube-controller-manager",
+            *as_admin,
+            "--controllers=" + ",".join(f"{name}-controller" for name in CONTROLLERS.split()),
+            f"--flex-volume-plugin-dir={folder}/flex",
+        )
         lab.add_namespace(NAMESPACE)
         yield lab
