@@ -17,7 +17,6 @@ from apps.demo.journal import Journal
 from apps.demo.past import Past
 from apps.engine.policy import DefragMode
 from apps.fleet.models import Node, Rack
-from apps.fleet.services import note_sizes
 from apps.reports import sampling
 from apps.reports.ledger import Ledger
 
@@ -25,10 +24,8 @@ HISTORY = timedelta(days=7)
 
 
 def prepare(racks: int) -> None:
-    names = [f"r{number:0{max(2, len(str(racks)))}}" for number in range(1, racks + 1)]
-    import_fleet("".join(f"BlockName={name} Nodes={name}-n[01-18]\n" for name in names).encode(), ACTOR)
+    import_fleet(_fleet_file(racks), ACTOR)
     with transaction.atomic():
-        _mix(names)
         Team.objects.bulk_create(Team(name=name) for name in workload.TEAMS)
         _live_through_a_week()
         # Left to itself the scheduler would run the plan before anyone saw it.
@@ -39,15 +36,18 @@ def prepare(racks: int) -> None:
         plans.propose(ACTOR)
 
 
-def _mix(names: list[str]) -> None:
-    """Put half the racks under each spine, and make the last third a newer type.
+def _fleet_file(racks: int) -> bytes:
+    """Describe a fleet with half its racks under each spine, and the last third of a newer type.
 
-    A fleet of two racks keeps one type, since a job can only be moved to a rack of its own.
+    A fleet of two racks has one type, since a job can only be moved to a rack of its own type.
     """
-    Rack.objects.update(gpu_type="GB200", spine="north")
-    Rack.objects.filter(name__in=names[len(names) // 2 :]).update(spine="south")
-    Rack.objects.filter(name__in=names[len(names) - len(names) // 3 :]).update(gpu_type="GB300")
-    note_sizes()
+    rows = ["rack,node,gpu_type,spine"]
+    for index in range(racks):
+        name = f"r{index + 1:0{max(2, len(str(racks)))}}"
+        gpu_type = "GB200" if index < racks - racks // 3 else "GB300"
+        spine = "north" if index < racks // 2 else "south"
+        rows += [f"{name},{name}-n{node:02},{gpu_type},{spine}" for node in range(1, 19)]
+    return "\n".join(rows).encode()
 
 
 def _live_through_a_week() -> None:

@@ -51,6 +51,7 @@ TABLE = [
     (JOBS_TEAM, JOBS_TEAM, "console:job_log"),
     (JOBS_SUBMITTERS, JOBS_SUBMITTERS, "console:change_job console:cancel console:resubmit"),
     (OPERATORS, OPERATORS, "console:rack-action console:node-action console:rack-drain console:node-drain"),
+    (OPERATORS, OPERATORS, "console:rack-reserve console:node-reserve"),
     (OPERATORS, OPERATORS, "console:release console:apply console:abort console:break-node"),
     (OPERATORS, OPERATORS, "console:admin console:audit console:rack-alias"),
     (

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from django.urls import reverse
+from playwright.sync_api import expect
 
 from apps.audit.models import Event
 from apps.console.rack_map import Tier
@@ -13,7 +14,7 @@ from apps.fleet.services import note_sizes
 from apps.jobs.models import Job
 from apps.reports import sampling
 from tests.api.conftest import Api
-from tests.console.conftest import words
+from tests.console.conftest import serious_findings, words
 
 
 @pytest.fixture
@@ -172,3 +173,14 @@ def test_an_alias_must_be_readable_and_stand_for_one_rack(api):
     Rack.objects.filter(name="C").update(alias="D")
     assert api.post("racks/Hall 1/fail/").status_code == 404
     assert api.get("racks/D/").data["name"] == "D"
+
+
+@pytest.mark.slow
+def test_a_browser_switches_type_and_finds_the_mixed_pages_accessible(scattered, page):
+    page.goto("/?slice=4")
+    page.get_by_role("link", name="GB300", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("10 GB300 nodes are idle, but no rack")
+    assert serious_findings(page) == []
+    page.get_by_role("link", name="Plan a defragmentation").click()
+    page.get_by_role("button", name="Preview a plan").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("open 1 slice of 8 on GB300")

@@ -8,7 +8,8 @@ from apps.control.models import Plan
 from apps.control.services import plans
 from apps.demo import faults, live
 from apps.demo.opening import prepare
-from apps.fleet.selectors import unavailability
+from apps.fleet.models import Rack
+from apps.fleet.selectors import hardware_by_type, unavailability
 from apps.health.models import Downtime
 from apps.jobs.models import Attempt, Job
 from apps.reports.periods import period_named
@@ -25,6 +26,8 @@ def test_the_demos_week_agrees_with_itself_and_ends_with_a_plan_worth_applying(c
         (each.job.gpus * ((each.ended_at or timezone.now()) - each.started_at) for each in attempts),
         timedelta(),
     )
+    assert Rack.objects.values("spine").distinct().order_by().count() == 2
+    assert list(hardware_by_type()) == (["GB200", "GB300"] if racks > 2 else ["GB200"])
     assert week.fleet.installed == racks * 72 * 7 * 24
     assert week.fleet.in_use == pytest.approx(ran / timedelta(hours=1), rel=0.02)
     assert week.fleet.failed_share == pytest.approx(unavailability().share, rel=0.05)

@@ -173,13 +173,13 @@ def test_following_outlasts_restarts_of_the_server_and_of_the_job(console, clien
 
 
 def test_commands_show_a_racks_alias_and_take_it_for_its_name(run, client):
-    assert run("alias", "A", "Hall 1").stdout == "Rack A is now called Hall 1.\n"
+    assert run("alias", "A", "Hall 1") == "Rack A is now called Hall 1.\n"
     job = job_when(client, client.submit(nodes=8, slice_nodes=4, same_spine=True), "running")
-    assert "Hall 1" in run("racks").stdout
-    assert "Hall 1" in run("jobs", "--rack", "Hall 1").stdout
-    assert all(words in run("why", job["id"]).stdout for words in ("Hall 1", "must share a spine"))
-    assert json.loads(run("hold", "--rack", "Hall 1", "--json").stdout)[0]["rack"] == "A"
+    assert "Hall 1" in run("racks")
+    assert "Hall 1" in run("jobs", "--rack", "Hall 1")
+    assert all(words in run("why", job["id"]) for words in ("Hall 1", "must share a spine"))
+    assert run("hold", "--rack", "Hall 1", "--json")[0]["rack"] == "A"
     run("release", "--rack", "Hall 1")
-    assert "no GPU type 'GB300'" in run("racks", "--gpu-type", "GB300", code=1).stderr
-    assert "no GPU type 'GB300'" in run("defrag", "--gpu-type", "GB300", code=1).stderr
-    assert run("alias", "Hall 1", "--clear").stdout == "Rack A has no alias.\n"
+    assert "no GPU type 'GB300'" in run("racks", "--gpu-type", "GB300", code=1)
+    assert "no GPU type 'GB300'" in run("defrag", "--gpu-type", "GB300", code=1)
+    assert run("alias", "Hall 1", "--clear") == "Rack A has no alias.\n"
