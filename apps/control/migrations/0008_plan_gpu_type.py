@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("control", "0006_servers"),
+        ("control", "0007_observed_jobs"),
     ]
 
     operations = [
