@@ -2495,9 +2495,19 @@ paths:
           - name
           - -name
           default: -id
+      - name: origin
+        in: query
+        description: Without it, observed jobs are left out.
+        schema:
+          type: string
+          enum:
+          - console
+          - steered
+          - observed
+          - all
       - name: owner
         in: query
-        description: A user's name.
+        description: A user's name, here or on the cluster.
         schema:
           type: string
       - name: preemptible
@@ -8369,9 +8379,22 @@ components:
         id:
           type: integer
           readOnly: true
+        origin:
+          enum:
+          - console
+          - steered
+          - observed
+          type: string
+          x-spec-enum-id: aab8e65ffbccac3b
+        external_name:
+          type: string
+          description: '`namespace/name`, or Slurm''s job id.'
+          maxLength: 400
         owner:
           type: string
           nullable: true
+          readOnly: true
+          description: For a cluster's job, its user there, if known.
         state:
           enum:
           - queued
@@ -8508,6 +8531,7 @@ components:
       - cancel_requested
       - env
       - estimated_start
+      - external_name
       - finished_at
       - gpu_type
       - gpus
@@ -8518,6 +8542,7 @@ components:
       - moves
       - name
       - nodes
+      - origin
       - owner
       - placement
       - preemptible

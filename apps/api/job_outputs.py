@@ -28,7 +28,7 @@ class AttemptSerializer(serializers.ModelSerializer[Attempt]):
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
-    owner = serializers.CharField(source="owner.username", allow_null=True)
+    owner = serializers.SerializerMethodField(help_text="For a cluster's job, its user there, if known.")
     team = serializers.CharField(source="team.name", allow_null=True)
     profile = serializers.CharField(source="profile.name", allow_null=True)
     gpu_type = serializers.SerializerMethodField(help_text="The one that it asked for, or first ran on.")
@@ -51,6 +51,8 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         fields = [
             *(
                 "id",
+                "origin",
+                "external_name",
                 "owner",
                 "state",
                 "reason",
@@ -70,6 +72,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     @extend_schema_field(PlaceSerializer(many=True))
     def get_placement(self, job: Job) -> object:
         return self.context["placements"][job.id]
+
+    def get_owner(self, job: Job) -> str | None:
+        return job.owner_name or None
 
     def get_gpu_type(self, job: Job) -> str:
         return job.gpu_type or job.kept_gpu_type

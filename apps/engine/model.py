@@ -23,6 +23,7 @@ class Origin(StrEnum):
     """Who launches a job, and who picks its nodes."""
 
     CONSOLE = "console"
+    STEERED = "steered"
     OBSERVED = "observed"
 
 

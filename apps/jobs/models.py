@@ -117,7 +117,7 @@ class Job(models.Model):
         max_length=400, blank=True, help_text="`namespace/name`, or Slurm's job id."
     )
     external_owner = models.CharField(
-        max_length=200, blank=True, help_text="Its user on the cluster, if known."
+        max_length=200, blank=True, db_index=True, help_text="Its user on the cluster, if known."
     )
     seen = models.JSONField(null=True, blank=True, help_text="The `OtherJob` that the last survey found.")
     seen_digest = models.CharField(max_length=32, blank=True)
@@ -157,6 +157,20 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return self.name or f"job {self.id}"
+
+    @property
+    def is_observed(self) -> bool:
+        return self.origin == Origin.OBSERVED
+
+    @property
+    def is_launched_here(self) -> bool:
+        """Whether we own its life. If not, its cluster does, and has its command and logs."""
+        return self.origin == Origin.CONSOLE
+
+    @property
+    def owner_name(self) -> str:
+        """Its owner's name here or on its cluster. Empty if that is not known."""
+        return self.owner.username if self.owner else self.external_owner
 
     @property
     def holds_only(self) -> bool:
