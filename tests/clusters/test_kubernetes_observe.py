@@ -48,7 +48,7 @@ def test_a_paged_survey_sees_what_kubectl_sees(lab, backend, monkeypatch):
 def test_changes_arrive_by_watch_with_no_new_list(lab, backend, monkeypatch):
     lab.add_node("leaving", "U9.1")
     backend.survey()
-    monkeypatch.delattr(api.Api, "pages")
+    monkeypatch.setattr(backend._api, "pages", None)
     lab.call("DELETE", "/api/v1/nodes/leaving")
     lab.set_ready("n01", "Unknown")
     container = {"name": "c", "image": "theirs", "resources": {"limits": {"nvidia.com/gpu": 2}}}
@@ -62,14 +62,15 @@ def test_changes_arrive_by_watch_with_no_new_list(lab, backend, monkeypatch):
     eventually(lambda: not backend.survey().jobs)
 
 
-def test_an_expired_watch_is_followed_by_a_new_list(lab, backend):
-    backend.survey()
+def test_an_expired_watch_is_followed_by_a_new_list(lab, backend, monkeypatch):
+    watch = api.Api.watch
     with pytest.raises(api.Refusal) as expiry:
-        list(api.Api(writes=False).watch("/api/v1/nodes", resourceVersion="1"))
+        list(watch(api.Api(writes=False), "/api/v1/nodes", resourceVersion="1"))
     assert expiry.value.code == 410
-    backend._nodes.version = "1"
+    monkeypatch.setattr(api.Api, "watch", lambda *given, **query: watch(*given, resourceVersion="1"))
+    backend.survey()
     lab.set_ready("n03", "False")
-    assert node_of(backend, "n03").condition is Condition.NOT_READY
+    eventually(lambda: node_of(backend, "n03").condition is Condition.NOT_READY)
 
 
 def test_a_frozen_server_concludes_nothing_and_is_caught_up_with(lab, backend, monkeypatch):

@@ -51,10 +51,10 @@ class Api:
     def items(self, path: str, **query: object) -> Iterator[Object]:
         return (item for page in self.pages(path, **query) for item in page["items"])
 
-    def watch(self, path: str, **query: object) -> Iterator[Object]:
-        """Yield events until the server ends the watch, which it is asked to do after a second."""
-        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": 1}
-        with self.open("GET", path, query) as response:
+    def watch(self, path: str, for_s: int = 1, **query: object) -> Iterator[Object]:
+        """Yield events until the server ends the watch, which it is asked to do after `for_s`."""
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": for_s}
+        with self.open("GET", path, query, timeout_s=for_s + TIMEOUT_S) as response:
             for line in response:
                 event = json.loads(line)
                 if event["type"] == "ERROR":
@@ -158,7 +158,7 @@ def _connect() -> Any:
     loaders: Any = config
     configuration = sdk.Configuration()
     configuration.host = ""  # The client's own default is localhost.
-    configuration.connection_pool_maxsize = PARALLEL_CALLS
+    configuration.connection_pool_maxsize = 2 * PARALLEL_CALLS  # Each lasting watch holds one too.
     files = os.environ.get("KUBECONFIG")
     try:
         if not files and "KUBERNETES_SERVICE_HOST" in os.environ:

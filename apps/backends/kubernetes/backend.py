@@ -76,6 +76,7 @@ class KubernetesBackend:
         self._events: dict[str, tuple[float, list[Object]]] = {}
 
     def survey(self) -> ClusterView:
+        self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
             for_each(lambda refresh: refresh(), [self._nodes.refresh, self._others.refresh])
             nodes, pods = self._nodes.items.values(), self._others.items.values()
