@@ -9019,8 +9019,9 @@ components:
           - down
           - off_fabric
           - gone
+          - uncounted
           type: string
-          x-spec-enum-id: af98fa92e13053c4
+          x-spec-enum-id: 4c85b62ef940fd71
         blocked_by:
           type: string
           description: What keeps our work off it, on the cluster's side.

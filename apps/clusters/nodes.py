@@ -14,6 +14,7 @@ HEALTH_BY_CONDITION = {
     Condition.NOT_READY: (Health.SUSPECT, "the cluster says that it is not ready"),
     Condition.DOWN: (Health.SUSPECT, "the cluster says that it is down"),
     Condition.OFF_FABRIC: (Health.UNKNOWN, "it is off the NVLink fabric"),
+    Condition.UNCOUNTED: (Health.UNKNOWN, "we cannot tell which of its GPUs are in use"),
     Condition.GONE: (Health.UNKNOWN, "the cluster no longer lists it"),
 }
 """A node that is down stays suspect only until health has seen it, and is then failed."""

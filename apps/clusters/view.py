@@ -16,6 +16,7 @@ class Condition(StrEnum):
     DOWN = "down"
     OFF_FABRIC = "off_fabric"
     GONE = "gone"
+    UNCOUNTED = "uncounted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class NodeView:
     """The rack label's whole value, or the Slurm block. None if it has none."""
     gpus: int
     condition: Condition = Condition.READY
-    """Ready, not ready or down. The console works out the other two."""
+    """`UNCOUNTED` if it is ready but we cannot tell which GPUs are free. Never off the fabric or gone."""
     blocked_by: str = ""
     """Why it can take none of our work, in words: another's cordon or drain, pods in the way, no pool."""
     faults: tuple[Fault, ...] = ()

@@ -1,4 +1,4 @@
-# The console's account, which can only read nodes and pods. Both modes need it.
+# The console's account, which can only read. Both modes need it.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -17,6 +17,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes, pods]
+    verbs: [list, watch]
+  # To count GPUs that come by DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

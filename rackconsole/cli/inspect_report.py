@@ -1,6 +1,7 @@
 """What `inspect` finds: the engine's figures for a view of a cluster, as JSON data."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -8,7 +9,7 @@ from apps.clusters.nodes import HEALTH_BY_CONDITION, as_installed
 from apps.clusters.racks import RackTraits, traits_by_domain
 from apps.clusters.servers import find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition
-from apps.engine.capacity import is_split, measure_rack, total
+from apps.engine.capacity import GpuClass, RackCapacity, is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
 from apps.engine.others import as_jobs, hardware_of
 from apps.engine.placement import is_blocked_by_racks, place
@@ -16,7 +17,7 @@ from apps.engine.policy import Policy
 from apps.engine.reasons import scattered
 from apps.engine.sizing import default_slice_nodes
 from apps.engine.state import State
-from apps.words import count
+from apps.words import count, listing
 
 
 def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[str]) -> dict[str, Any]:
@@ -25,7 +26,8 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
     view = without_servers(view, servers)
     state = _state_of(view)
     size = slice_nodes or state.slice_nodes
-    figures = {rack: measure_rack(rack, size, state.policy).figures for rack in state.racks}
+    capacities = [measure_rack(rack, size, state.policy) for rack in state.racks]
+    figures = {it.rack: it.figures for it in capacities}
     owners = {job.name: job.owner for job in view.jobs}
 
     def about(job: Job) -> dict[str, Any]:
@@ -61,7 +63,7 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
             if is_split(job)
         ],
         "pending": [about(job) | _why_pending(state, job) for job in state.queue],
-        "notes": [*view.warnings, *assumptions, *_faults(view)],
+        "notes": [*view.warnings, *assumptions, *_faults(view), *_held_and_unknown(view, capacities)],
     }
 
 
@@ -80,6 +82,21 @@ def _of_type(state: State, gpu_type: str, slice_nodes: int | None) -> dict[str, 
 
 def _faults(view: ClusterView) -> list[str]:
     return [f"{node.name} counts as failed: {node.blocked_by}." for node in view.nodes if node.faults]
+
+
+def _held_and_unknown(view: ClusterView, capacities: Iterable[RackCapacity]) -> Iterator[str]:
+    """Yield a note for each reason that GPUs are held or unknown, those with the most GPUs first."""
+    reasons = {}
+    for seen in as_installed(view.nodes):
+        by_condition = HEALTH_BY_CONDITION[seen.condition][1] if seen.domain else "it is in no known rack"
+        is_told_by_obstacle = seen.domain and seen.condition is Condition.UNCOUNTED
+        reasons[seen.name] = (not is_told_by_obstacle and by_condition) or seen.blocked_by
+    groups: defaultdict[tuple[GpuClass, str], dict[str, int]] = defaultdict(dict)
+    for node, classes in (entry for it in capacities for entry in it.classes.items()):
+        for name in {GpuClass.HELD, GpuClass.UNKNOWN}.intersection(classes):
+            groups[name, reasons[node.name]][node.name] = classes.count(name)
+    for (name, reason), gpus in sorted(groups.items(), key=lambda group: -sum(group[1].values())):
+        yield f"{count(sum(gpus.values()), 'GPU')} {name}, on {listing(list(gpus))}: {reason}."
 
 
 def _state_of(view: ClusterView) -> State:

@@ -26,13 +26,16 @@ from apps.backends.base import (
 from apps.backends.kubernetes import events, manifests, profile
 from apps.backends.kubernetes.api import Api, Refusal, for_each
 from apps.backends.kubernetes.cordons import set_cordons
+from apps.backends.kubernetes.devices import Devices, GpuRequest
 from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
-from apps.clusters.kubernetes.objects import Object, read_node, read_pod, seconds
-from apps.clusters.kubernetes.view import summarise
+from apps.clusters.kubernetes.dra import TEMPLATES
+from apps.clusters.kubernetes.objects import Object, Taint, read_node, read_pod, seconds
+from apps.clusters.kubernetes.taints import site_taints
+from apps.clusters.kubernetes.view import detect_rack_label, summarise
 from apps.clusters.view import ClusterView
 
 logger = logging.getLogger(__name__)
@@ -68,6 +71,7 @@ class KubernetesBackend:
             partial(read_node, rack_label=rack_label, conditions=conditions, spine_label=spine_label),
         )
         self._others = Mirror(self._api, "/api/v1/pods", partial(read_pod, manages=manages), UNFINISHED)
+        self._devices = Devices(self._api, manages=manages)
         self._mirroring = threading.Lock()
         self._logs = Logs(self._api, folder)
         # What no pod can tell: that it was refused, or that we deleted it. Calls repeat, so it is relearnt.
@@ -78,10 +82,15 @@ class KubernetesBackend:
     def survey(self) -> ClusterView:
         self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
-            for_each(lambda refresh: refresh(), [self._nodes.refresh, self._others.refresh])
+            _refresh(self._nodes, self._others, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
             view = summarise(
-                nodes, pods, rack_label=self._rack_label, pool=self._pool, spine_label=self._spine_label
+                nodes,
+                pods,
+                dra=self._devices.objects(),
+                rack_label=self._rack_label,
+                pool=self._pool,
+                spine_label=self._spine_label,
             )
         if self._manages and not self._pool:
             return replace(view, warnings=(*view.warnings, UNPROTECTED))
@@ -107,9 +116,18 @@ class KubernetesBackend:
         if "namespace" not in attempt.profile:
             self._refuse(missing, "It has no profile to give it a namespace.")
             return
+        with self._mirroring:
+            _refresh(self._nodes, self._devices.slices)
+        nodes = self._nodes.items
+        taints = site_taints(nodes.values(), self._rack_label or detect_rack_label(nodes.values()))
+        sizes = {rank.rank: len(rank.gpus) for rank in attempt.ranks}
+        gpus = self._devices.requests({it: (nodes.get(("", it.node)), sizes[it.rank]) for it in missing})
         with self._noting_refusal(missing):
             in_domain = len(attempt.ranks) > 1 and self._connect_ranks(attempt)
-            for_each(partial(self._create_pod, attempt, in_domain), missing)
+            for claimed in {request for request in gpus.values() if request.claim_api}:
+                path = f"/apis/{claimed.claim_api}/namespaces/{attempt.profile['namespace']}/{TEMPLATES}"
+                self._api.create(path, manifests.gpu_template(attempt, claimed))
+            for_each(lambda it: self._create_pod(attempt, it, gpus[it], taints, in_domain), missing)
 
     def stop(self, requests: Sequence[StopRequest]) -> None:
         if not requests:
@@ -146,7 +164,10 @@ class KubernetesBackend:
         ]
         fence()
         for_each(lambda pod: self._delete(pod, ORPHAN_GRACE_S), unwanted)
-        for api, kind in ("/api/v1", "services"), (f"/apis/{COMPUTE_DOMAIN_API}", "computedomains"):
+        kinds = [("/api/v1", "services"), (f"/apis/{COMPUTE_DOMAIN_API}", "computedomains")]
+        if version := self._devices.templates_api:
+            kinds.append((f"/apis/{version}", TEMPLATES))
+        for api, kind in kinds:
             self._sweep_kind(api, kind, _attempts(listed), _attempts(ended), old_s)
         self._seen_gone -= ended
         self._events = {key: read for key, read in self._events.items() if read[0] > old_s}
@@ -193,8 +214,15 @@ class KubernetesBackend:
             raise
         return True
 
-    def _create_pod(self, attempt: AttemptSpec, in_domain: bool, launch: LaunchRef) -> None:
-        pod = manifests.pod(attempt, launch, pool=self._pool, in_domain=in_domain)
+    def _create_pod(
+        self,
+        attempt: AttemptSpec,
+        launch: LaunchRef,
+        gpus: GpuRequest,
+        taints: Collection[Taint],
+        in_domain: bool,
+    ) -> None:
+        pod = manifests.pod(attempt, launch, gpus, pool=self._pool, site_taints=taints, in_domain=in_domain)
         with self._noting_refusal([launch]):
             self._api.create(f"/api/v1/namespaces/{attempt.profile['namespace']}/pods", pod)
 
@@ -240,6 +268,10 @@ class KubernetesBackend:
             if is_over and attempt not in live and "deletionTimestamp" not in metadata:
                 path = f"{api}/namespaces/{metadata['namespace']}/{kind}/{metadata['name']}"
                 self._remove(path, metadata["uid"])
+
+
+def _refresh(*mirrors: Mirror[Any]) -> None:
+    for_each(lambda mirror: mirror.refresh(), mirrors)
 
 
 def _newest(pods: Sequence[OurPod]) -> dict[LaunchRef, OurPod]:

@@ -1,11 +1,14 @@
 """The objects that run one attempt. A job's own text reaches only its image, variables and script."""
 
+from collections.abc import Collection
 from typing import Any
 
 from apps.backends.base import AttemptSpec, LaunchRef
 from apps.backends.environment import MASTER_PORT, rank_environment, rank_script
-from apps.clusters.kubernetes.objects import GPU, MANAGED_BY, US, Object
-from apps.clusters.kubernetes.view import TOLERATED_TAINTS
+from apps.backends.kubernetes.devices import GpuRequest
+from apps.clusters.kubernetes.dra import GPU_CLASS
+from apps.clusters.kubernetes.objects import MANAGED_BY, US, Object, Taint
+from apps.clusters.kubernetes.taints import TOLERATED_TAINTS
 
 JOB, ATTEMPT, RANK, LAUNCH = (f"rackconsole/{name}" for name in ("job", "attempt", "rank", "launch"))
 GROUP, NODE = "rackconsole/group", "rackconsole/node"
@@ -62,7 +65,27 @@ def compute_domain(attempt: AttemptSpec) -> Object:
     }
 
 
-def pod(attempt: AttemptSpec, launch: LaunchRef, *, pool: str, in_domain: bool) -> Object:
+def gpu_template(attempt: AttemptSpec, gpus: GpuRequest) -> Object:
+    """Build the template from which each rank gets a claim, on a node that offers its GPUs by DRA."""
+    exactly = {"deviceClassName": GPU_CLASS, "allocationMode": "ExactCount", "count": gpus.amount}
+    request = {"name": "gpus", **(exactly if gpus.claim_api.endswith("/v1beta1") else {"exactly": exactly})}
+    return {
+        "apiVersion": gpus.claim_api,
+        "kind": "ResourceClaimTemplate",
+        "metadata": {"name": _gpu_template_name(attempt, gpus), "labels": _labels(attempt)},
+        "spec": {"metadata": {"labels": _labels(attempt)}, "spec": {"devices": {"requests": [request]}}},
+    }
+
+
+def pod(
+    attempt: AttemptSpec,
+    launch: LaunchRef,
+    gpus: GpuRequest,
+    *,
+    pool: str,
+    site_taints: Collection[Taint],
+    in_domain: bool,
+) -> Object:
     profile = attempt.profile
     volumes, mounts = _volumes(profile)
     container = {**_container(attempt, launch.rank), "volumeMounts": mounts}
@@ -74,7 +97,12 @@ def pod(attempt: AttemptSpec, launch: LaunchRef, *, pool: str, in_domain: bool) 
         "affinity": {
             "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [pin]}}
         },
-        "tolerations": [{"key": key, "operator": "Exists"} for key in (*TOLERATED_TAINTS, pool) if key],
+        "tolerations": [
+            *({"key": key, "operator": "Exists"} for key in (*TOLERATED_TAINTS, pool) if key),
+            *(taint._asdict() for taint in sorted(site_taints)),
+            *profile.get("tolerations", ()),
+        ],
+        "nodeSelector": profile.get("node_selector"),
         "hostname": f"rank-{launch.rank}",
         "subdomain": group_name(attempt),
         "hostNetwork": profile.get("host_network", False),
@@ -90,9 +118,15 @@ def pod(attempt: AttemptSpec, launch: LaunchRef, *, pool: str, in_domain: bool) 
     }
     if attempt.is_node_check:
         spec["tolerations"].append({"key": "node.kubernetes.io/unschedulable", "operator": "Exists"})
-    if in_domain:
-        spec["resourceClaims"] = [{"name": "nvlink", "resourceClaimTemplateName": group_name(attempt)}]
-        container["resources"]["claims"] = [{"name": "nvlink"}]
+    templates = {"nvlink": group_name(attempt)} if in_domain else {}
+    if gpus.claim_api:
+        templates["gpus"] = _gpu_template_name(attempt, gpus)
+    else:
+        container["resources"]["limits"][gpus.resource] = gpus.amount
+    spec["resourceClaims"] = [
+        {"name": name, "resourceClaimTemplateName": it} for name, it in templates.items()
+    ]
+    container["resources"]["claims"] = [{"name": name} for name in templates]
     own_labels = {**_labels(attempt), RANK: str(launch.rank), LAUNCH: str(launch.id)}
     metadata = {
         "name": pod_name(attempt, launch),
@@ -100,6 +134,10 @@ def pod(attempt: AttemptSpec, launch: LaunchRef, *, pool: str, in_domain: bool) 
         "annotations": {**profile.get("annotations", {}), NODE: launch.node},
     }
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+
+
+def _gpu_template_name(attempt: AttemptSpec, gpus: GpuRequest) -> str:
+    return f"{group_name(attempt)}-gpus-{gpus.amount}"
 
 
 def _labels(attempt: AttemptSpec) -> dict[str, str]:
@@ -119,10 +157,7 @@ def _container(attempt: AttemptSpec, rank: int) -> dict[str, Any]:
     variables = rank_environment(attempt, rank, _addresses(attempt), port)
     variables.pop("NVIDIA_VISIBLE_DEVICES", None)  # With it a job could help itself to its neighbours' GPUs.
     variables = {**profile.get("env", {}), **variables}
-    resources = {
-        **{name: str(size) for name, size in profile.get("resources", {}).items()},
-        GPU: len(gpus[rank]),
-    }
+    resources = {name: str(size) for name, size in profile.get("resources", {}).items()}
     return {
         "name": CONTAINER,
         "image": attempt.image or profile.get("image"),

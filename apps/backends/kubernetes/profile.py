@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from apps.backends.base import JobRequest
-from apps.clusters.kubernetes.objects import GPU, quantity
+from apps.clusters.kubernetes.objects import quantity
+from apps.clusters.kubernetes.plugin import is_gpu_resource
 from apps.errors import Invalid
 
 _LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
@@ -39,6 +40,20 @@ def _has(*keys: str) -> Check:
     return lambda value: isinstance(value, dict) and all(_is_text(value.get(key)) for key in keys)
 
 
+def _is_toleration(value: object) -> bool:
+    if not isinstance(value, dict) or not value.keys() <= _TOLERATION_FIELDS.keys():
+        return False
+    is_complete = not value.get("value") if value.get("operator") == "Exists" else value.get("key")
+    return bool(is_complete) and all(_TOLERATION_FIELDS[name](it) for name, it in value.items())
+
+
+_TOLERATION_FIELDS: Mapping[str, Check] = {
+    "key": _is_text,
+    "value": _is_text,
+    "operator": lambda value: value in ("Equal", "Exists"),
+    "effect": lambda value: value in ("", "NoSchedule", "PreferNoSchedule", "NoExecute"),
+    "tolerationSeconds": lambda value: type(value) is int,
+}
 _NAME = (_is_name, "a Kubernetes name")
 _FLAG = (lambda value: isinstance(value, bool), "true or false")
 _TEXTS = (_map_of(_is_text), "an object whose values are text")
@@ -52,6 +67,11 @@ OPTIONS: Mapping[str, tuple[Check, str]] = {
     "env": _TEXTS,
     "labels": _TEXTS,
     "annotations": _TEXTS,
+    "tolerations": (
+        _list_of(_is_toleration),
+        'a list of tolerations, such as {"key": "sku", "value": "gpu"}',
+    ),
+    "node_selector": _TEXTS,
     "host_network": _FLAG,
     "compute_domain": _FLAG,
     "service_account": _NAME,
@@ -70,8 +90,8 @@ def check_profile(options: Mapping[str, Any]) -> None:
             raise Invalid("options", f"{name} must be {expected}.")
     if "namespace" not in options:
         raise Invalid("options", "namespace is required.")
-    if GPU in options.get("resources", {}):
-        raise Invalid("options", f"resources cannot name {GPU}: each job says how many GPUs it needs.")
+    if gpu := next(filter(is_gpu_resource, options.get("resources", {})), None):
+        raise Invalid("options", f"resources cannot name {gpu}: each job says how many GPUs it needs.")
     volumes = {volume["name"] for volume in options.get("volumes", ())}
     for mount in options.get("volume_mounts", ()):
         if mount["name"] not in volumes:

@@ -4,16 +4,23 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS, faults_in
 from apps.clusters.kubernetes.gangs import Gang, gang_of
+from apps.clusters.kubernetes.plugin import (
+    GPU,
+    PRODUCT_LABEL,
+    PluginGpus,
+    Units,
+    is_gpu_resource,
+    read_plugin,
+)
 from apps.clusters.view import Condition, Fault
 from apps.formats.fleet.gpu_types import gpu_type_named
 
 Object = Mapping[str, Any]
 
-GPU = "nvidia.com/gpu"
 MANAGED_BY, US = "app.kubernetes.io/managed-by", "rackconsole"
 OUR_CORDON = "rackconsole/cordon"
 RACK_LABELS = (
@@ -33,8 +40,8 @@ SPINE_LABELS = (
     "topology.k8s.aws/network-node-layer-2",
 )
 ALIAS_LABELS = ("rackconsole/alias", "node.coreweave.cloud/rack", "topology.kubernetes.io/rack")
-PRODUCT_LABEL = f"{GPU}.product"
 
+_IMEX_DAEMON_LABEL = "resource.nvidia.com/computeDomain"
 _POWERED_OFF = {"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown"}
 _QUANTITY = re.compile(r"\+?(\d{1,20}\.?\d*|\.\d+)(?:[eE]([+-]?\d{1,2})|([numkMGTPE]|[KMGTPE]i))?")
 _SCALES = {
@@ -46,6 +53,18 @@ _SCALES = {
 }
 
 
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+
+class PodClaim(NamedTuple):
+    claim: str
+    """The ResourceClaim's name. Empty until one is made from the template."""
+    template: str
+
+
 @dataclass(frozen=True, slots=True)
 class KubeNode:
     name: str
@@ -53,14 +72,12 @@ class KubeNode:
     spine_labels: Mapping[str, str]
     alias: str
     gpu_type: str
-    gpus: int
-    allocatable_gpus: int
+    plugin: PluginGpus
     cpu: float
     memory: float
     condition: Condition
     faults: tuple[Fault, ...]
-    taints: tuple[tuple[str, str], ...]
-    """Each one's key and effect."""
+    taints: tuple[Taint, ...]
     unschedulable: bool
     our_cordon: str | None
     """The reason that we gave, if our mark is on it."""
@@ -73,6 +90,10 @@ class KubePod:
     node: str
     """Empty until it is bound."""
     gpus: int
+    """Whole GPUs, once `Census` has counted them. 0 too if an older pod is counted for the one it shares."""
+    units: Units
+    claims: tuple[PodClaim, ...]
+    is_daemon: bool
     cpu: float
     memory: float
     since_s: float
@@ -86,16 +107,18 @@ def read_node(
     metadata, spec, status = node["metadata"], node.get("spec") or {}, node.get("status") or {}
     labels, capacity = metadata.get("labels") or {}, status.get("capacity") or {}
     allocatable = status.get("allocatable") or capacity
-    taints = tuple((str(taint["key"]), str(taint.get("effect"))) for taint in spec.get("taints") or ())
+    taints = tuple(
+        Taint(str(it["key"]), str(it.get("value") or ""), str(it.get("effect")))
+        for it in spec.get("taints") or ()
+    )
+    counted = int(quantity(labels.get(f"{GPU}.count") or 0))
     return KubeNode(
         name=_text(metadata, "name"),
         rack_labels=_among(labels, (rack_label,) if rack_label else RACK_LABELS),
         spine_labels=_among(labels, (spine_label,) if spine_label else SPINE_LABELS),
         alias=next(iter(_among(labels, ALIAS_LABELS).values()), ""),
         gpu_type=gpu_type_named(_among(labels, (PRODUCT_LABEL,)).get(PRODUCT_LABEL, "")),
-        # While the device plugin is down the capacity is 0, and only the label says what is installed.
-        gpus=int(quantity(capacity.get(GPU, 0)) or quantity(labels.get(f"{GPU}.count") or 0)),
-        allocatable_gpus=int(quantity(allocatable.get(GPU, 0))),
+        plugin=read_plugin(labels, counted, _gpu_amounts(capacity), _gpu_amounts(allocatable)),
         cpu=quantity(allocatable.get("cpu", 0)),
         memory=quantity(allocatable.get("memory", 0)),
         condition=_condition(status, taints),
@@ -109,22 +132,53 @@ def read_node(
 def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
     """Return what matters of a pod, or None if it has finished, is a node's daemon or is our own."""
     metadata, spec, status = pod["metadata"], pod.get("spec") or {}, pod.get("status") or {}
-    if has_finished(pod) or (manages and (metadata.get("labels") or {}).get(MANAGED_BY) == US):
+    if has_finished(pod) or (manages and is_ours(metadata)):
         return None
-    gpus, node = int(_requested(spec, GPU)), str(spec.get("nodeName") or "")
+    units, node = gpu_units(spec), str(spec.get("nodeName") or "")
     is_daemon = any(owner["kind"] in ("DaemonSet", "Node") for owner in metadata.get("ownerReferences") or ())
-    if not gpus and (is_daemon or not node):
+    # A ComputeDomain's daemon claims no GPU, which must be known even where claims cannot be read.
+    is_imex = is_daemon and _IMEX_DAEMON_LABEL in (metadata.get("labels") or {})
+    claims = () if is_imex else claims_of(spec, status)
+    if not (units or claims) and (is_daemon or not node):
         return None
     return KubePod(
         namespace=str(metadata.get("namespace") or "default"),
         name=str(metadata["name"]),
         node=node,
-        gpus=gpus,
+        gpus=sum(amount for _, amount in units),
+        units=units,
+        claims=claims,
+        is_daemon=is_daemon,
         cpu=_requested(spec, "cpu"),
         memory=_requested(spec, "memory"),
         since_s=seconds(status.get("startTime") or metadata.get("creationTimestamp")),
-        gang=gang_of(metadata) if gpus else None,
+        gang=gang_of(metadata) if units or claims else None,
     )
+
+
+def gpu_units(spec: Object) -> Units:
+    """Return what a pod asks of the device plugin."""
+    containers = [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
+    names = {name for it in containers for name in _asked_by(it) if is_gpu_resource(name)}
+    return tuple((name, amount) for name in sorted(names) if (amount := int(_requested(spec, name))))
+
+
+def claims_of(spec: Object, status: Object) -> tuple[PodClaim, ...]:
+    made = {it["name"]: it.get("resourceClaimName") for it in status.get("resourceClaimStatuses") or ()}
+    claims = [
+        PodClaim(
+            str(it.get("resourceClaimName") or made.get(it["name"]) or ""),
+            str(it.get("resourceClaimTemplateName") or ""),
+        )
+        for it in spec.get("resourceClaims") or ()
+    ]
+    if extended := status.get("extendedResourceClaimStatus"):  # DRA is serving a request for the resource.
+        claims.append(PodClaim(str(extended["resourceClaimName"]), ""))
+    return tuple(claims)
+
+
+def is_ours(metadata: Object) -> bool:
+    return (metadata.get("labels") or {}).get(MANAGED_BY) == US
 
 
 def has_finished(pod: Object) -> bool:
@@ -150,6 +204,15 @@ def seconds(timestamp: str | None) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def _gpu_amounts(resources: Object) -> dict[str, int]:
+    return {name: int(quantity(amount)) for name, amount in resources.items() if is_gpu_resource(name)}
+
+
+def _asked_by(holder: Object) -> Object:
+    resources = holder.get("resources") or {}
+    return {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
+
+
 def _among(labels: Object, wanted: tuple[str, ...]) -> dict[str, str]:
     return {key: _text(labels, key) for key in wanted if labels.get(key) not in (None, "")}
 
@@ -160,8 +223,8 @@ def _text(holder: Object, key: str) -> str:
     return value
 
 
-def _condition(status: Object, taints: tuple[tuple[str, str], ...]) -> Condition:
-    if any(key in _POWERED_OFF for key, _ in taints):
+def _condition(status: Object, taints: tuple[Taint, ...]) -> Condition:
+    if any(taint.key in _POWERED_OFF for taint in taints):
         return Condition.DOWN
     is_ready = str(condition_of(status, "Ready").get("status")) == "True"
     return Condition.READY if is_ready else Condition.NOT_READY
@@ -171,8 +234,7 @@ def _requested(spec: Object, resource: str) -> float:
     """Return a pod's request as the scheduler counts it: sidecars add to it, init containers run first."""
 
     def of(holder: Object) -> float:
-        resources = holder.get("resources") or {}
-        asked = {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
+        asked = _asked_by(holder)
         return quantity(asked[resource]) if resource in asked else 0
 
     sidecars = peak = 0.0

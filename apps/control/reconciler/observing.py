@@ -119,7 +119,7 @@ def _as_installed(
 
 def _record_nodes(nodes: list[NodeView], rows: dict[str, Any], rack_ids: dict[str, int]) -> bool:
     written, conditions = [], {}
-    for seen in nodes:
+    for seen in _sparing_our_jobs(nodes):
         row = rows.get(seen.name)
         # A node that loses its label stays listed in its rack.
         rack_id = rack_ids.get(seen.domain or "") or (row.rack_id if row else _placeholder_id())
@@ -138,6 +138,14 @@ def _record_nodes(nodes: list[NodeView], rows: dict[str, Any], rack_ids: dict[st
     if conditions:
         report_conditions({ids[name]: it for name, it in conditions.items()}, Policy.current().for_health())
     return bool(written or conditions) | _retire_the_long_gone()
+
+
+def _sparing_our_jobs(nodes: list[NodeView]) -> list[NodeView]:
+    """Take an uncounted node with a job of ours as only closed. As unknown, it would lose that job."""
+    if not (uncounted := {node.name for node in nodes if node.condition is Condition.UNCOUNTED}):
+        return nodes
+    ours = uncounted & set(Node.objects.filter(gpus__claims__is_next=False).values_list("name", flat=True))
+    return [replace(node, condition=Condition.READY) if node.name in ours else node for node in nodes]
 
 
 def _placeholder_id() -> int:

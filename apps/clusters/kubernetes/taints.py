@@ -1,0 +1,32 @@
+"""Which taints hold a node, and which only keep ordinary pods off the site's GPUs."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from apps.clusters.kubernetes.objects import KubeNode, Taint
+from apps.clusters.kubernetes.plugin import GPU
+
+# Clouds put these on every GPU node, or every arm64 node. Our pods tolerate them.
+TOLERATED_TAINTS = (GPU, "kubernetes.io/arch")
+_ECHO_A_FIELD = {f"node.kubernetes.io/{key}" for key in ("unschedulable", "not-ready", "unreachable")}
+# Kubernetes and its autoscalers set these to say that a node is unwell or about to go.
+_NEVER_THE_SITES = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/",
+    "ToBeDeletedByClusterAutoscaler",
+    "cloud.google.com/impending-node-termination",
+)
+
+
+def site_taints(nodes: Collection[KubeNode], rack_label: str) -> frozenset[Taint]:
+    """Return the taints that every node in a rack has. A lone node cannot show that one is the site's."""
+    sizes = Counter(node.rack_labels.get(rack_label) for node in nodes)
+    fleet = [node for node in nodes if (rack := node.rack_labels.get(rack_label)) and sizes[rack] > 1]
+    shared = set(fleet[0].taints).intersection(*(node.taints for node in fleet)) if fleet else ()
+    return frozenset(taint for taint in shared if not taint.key.startswith(_NEVER_THE_SITES))
+
+
+def holding_keys(node: KubeNode, pool: str, sites: Collection[Taint]) -> list[str]:
+    keys = {it.key for it in node.taints if it.effect != "PreferNoSchedule" and it not in sites}
+    return sorted(keys - {pool, *TOLERATED_TAINTS, *_ECHO_A_FIELD})
