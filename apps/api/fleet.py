@@ -15,6 +15,7 @@ from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts,
 from apps.clusters.fleet_file import MAX_FILE_BYTES
 from apps.control.decider.loading import load
 from apps.control.services.importing import import_fleet
+from apps.engine.capacity import total
 from apps.engine.state import State
 from apps.fleet.aliases import aliases
 from apps.insight import attention, slice_advice
@@ -53,7 +54,12 @@ class GpuTypeSerializer(Output):
     racks = serializers.IntegerField()
 
 
+class RacklessSerializer(FiguresSerializer):
+    nodes = serializers.IntegerField()
+
+
 class FleetSerializer(FiguresSerializer):
+    in_no_rack = RacklessSerializer(help_text="The part of these figures that no rack accounts for.")
     gpu_types = GpuTypeSerializer(many=True, help_text="Those of the whole fleet, the commonest first.")
     slice_nodes = serializers.IntegerField()
     racks = serializers.IntegerField()
@@ -140,9 +146,14 @@ class FleetView(APIView):
         asked = FiguresQuery.read(request.query_params)
         fleet = overview(asked["slice"], gpu_type=asked["gpu_type"])
         racks = [capacity.rack for capacity in fleet.chosen]
+        rackless = [capacity for capacity in fleet.chosen if capacity.rack.is_placeholder]
         sizes = {
             "racks": sum(not rack.is_placeholder for rack in racks),
             "nodes": sum(len(rack.nodes) for rack in racks),
+            "in_no_rack": {
+                "nodes": sum(len(capacity.rack.nodes) for capacity in rackless),
+                **total(capacity.figures for capacity in rackless).as_data(),
+            },
         }
         types = {"gpu_types": _gpu_types(fleet.state)}
         return Response({"slice_nodes": fleet.slice_nodes, **sizes, **types, **fleet.figures.as_data()})

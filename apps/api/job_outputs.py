@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from apps.api.outputs import Output, numbers, one_of, texts
 from apps.formats.job.spec import JOB_FIELDS
+from apps.insight.standing import Standing
 from apps.insight.timeline import Spent
 from apps.insight.waiting import Waiting
 from apps.jobs.models import Attempt, Job, JobState, Launch
@@ -22,9 +23,20 @@ class PlaceSerializer(Output):
 
 
 class AttemptSerializer(serializers.ModelSerializer[Attempt]):
+    seen_on = texts(source="seen_on_names", help_text="For an observed job, the nodes that it was seen on.")
+
     class Meta:
         model = Attempt
-        fields = ["number", "started_at", "ended_at", "cause", "why", "checkpoint_at", "heartbeat_at"]
+        fields = [
+            "number",
+            "started_at",
+            "ended_at",
+            "cause",
+            "why",
+            "checkpoint_at",
+            "heartbeat_at",
+            "seen_on",
+        ]
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -37,6 +49,12 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         help_text="Why it waits, or why it ended. Its team and operators also get the backend's words."
     )
     placement = serializers.SerializerMethodField()
+    is_split = serializers.SerializerMethodField(
+        help_text="It is observed, and a slice of it spans racks now."
+    )
+    locality_is_guessed = serializers.BooleanField(
+        source="about.locality_is_guessed", help_text="Its cluster does not show which locality it asked for."
+    )
     queue_position = serializers.SerializerMethodField(help_text="From 1, while it is queued.")
     estimated_start = serializers.SerializerMethodField(help_text="Going by time limits.")
     setup = serializers.CharField(**PRIVATE)
@@ -63,6 +81,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
                 "cancel_requested",
             ),
             *("submitted_at", "finished_at", "attempts", "placement", "queue_position", "estimated_start"),
+            *("is_split", "locality_is_guessed"),
         ]
 
     def to_representation(self, instance: Job) -> dict[str, Any]:
@@ -79,7 +98,12 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     def get_gpu_type(self, job: Job) -> str:
         return job.gpu_type or job.kept_gpu_type
 
+    def get_is_split(self, job: Job) -> bool:
+        return bool((standing := self._standing(job)) and standing.is_split)
+
     def get_reason(self, job: Job) -> str:
+        if standing := self._standing(job):
+            return standing.reason
         reason = self._waiting(job).reason
         # A list has many jobs, and should not ask about each one that failed.
         may_be_stuck = job.state in (JobState.STARTING, JobState.RUNNING) or (
@@ -93,6 +117,9 @@ class JobSerializer(serializers.ModelSerializer[Job]):
 
     def get_estimated_start(self, job: Job) -> datetime | None:
         return self._waiting(job).estimated_start
+
+    def _standing(self, job: Job) -> Standing | None:
+        return self.context["standings"].get(job.id) if job.is_observed else None
 
     def _waiting(self, job: Job) -> Waiting:
         return self.context["waiting"].get(job.id) or Waiting(job.reason)

@@ -24,6 +24,7 @@ from apps.audit.services import history
 from apps.errors import Conflict, Invalid
 from apps.formats.job.spec import JOB_FIELDS, JobField, JobSpec, Kind
 from apps.insight import logs
+from apps.insight.standing import standings
 from apps.insight.timeline import timeline
 from apps.insight.waiting import dry_run, explain
 from apps.jobs import services
@@ -118,6 +119,7 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
             return JobSerializer()
         jobs = shown if many else [shown]
         context = {"user": user_of(self.request), "placements": placements(jobs), "waiting": explain(jobs)}
+        context["standings"] = standings(jobs)
         return JobSerializer(shown, many=many, context=context)
 
     @operation("Submit a job", SUBMITTED, query=DryRunQuery, body=JobInput, parameters=KEY_HEADERS)

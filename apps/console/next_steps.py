@@ -5,7 +5,6 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from apps.accounts.models import Role, User
-from apps.console.others import other_job_url
 from apps.insight.attention import Item
 
 
@@ -28,6 +27,8 @@ def next_step(item: Item, user: User) -> Link | None:
             return Link("See the racks", "?sort=-failed#racks" if item.tone == "failed" else "#racks")
         case "job":
             return Link("See the queue", reverse("console:jobs", query={"state": "queued"}))
+        case "other_job" if item.id is not None:
+            return Link("See the job", reverse("console:job", args=[item.id]))
         case "other_job":
-            return Link("See the job" if item.name else "See the jobs", other_job_url(item.name))
+            return Link("See the jobs", reverse("console:jobs", query={"troubled": 1}))
     return None

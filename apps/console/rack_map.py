@@ -9,7 +9,6 @@ from itertools import groupby
 from django.urls import reverse
 
 from apps.console.bars import bar
-from apps.console.others import other_job_url
 from apps.console.reserved import Reserved, reservation_of, reservations_of
 from apps.console.wording import NO_RACK
 from apps.engine.capacity import Figures, GpuClass, RackCapacity
@@ -152,7 +151,7 @@ def jobs_on(racks: Sequence[RackCapacity]) -> dict[int, Tenant]:
     tenants = [Tenant(job.id, str(job), str(job), reverse("console:job", args=[job.id])) for job in ours]
     # A namespace would take all the room that a label has.
     tenants += [
-        Tenant(job.id, name, name.rpartition("/")[2] or name, other_job_url(name))
+        Tenant(job.id, name, name.rpartition("/")[2] or name, reverse("console:job", args=[job.id]))
         for job in owners
         if job.is_observed
         for name in [job.external_name]

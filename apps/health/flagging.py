@@ -71,5 +71,5 @@ def _evidence(rules: Rules) -> dict[int, list[int]]:
 def _commands_that_run_well(job_ids: set[int], since: datetime) -> set[str]:
     lasting = Attempt.objects.filter(ended_at=None, cause="", started_at__lt=timezone.now() - RUNS_WELL_AFTER)
     well = Q(state=JobState.SUCCEEDED, finished_at__gte=since) | Q(id__in=lasting.values("job"))
-    alike = Job.objects.filter(well, run__in=Job.objects.filter(id__in=job_ids).values("run"))
+    alike = Job.objects.scheduled().filter(well, run__in=Job.objects.filter(id__in=job_ids).values("run"))
     return set(alike.order_by().values_list("run", flat=True).distinct())

@@ -161,14 +161,14 @@ def _split_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
     for job in others:
         if job.is_split:
             cause = f"NVLink does not join the {count(len(job.racks), 'rack')} that it runs in"
-            yield Item("split", "other_job", f"{job.name} is split", cause, name=job.name)
+            yield Item("split", "other_job", f"{job.name} is split", cause, id=job.id, name=job.name)
 
 
 def _blocked_jobs(others: list[OtherJobReport]) -> Iterator[Item]:
     for job in others:
         if job.is_blocked_by_racks:
             title, cause = f"{job.name} is blocked by racks", f"it needs {job.nodes:,} nodes; {job.reason}"
-            yield Item("stranded", "other_job", title, cause, name=job.name)
+            yield Item("stranded", "other_job", title, cause, id=job.id, name=job.name)
 
 
 def _blocked_nodes(state: State) -> Iterator[Item]:

@@ -34,6 +34,7 @@ class ClusterStatus:
 
 @dataclass(frozen=True, slots=True)
 class OtherJobReport:
+    id: int
     name: str
     owner: str
     nodes: int
@@ -62,21 +63,20 @@ def status() -> ClusterStatus:
 
 
 def other_jobs(state: State | None = None) -> list[OtherJobReport]:
-    if not (others := sorted(observed.current().values(), key=lambda job: job.name)):
+    if not (others := sorted(observed.current().items(), key=lambda item: item[1].name)):
         return []
     state = state or load().state
-    running = {job.external_name: job for job in state.jobs.values() if job.is_observed and job.running}
     hardware = hardware_of(state.racks)
     reports = []
-    for other in others:
-        job = running.get(other.name)
+    for job_id, other in others:
+        job = state.jobs.get(job_id)
         racks = {node.rack.name: str(node.rack) for node, _ in job.seats.values()} if job else {}
         size = slice_nodes_of(other, max(1, other.nodes), hardware)
         is_blocked = not (other.seats or other.about.waits_on) and is_blocked_by_racks(
             state.everywhere, other.nodes, size
         )
         reason = scattered(state.everywhere, size, other.nodes // size) if is_blocked else ""
-        sizes = (other.name, other.owner, other.nodes, other.gpus)
+        sizes = (job_id, other.name, other.owner, other.nodes, other.gpus)
         placed = (bool(other.seats), list(racks), bool(job and is_split(job)))
         reports.append(OtherJobReport(*sizes, *placed, is_blocked, reason, list(racks.values())))
     return reports

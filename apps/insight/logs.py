@@ -6,8 +6,10 @@ from itertools import chain
 
 from apps.accounts.models import User
 from apps.backends.base import BackendUnavailable, LaunchRef, LogChunk
+from apps.clusters.commands import Act
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.jobs import backend
+from apps.jobs.elsewhere import require_launched_here
 from apps.jobs.models import Job, Launch
 from apps.jobs.selectors import launches_of, may_read_details
 
@@ -27,6 +29,7 @@ class Piece:
 
 def require_reader(job: Job, user: User, rank: int = 0) -> None:
     """Refuse unless the user may read the job's logs, and the job has this rank."""
+    require_launched_here(job, Act.LOGS)
     if not may_read_details(job, user):
         raise Forbidden(f"only its team and operators may read the logs of job {job.id}")
     if rank >= job.nodes:

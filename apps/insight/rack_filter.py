@@ -41,7 +41,8 @@ def pick(view: Overview, only: str, find: str) -> Picked:
 
 
 def _having(find: str, racks: list[RackCapacity]) -> list[RackCapacity]:
-    jobs = Job.objects.unfinished().filter(Q(name__icontains=find) | Q(team__name__icontains=find))
+    named = Q(name__icontains=find) | Q(team__name__icontains=find) | Q(external_owner__icontains=find)
+    jobs = Job.objects.filter(named, finished_at=None).order_by()
     job_ids, part = set(jobs.values_list("id", flat=True)), find.casefold()
     return [
         capacity

@@ -9,6 +9,9 @@ from apps.control.models import Policy
 from apps.insight.losses import Losses, losses
 from apps.jobs.models import Attempt, Job
 
+NO_LOSSES = Losses(0, 0, is_assumed=False)
+"""For an observed job, whose checkpoints and cost of a restart we do not know."""
+
 
 class Spent(StrEnum):
     WAITING = "waiting"
@@ -52,7 +55,10 @@ def timeline(job: Job) -> Timeline:
     for attempt in job.attempts.all():
         waited_s = (attempt.started_at - since).total_seconds()
         since = attempt.ended_at or end
-        ran_s, lost = (since - attempt.started_at).total_seconds(), losses(attempt, policy, end)
+        ran_s, lost = (
+            (since - attempt.started_at).total_seconds(),
+            NO_LOSSES if job.is_observed else losses(attempt, policy, end),
+        )
         runs.append(Run(attempt, waited_s, ran_s, lost, lost.lost_s * job.gpus / 3600))
         spans += [
             Span(Spent.WAITING, waited_s, attempt.number),

@@ -50,11 +50,13 @@ class Outlook:
 
 
 def explain(jobs: Iterable[Job], state: State | None = None, *, estimates: bool = True) -> dict[int, Waiting]:
-    """Say why each of the jobs that are queued or await a handover is waiting, by job id.
+    """Say why each of the jobs that are in our queue or await a handover is waiting, by job id.
 
     Estimating a start plays out the queue ahead of the job, so a caller that shows none can skip it.
     """
-    asked = {job.id for job in jobs if job.state in (JobState.QUEUED, JobState.STARTING)}
+    asked = {
+        job.id for job in jobs if job.state in (JobState.QUEUED, JobState.STARTING) and not job.is_observed
+    }
     return _explain(state or load().state, asked, estimates=estimates) if asked else {}
 
 

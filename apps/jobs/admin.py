@@ -4,6 +4,7 @@ from django.http import HttpRequest
 
 from apps.accounts.access import user_of
 from apps.audit.admin import AuditedAdmin, ReadOnlyAdmin
+from apps.engine.model import Origin
 from apps.jobs import services
 from apps.jobs.models import Attempt, Claim, Job, Launch, Profile
 
@@ -11,14 +12,24 @@ from apps.jobs.models import Attempt, Claim, Job, Launch, Profile
 @admin.register(Job)
 class JobAdmin(ReadOnlyAdmin):
     actions = ["mark_movable"]
-    list_display = ["id", "name", "state", "nodes", "slice_nodes", "movable", "team", "submitted_at"]
-    list_filter = ["state", "team"]
+    list_display = [
+        "id",
+        "name",
+        "origin",
+        "state",
+        "nodes",
+        "slice_nodes",
+        "movable",
+        "team",
+        "submitted_at",
+    ]
+    list_filter = ["origin", "state", "team"]
     list_select_related = ["team"]
-    search_fields = ["name"]
+    search_fields = ["name", "external_name"]
 
     @admin.action(description="Mark as movable")
     def mark_movable(self, request: HttpRequest, queryset: QuerySet[Job]) -> None:
-        for job in queryset.filter(finished_at=None):
+        for job in queryset.filter(finished_at=None, origin=Origin.CONSOLE):
             services.change(job, user_of(request), movable=True)
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Team, User
 from apps.engine.model import Cause, Origin, Recovery
+from apps.engine.others import About
 from apps.errors import Invalid
 from apps.fleet.models import Gpu, Node, Rack, choices
 from apps.jobs.backend import check_profile
@@ -168,6 +169,11 @@ class Job(models.Model):
         return self.origin == Origin.CONSOLE
 
     @property
+    def about(self) -> About:
+        """What its cluster last said of it."""
+        return About(**self.seen["about"]) if self.seen else About()
+
+    @property
     def owner_name(self) -> str:
         """Its owner's name here or on its cluster. Empty if that is not known."""
         return self.owner.username if self.owner else self.external_owner
@@ -259,6 +265,10 @@ class Attempt(models.Model):
 
     def __str__(self) -> str:
         return f"job {self.job_id} attempt {self.number}"
+
+    @property
+    def seen_on_names(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _ in self.seen_on))
 
 
 class LaunchState(models.TextChoices):

@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import TypedDict
@@ -10,9 +10,12 @@ from django.utils import timezone
 from apps.accounts.access import Actor
 from apps.accounts.models import Role, User
 from apps.backends.base import CANNOT_START
+from apps.clusters.commands import Act
 from apps.errors import Forbidden
+from apps.fleet.models import Node, Rack
 from apps.fleet.selectors import hardware_by_type
 from apps.formats.job.spec import JobSpec
+from apps.jobs.elsewhere import require_launched_here
 from apps.jobs.models import Claim, Job, JobState, Launch, LaunchState
 
 SEEN_TOGETHER = timedelta(seconds=0.25)
@@ -42,10 +45,12 @@ def may_read_details(job: Job, user: User) -> bool:
 
 
 def may_manage(job: Job, actor: Actor) -> bool:
+    if not job.is_launched_here:
+        return False
     return isinstance(actor, str) or (actor.has_role(Role.SUBMITTER) and may_read_details(job, actor))
 
 
-def placements(jobs: Iterable[Job]) -> dict[int, list[Place]]:
+def placements(jobs: Sequence[Job]) -> dict[int, list[Place]]:
     """Map each job's id to where its ranks are, or are about to start, in order. Empty if it has no nodes."""
     by_rank: dict[int, dict[int, Place]] = {job.id: {} for job in jobs}
     # A rank's own seat wins over its next one.
@@ -53,17 +58,34 @@ def placements(jobs: Iterable[Job]) -> dict[int, list[Place]]:
     rows = claims.values_list("job_id", "rank", "gpu__node__name", "gpu__node__rack__name")
     for job_id, rank, node, rack in rows:
         by_rank[job_id][rank] = Place(rank=rank, node=node, rack=rack)
+    for job_id, rank, seen in _observed_seats(jobs):
+        by_rank[job_id][rank] = Place(rank=rank, node=seen.name, rack=seen.rack.name)
     return {job_id: [places[rank] for rank in sorted(places)] for job_id, places in by_rank.items()}
 
 
-def rack_names(jobs: Iterable[Job]) -> dict[int, list[str]]:
+def rack_names(jobs: Sequence[Job]) -> dict[int, list[str]]:
     """Map each job's id to the racks where it has nodes or is promised some, as people call them."""
     names: dict[int, list[str]] = {job.id: [] for job in jobs}
     claims = Claim.objects.filter(job_id__in=names).order_by("gpu__node__rack__name")
     rows = claims.values_list("job_id", "gpu__node__rack__name", "gpu__node__rack__alias")
     for job_id, name, alias in rows.distinct():
         names[job_id].append(alias or name)
+    for job_id, rack in dict.fromkeys((job_id, node.rack) for job_id, _, node in _observed_seats(jobs)):
+        if rack.name != Rack.NONE:
+            names[job_id].append(rack.alias or rack.name)
     return names
+
+
+def _observed_seats(jobs: Sequence[Job]) -> Iterator[tuple[int, int, Node]]:
+    """Yield the job's id, the rank and the node for each seat of the observed jobs, which hold no claims."""
+    seats = {
+        job.id: job.seen["seats"] for job in jobs if job.is_observed and job.seen and not job.finished_at
+    }
+    names = {name for of_job in seats.values() for name, _ in of_job}
+    nodes = Node.objects.select_related("rack").in_bulk(names, field_name="name")
+    for job_id, of_job in seats.items():
+        for rank, node in enumerate(nodes[name] for name, _ in of_job if name in nodes):
+            yield job_id, rank, node
 
 
 def launches_of(job: Job, rank: int, attempt: int | None = None) -> QuerySet[Launch]:
@@ -135,6 +157,7 @@ def telling_failure(job: Job, attempt: int | None = None) -> Failure | None:
 
 def spec_of(job: Job, actor: Actor) -> JobSpec:
     """Return the spec that would submit the same job again, with its command and environment."""
+    require_launched_here(job, Act.RESUBMIT)
     if not may_manage(job, actor):
         raise Forbidden(f"only its team and operators may resubmit job {job.id}")
     asked = {field.name: getattr(job, field.name) for field in fields(JobSpec)}

@@ -10,12 +10,14 @@ from apps.accounts.access import Actor, allows, require
 from apps.accounts.models import Role, Team, User
 from apps.audit.services import record
 from apps.backends.base import JobRequest
+from apps.clusters.commands import Act
 from apps.engine.model import Cause
 from apps.engine.sizing import Hardware, Shape, shape_of
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.formats.job.spec import JobSpec, check_field
 from apps.jobs import backend
+from apps.jobs.elsewhere import require_launched_here
 from apps.jobs.models import Job, JobState, LaunchState, Profile
 from apps.jobs.selectors import left_running, may_manage, spec_of
 from apps.loops.wakeups import LoopName, wake
@@ -75,7 +77,7 @@ def resubmit(job: Job, actor: Actor, spec: JobSpec | None = None) -> Job:
 @transaction.atomic
 def cancel(job: Job, actor: Actor, reason: str = "") -> None:
     """Cancel the job: at once if it is queued, or else once its ranks have gone. Asking twice is harmless."""
-    _require_manager(job, actor)
+    _require_manager(job, actor, Act.CANCEL)
     why = f"cancelled by {actor}" + (f": {reason}" if reason else "")
     open_job = Job.objects.unfinished().filter(id=job.id)
     if open_job.filter(cancel_requested=False).update(
@@ -99,7 +101,7 @@ def cancel(job: Job, actor: Actor, reason: str = "") -> None:
 
 @transaction.atomic
 def change(job: Job, actor: Actor, *, priority: int | None = None, movable: bool | None = None) -> None:
-    _require_manager(job, actor)
+    _require_manager(job, actor, Act.CHANGE)
     check_field("priority", priority)
     if priority is not None and priority > job.priority:  # What an operator raised may still be lowered.
         _check_priority(priority, job.team, actor)
@@ -128,7 +130,8 @@ def _shape(spec: JobSpec, kinds: list[Hardware]) -> Shape:
     raise refusals[0]
 
 
-def _require_manager(job: Job, actor: Actor) -> None:
+def _require_manager(job: Job, actor: Actor, act: Act) -> None:
+    require_launched_here(job, act)
     if not may_manage(job, actor):
         raise Forbidden(f"only its team and operators may change job {job.id}")
 

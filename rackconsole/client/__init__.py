@@ -10,6 +10,7 @@ from rackconsole.client.connection import ClientError
 from rackconsole.client.shapes import (
     FINISHED,
     Attempt,
+    Cluster,
     Figures,
     Fleet,
     FleetChanges,
@@ -31,6 +32,7 @@ __all__ = [
     "Attempt",
     "Client",
     "ClientError",
+    "Cluster",
     "Figures",
     "Fleet",
     "FleetChanges",

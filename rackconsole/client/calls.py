@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 from rackconsole.client.connection import OUTAGES, ClientError, Connection, pauses
 from rackconsole.client.shapes import (
     FINISHED,
+    Cluster,
     Fleet,
     FleetChanges,
     Hold,
@@ -116,6 +117,9 @@ class Client(Connection):
             else:
                 time.sleep(next(backoff))
                 job = call(partial(self.job, job_id))
+
+    def cluster(self) -> Cluster:
+        return cast(Cluster, self.request("GET", "cluster/"))
 
     def fleet(self, slice_nodes: int | None = None, *, gpu_type: str | None = None) -> Fleet:
         return cast(Fleet, self.request("GET", f"fleet/{_query(slice=slice_nodes, gpu_type=gpu_type)}"))

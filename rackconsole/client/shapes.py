@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-FINISHED = frozenset({"succeeded", "failed", "cancelled"})
+FINISHED = frozenset({"succeeded", "failed", "cancelled", "ended"})
 Kind = Literal["node", "rack"]
 
 
@@ -18,11 +18,14 @@ class Attempt(TypedDict):
     ended_at: str | None
     cause: str
     why: str
+    seen_on: list[str]
 
 
 class Job(TypedDict):
     id: int
     name: str
+    origin: str
+    external_name: str
     owner: str | None
     team: str | None
     state: str
@@ -43,6 +46,15 @@ class Job(TypedDict):
     placement: list[Rank]
     queue_position: int | None
     estimated_start: str | None
+    is_split: bool
+    locality_is_guessed: bool
+
+
+class Cluster(TypedDict):
+    backend: str
+    observes_only: bool
+    seen_at: str | None
+    problem: str
 
 
 class Size(TypedDict):
@@ -90,7 +102,12 @@ class GpuType(TypedDict):
     racks: int
 
 
+class Rackless(Figures):
+    nodes: int
+
+
 class Fleet(Figures):
+    in_no_rack: Rackless
     gpu_types: list[GpuType]
     racks: int
     nodes: int

@@ -7,9 +7,9 @@ from django.utils.html import format_html
 
 from apps.accounts.models import Role, User
 from apps.console import bars, navigation, rack_markup, wording
-from apps.console.others import other_job_url
 from apps.fleet.aliases import aliases
 from apps.insight import cluster
+from apps.words import listing
 
 register = template.Library()
 register.filter(bars.bar)
@@ -17,7 +17,7 @@ register.filter(bars.parts)
 register.filter(wording.duration)
 register.filter(wording.percent)
 register.filter(wording.sentence)
-register.filter(other_job_url)
+register.filter(listing)
 register.simple_tag(rack_markup.rack_blocks)
 register.simple_tag(rack_markup.rack_rows)
 register.simple_tag(navigation.sections)

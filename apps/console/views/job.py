@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.access import user_of
 from apps.audit.services import history
+from apps.clusters.commands import Act
 from apps.console.forms import ReasonForm, number_in_query, posted
 from apps.console.forms.jobs import ChangeForm
 from apps.console.pages import conflict_as_message
@@ -16,9 +17,11 @@ from apps.control.models import Policy
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import gpu_types_to_choose, has_spines
 from apps.insight import logs
+from apps.insight.standing import standings
 from apps.insight.timeline import timeline
 from apps.insight.waiting import explain
 from apps.jobs import services
+from apps.jobs.elsewhere import PURPOSES, command, require_launched_here
 from apps.jobs.models import Job
 from apps.jobs.selectors import backend_says, left_running, may_manage, may_read_details, telling_failure
 from apps.retention.logs import why_gone
@@ -30,7 +33,7 @@ LOG_TAIL_BYTES = 64 * 1024
 def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     user = user_of(request)
     job = get_object_or_404(Job.objects.select_related("owner", "team", "profile"), id=job_id)
-    may_read, time = may_read_details(job, user), timeline(job)
+    may_read, time = job.is_launched_here and may_read_details(job, user), timeline(job)
     manages, is_open = may_manage(job, user), not (job.finished_at or job.cancel_requested)
     context = {
         "job": job,
@@ -44,9 +47,13 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         "may_change": manages and is_open,
         "may_cancel": manages and (is_open or left_running(job).exists()),
     }
+    if not job.is_launched_here:
+        acts = [Act.LOGS] if job.finished_at else [Act.LOGS, Act.CANCEL]
+        context["commands"] = [(PURPOSES[act], command(job, act)) for act in acts]
     if not job.finished_at:
         state = load().state
         context["waiting"] = explain([job], state).get(job.id)
+        context["standing"] = standings([job], state).get(job.id)
         context["seating"] = seating(state.jobs[job.id]) if job.id in state.jobs else None
     if may_read and job.attempt:
         rank, attempt = _log_asked_for(request, job)
@@ -96,6 +103,7 @@ def log_text(request: HttpRequest, job_id: int) -> StreamingHttpResponse:
 @require_POST
 def change(request: HttpRequest, job_id: int) -> HttpResponse:
     job, form = get_object_or_404(Job, id=job_id), ChangeForm(request.POST)
+    require_launched_here(job, Act.CHANGE)
     if form.is_valid():
         with form.showing_refusals():
             services.change(job, user_of(request), **form.cleaned_data)
@@ -110,6 +118,7 @@ def change(request: HttpRequest, job_id: int) -> HttpResponse:
 def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
     user = user_of(request)
     job = get_object_or_404(Job, id=job_id)
+    require_launched_here(job, Act.CANCEL)
     if not may_manage(job, user):
         raise Forbidden(f"only its team and operators may cancel job {job.id}")
     form = ReasonForm(posted(request))

@@ -5,38 +5,44 @@ from django.shortcuts import render
 from apps.accounts.models import Team
 from apps.console.forms import number_in_query
 from apps.console.job_list import page_of
-from apps.console.others import list_others
+from apps.engine.model import Origin
 from apps.fleet.models import Rack
+from apps.insight.standing import standings, troubled_ids
 from apps.insight.waiting import explain
-from apps.jobs.filters import UNFINISHED, UNFINISHED_STATES, JobFilter
-from apps.jobs.models import Job, JobState
+from apps.jobs.backend import is_cluster
+from apps.jobs.filters import ANY_ORIGIN, UNFINISHED, UNFINISHED_STATES, JobFilter
+from apps.jobs.models import Job, JobQuerySet, JobState
 from apps.jobs.selectors import rack_names
 
 
 def job_list(request: HttpRequest) -> HttpResponse:
-    chosen, before = JobFilter(request.GET, request=request), number_in_query(request, "before")
+    query = request.GET.dict() | {"origin": request.GET.get("origin") or ANY_ORIGIN}
+    troubled, before = number_in_query(request, "troubled") or None, number_in_query(request, "before")
+    jobs = Job.objects.filter(id__in=troubled_ids()) if troubled else Job.objects.all()
+    chosen = JobFilter(query, jobs, request=request)
     page = page_of(chosen.matches(), before, request.headers.get("Bookmark", ""))
+    judged = standings(page.jobs)
     waiting, racks = explain(page.jobs, estimates=False), rack_names(page.jobs)
-    asked = chosen.form.cleaned_data
+    asked = chosen.form.cleaned_data | {"origin": request.GET.get("origin", ""), "troubled": troubled}
     context = {
         "asked": asked,
         "is_narrowed": any(value not in (None, "") for value in asked.values()),
         "before": before,
         "has_jobs": bool(page.jobs) or Job.objects.exists(),
-        "tabs": _tabs(request),
+        "tabs": _tabs(JobFilter(query | {"state": UNFINISHED}, jobs, request=request).matches()),
+        "origins": list(Origin) if is_cluster() else [],
         "teams": Team.objects.values_list("name", flat=True),
         "racks": Rack.objects.exclude(name=Rack.NONE).values_list("name", "alias"),
         "page": page,
-        "rows": [(job, waiting.get(job.id), racks[job.id]) for job in page.jobs],
-        "others": list_others(asked),
+        "rows": [(job, waiting.get(job.id), judged.get(job.id), racks[job.id]) for job in page.jobs],
     }
     return render(request, "console/jobs.html", context)
 
 
-def _tabs(request: HttpRequest) -> dict[str, int | None]:
+def _tabs(unfinished: JobQuerySet) -> dict[str, int | None]:
     """Count the jobs in each state that pass the other filters. Finished states get None: too many."""
-    unfinished = JobFilter(request.GET.dict() | {"state": UNFINISHED}, request=request).matches()
+    states = [state for state in JobState.values if state != JobState.ENDED or is_cluster()]
     counts = dict(unfinished.order_by().values_list("state").annotate(Count("id")))
     return {UNFINISHED: sum(counts.values())} | {
-        state: counts.get(state, 0) if state in UNFINISHED_STATES else None for state in JobState.values
+        state: counts.get(state, 0) if state in UNFINISHED_STATES else None for state in states
     }

@@ -17,9 +17,10 @@ def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
     """Show the submit form, and preview or submit its job. With `job_id`, it begins as a copy of that job."""
     user = user_of(request)
     require(user, Role.SUBMITTER)
-    require_managing()
     original = None if job_id is None else get_object_or_404(Job, id=job_id)
-    form = JobForm(posted(request), user, like=spec_of(original, user) if original else None)
+    like = spec_of(original, user) if original else None
+    require_managing()
+    form = JobForm(posted(request), user, like=like)
     is_sent = request.method == "POST" and "preview" not in request.POST
     context: dict[str, object] = {"form": form, "original": original, "is_sent": is_sent}
     if form.is_valid():

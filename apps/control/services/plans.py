@@ -21,7 +21,7 @@ from apps.engine.state import State
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Rack
 from apps.fleet.selectors import find_gpu_type
-from apps.jobs.backend import observes_only, require_managing
+from apps.jobs.backend import is_cluster, observes_only, require_managing
 from apps.loops.wakeups import LoopName, wake
 
 SUGGESTER = "suggest loop"
@@ -48,7 +48,8 @@ def propose(
         (len(candidate.nodes) for candidate in nodes.racks if not candidate.is_placeholder), default=0
     )
     if not state.racks:
-        raise Conflict("there are no racks yet; import a fleet first")
+        source = "they appear once the cluster reports some" if is_cluster() else "import a fleet first"
+        raise Conflict(f"there are no racks yet; {source}")
     if not 1 <= size <= largest:
         raise Invalid("slice_nodes", f"must be from 1 to {largest}, the size of the largest rack")
     if slices is not None and (not 1 <= slices <= MOST_SLICES or rack):

@@ -24,6 +24,7 @@ class Exit(IntEnum):
     JOB_CANCELLED = 4
     TIMED_OUT = 5
     NOT_APPLIED = 6
+    END_UNKNOWN = 7
     INTERRUPTED = 130
     PIPE_CLOSED = 141
 

@@ -8,8 +8,20 @@ import click
 from apps.words import count, listing
 from rackconsole.cli.options import Moment
 from rackconsole.cli.remote.command import Failure, RemoteCommand, act_on_each, read_file
+from rackconsole.cli.remote.wording import sentence
 from rackconsole.cli.terminal import json_option, local_time, show, table
-from rackconsole.client import Client, ClientError, Figures, Fleet, FleetChanges, Hold, Kind, Node, Rack
+from rackconsole.client import (
+    Client,
+    ClientError,
+    Cluster,
+    Figures,
+    Fleet,
+    FleetChanges,
+    Hold,
+    Kind,
+    Node,
+    Rack,
+)
 
 names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 rack_option = click.option("--rack", "are_racks", is_flag=True, help="The names are racks, not nodes.")
@@ -24,7 +36,11 @@ def racks(slice_nodes: int | None, gpu_type: str | None, as_json: bool) -> None:
     """Show each rack's usable GPUs and fragmentation."""
     client = Client()
     found = list(client.racks(slice_nodes, gpu_type=gpu_type))
-    show(found, [] if as_json else _rack_lines(found, client.fleet(slice_nodes, gpu_type=gpu_type)), as_json)
+    if as_json:
+        show(found, [], as_json)
+        return
+    fleet = client.fleet(slice_nodes, gpu_type=gpu_type)
+    show(found, _rack_lines(found, fleet) if fleet["nodes"] else [_why_no_racks(client.cluster())], as_json)
 
 
 @click.command("alias", cls=RemoteCommand)
@@ -130,10 +146,17 @@ def _state(rack: Rack) -> str:
     return ", ".join([rack["health"], *sorted({_held_or_reserved(hold) for hold in rack["holds"]})])
 
 
+def _why_no_racks(cluster: Cluster) -> str:
+    if cluster["backend"] == "local":
+        return "There are no racks yet. `rackconsole import FILE` adds them."
+    name = cluster["backend"].capitalize()
+    if cluster["seen_at"] and not cluster["problem"]:
+        return f"{name} has no NVLink racks. They appear by themselves once it has some."
+    waiting = sentence(f"Waiting to hear from {name}", cluster["problem"])
+    return f"{waiting} Racks appear by themselves once it answers."
+
+
 def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
-    if not fleet["nodes"]:
-        yield "There are no racks yet. `rackconsole import FILE` adds them."
-        return
     classes = [name for name, gpus in fleet["gpus"].items() if gpus]
 
     def cells(nodes: int, figures: Figures) -> list[str]:
@@ -158,6 +181,8 @@ def _rack_lines(found: list[Rack], fleet: Fleet) -> Iterator[str]:
         ]
         for row, rack in enumerate(found)
     ]
+    if (rackless := fleet["in_no_rack"])["nodes"]:
+        rows.append(["(in no rack)", *["-"] * len(traits), "-", *cells(rackless["nodes"], rackless)])
     rows.append(["TOTAL", *[""] * len(traits), "", *cells(fleet["nodes"], fleet)])
     yield from table([*headings, *(f">{name.upper()}" for name in classes)], rows)
     yield ""

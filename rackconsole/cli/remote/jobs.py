@@ -15,8 +15,24 @@ from rackconsole.cli.remote.wording import Aliases, racks_in_words, status, stor
 from rackconsole.cli.terminal import json_option, remark, shortened, show, table
 from rackconsole.client import Client, ClientError, Job
 
-STATES = ["unfinished", "queued", "starting", "running", "stopping", "succeeded", "failed", "cancelled"]
-ENDINGS = {"succeeded": Exit.OK, "failed": Exit.JOB_FAILED, "cancelled": Exit.JOB_CANCELLED}
+STATES = [
+    "unfinished",
+    "queued",
+    "starting",
+    "running",
+    "stopping",
+    "succeeded",
+    "failed",
+    "cancelled",
+    "ended",
+]
+ORIGINS = ["console", "steered", "observed", "all"]
+ENDINGS = {
+    "succeeded": Exit.OK,
+    "failed": Exit.JOB_FAILED,
+    "cancelled": Exit.JOB_CANCELLED,
+    "ended": Exit.END_UNKNOWN,
+}
 LARGEST_PAGE = 1000
 JOB_ID = click.IntRange(min=1)
 
@@ -26,6 +42,9 @@ job_argument = click.argument("job_id", metavar="JOB", type=JOB_ID)
 @click.command(cls=RemoteCommand)
 @click.option("--state", type=click.Choice(STATES, case_sensitive=False), help="[default: unfinished]")
 @click.option("-a", "--all", "any_state", is_flag=True, help="Finished jobs too.")
+@click.option(
+    "--origin", type=click.Choice(ORIGINS, case_sensitive=False), help="[default: all but observed]"
+)
 @click.option("--mine", is_flag=True, default=None, help="Those that you submitted.")
 @click.option("--owner", metavar="USER", help="Those that this user submitted.")
 @click.option("--team", help="This team's.")
@@ -43,6 +62,8 @@ def jobs(state: str | None, any_state: bool, limit: int, as_json: bool, **filter
     listed = list(islice(found, limit or None))
     headings = [">ID", "NAME", "OWNER", "STATE", ">NODES", ">GPUS", ">AGE", "WHERE OR WHY"]
     nothing = "No jobs match." + (" --all includes finished ones." if state == "unfinished" else "")
+    if not (listed or as_json or filters["origin"]) and client.cluster()["backend"] != "local":
+        nothing += " --origin all includes the cluster's own jobs."
     aliases = client.aliases()
     show(listed, table(headings, (_row(job, aliases) for job in listed)) if listed else [nothing], as_json)
     if next(found, None):
@@ -89,6 +110,7 @@ def wait(job_id: int, running: bool, timeout: int | None, as_json: bool) -> None
     """Wait for a job to end.
 
     Exits 0 if it succeeded, 3 if it failed, 4 if it was cancelled, and 5 if the time ran out.
+    Exits 7 for a cluster's job that ended, if it is not known how.
     """
     job = Client().wait(job_id, until_running=running, timeout_s=timeout, on_outage=_report_outage)
     show(job, [status(job)], as_json)
@@ -126,7 +148,7 @@ def _row(job: Job, aliases: Aliases) -> list[object]:
     return [
         *(job["id"], shortened(job["name"], 32) or "-", job["owner"] or "-", job["state"]),
         *(f"{job['nodes']:,}", f"{job['gpus']:,}", _age(job["submitted_at"])),
-        shortened(racks if job["state"] == "running" else job["reason"] or racks, 70),
+        shortened(racks if job["state"] == "running" and not job["is_split"] else job["reason"] or racks, 70),
     ]
 
 

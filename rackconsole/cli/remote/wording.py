@@ -28,6 +28,11 @@ def sentence(start: str, reason: str) -> str:
 
 def story(job: Job, aliases: Aliases, *, names_type: bool) -> Iterator[str]:
     yield status(job)
+    if job["origin"] != "console":
+        whose = [
+            f", {word} {name}" for word, name in (("owner", job["owner"]), ("team", job["team"])) if name
+        ]
+        yield f"On the cluster: {job['external_name']} ({job['origin']}){''.join(whose)}."
     yield (
         f"Size: {count(job['gpus'], 'GPU')} on {count(job['nodes'], 'node')}, "
         f"in slices of {job['slice_nodes']}."
@@ -40,7 +45,8 @@ def story(job: Job, aliases: Aliases, *, names_type: bool) -> Iterator[str]:
     for attempt in job["attempts"]:
         if attempt["ended_at"]:
             ended = f"Attempt {attempt['number']} ended at {local_time(attempt['ended_at'])}"
-            yield sentence(ended, attempt["why"])
+            seen_on = f"it was seen on {listing(attempt['seen_on'])}" if attempt["seen_on"] else ""
+            yield sentence(ended, attempt["why"] or seen_on)
     yield from _seats(job["placement"], aliases)
 
 
