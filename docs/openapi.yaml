@@ -7585,12 +7585,18 @@ components:
           type: string
           format: date-time
           nullable: true
+        seen_on:
+          type: array
+          items:
+            type: string
+          description: For an observed job, the nodes that it was seen on.
       required:
       - cause
       - checkpoint_at
       - ended_at
       - heartbeat_at
       - number
+      - seen_on
       - started_at
       - why
     Attention:
@@ -8082,6 +8088,10 @@ components:
         slices:
           type: integer
           description: How many more fit now.
+        in_no_rack:
+          allOf:
+          - $ref: '#/components/schemas/Rackless'
+          description: The part of these figures that no rack accounts for.
         gpu_types:
           type: array
           items:
@@ -8098,6 +8108,7 @@ components:
       - gpu_types
       - gpus
       - idle_nodes
+      - in_no_rack
       - nodes
       - racks
       - slice_nodes
@@ -8525,6 +8536,13 @@ components:
           nullable: true
           readOnly: true
           description: Going by time limits.
+        is_split:
+          type: boolean
+          readOnly: true
+          description: It is observed, and a slice of it spans racks now.
+        locality_is_guessed:
+          type: boolean
+          description: Its cluster does not show which locality it asked for.
       required:
       - attempt
       - attempts
@@ -8538,6 +8556,8 @@ components:
       - grace_s
       - id
       - image
+      - is_split
+      - locality_is_guessed
       - movable
       - moves
       - name
@@ -10200,6 +10220,33 @@ components:
       required:
       - rack
       - usage
+    Rackless:
+      type: object
+      properties:
+        usable_ratio:
+          type: number
+          format: double
+          description: Working and placeable GPUs, as a share of all.
+        fragmentation:
+          type: number
+          format: double
+          description: Stranded and split GPUs, as a share of all.
+        gpus:
+          $ref: '#/components/schemas/GpuCounts'
+        idle_nodes:
+          type: integer
+        slices:
+          type: integer
+          description: How many more fit now.
+        nodes:
+          type: integer
+      required:
+      - fragmentation
+      - gpus
+      - idle_nodes
+      - nodes
+      - slices
+      - usable_ratio
     ReasonRequest:
       type: object
       description: 'Refuses fields that it does not know: a misspelt one would otherwise

@@ -55,10 +55,8 @@ def timeline(job: Job) -> Timeline:
     for attempt in job.attempts.all():
         waited_s = (attempt.started_at - since).total_seconds()
         since = attempt.ended_at or end
-        ran_s, lost = (
-            (since - attempt.started_at).total_seconds(),
-            NO_LOSSES if job.is_observed else losses(attempt, policy, end),
-        )
+        ran_s = (since - attempt.started_at).total_seconds()
+        lost = NO_LOSSES if job.is_observed else losses(attempt, policy, end)
         runs.append(Run(attempt, waited_s, ran_s, lost, lost.lost_s * job.gpus / 3600))
         spans += [
             Span(Spent.WAITING, waited_s, attempt.number),

@@ -68,18 +68,33 @@ def test_a_cluster_with_no_rack_labels_still_has_its_pages(admin, observing):
     assert "Defragment" in admin.read("/plans/")
 
 
-def test_the_jobs_page_puts_split_and_blocked_jobs_first_and_finds_by_name(admin, seen):
+def test_the_jobs_page_lists_them_and_picks_out_the_split_and_blocked(admin, seen):
     page = admin.read("/jobs/")
-    assert (
-        "ml/wide split ml 2 8 Split across racks: A, B "
-        "ml/big blocked ml 16 64 Blocked by rack boundaries: "
-        "25 nodes are idle, but no rack has more than 13. "
-        "ml/huge pending"
-    ) in page
-    found = admin.get("/jobs/", {"find": "LEFT"}).context["others"].rows
-    assert [job.name for job in found] == ["ml/left"]
-    assert [job.name for job in admin.get("/jobs/?rack=A").context["others"].rows] == ["ml/wide", "ml/left"]
-    assert "None of them matches" in admin.read("/jobs/", mine=1)
+    for part in (
+        "ml/wide running split 2 nodes It is split across racks A and B.",
+        "ml/big queued 16 nodes It is blocked by rack boundaries: "
+        "25 nodes are idle, but no rack has more than 13.",
+        "is not blocked by rack boundaries",
+        "ml/left running 4 nodes A",
+    ):
+        assert part in page
+
+    def listed(query):
+        return [job.name for job in admin.get(f"/jobs/?{query}").context["page"].jobs]
+
+    assert listed("find=LEFT") == ["ml/left"]
+    assert listed("rack=A") == ["ml/wide", "ml/left"]
+    assert listed("troubled=1") == ["ml/big", "ml/wide"]
+    assert listed("mine=1") == listed("origin=console") == []
+
+
+def test_the_map_leads_to_a_page_that_claims_only_what_was_seen(admin, seen):
+    url = f"/jobs/{Job.objects.get(name='ml/wide').id}/"
+    assert f'href="{url}"' in admin.get("/").text
+    page = admin.read(url)
+    assert "It is split across racks A and B." in page
+    assert "Seen on a5 and b5." in page
+    assert not [word for word in ("guess", "Priority", "Time limit", "Retries") if word in page]
 
 
 def test_a_plan_is_advice_with_nothing_to_apply(admin, seen):

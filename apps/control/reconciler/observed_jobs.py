@@ -1,5 +1,6 @@
 """Keeps a row for each job that others run on the cluster. A job that has not changed costs no write."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -7,28 +8,35 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.accounts.models import Team
+from apps.accounts.models import LARGEST_INTEGER, Team
 from apps.clusters.view import ClusterView, Ending
 from apps.engine.model import Origin
 from apps.engine.others import OtherJob, slice_nodes_of
+from apps.engine.sizing import Hardware
 from apps.fleet.selectors import hardware
-from apps.jobs.models import Attempt, Job, JobState
+from apps.jobs.models import Attempt, Job, JobQuerySet, JobState
 
 UNSEEN_END = "it left the cluster's list, and how it ended was not seen"
 IDS_PER_QUERY = 5000
+LONGEST_NAME = 400
+LONGEST_REASON = 2000
+LARGEST_SLICE = 2**15 - 1
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def record(view: ClusterView) -> bool:
     """Bring the observed jobs' rows in line with the view. Returns whether any changed."""
     unfinished = Job.objects.observed().filter(finished_at=None).order_by()
     known = dict(unfinished.values_list("external_id", "seen_digest"))
-    listed = {job.uid: job for job in view.jobs}
+    listed = {key_of(job.uid): job for job in view.jobs}
     changed = [job for uid, job in listed.items() if known.get(uid) != digest(job)]
     for start in range(0, len(changed), IDS_PER_QUERY):
         _write(changed[start : start + IDS_PER_QUERY])
     gone = known.keys() - listed.keys()
+    endings = {key_of(uid): ending for uid, ending in view.endings.items()}
     for uid in gone:
-        _end(uid, view.endings.get(uid))
+        _end(uid, endings.get(uid))
+    _explain_unseen_ends(endings)
     return bool(changed or gone)
 
 
@@ -36,24 +44,29 @@ def digest(job: OtherJob) -> str:
     return blake2b(ascii(job).encode(), digest_size=16).hexdigest()
 
 
+def key_of(uid: str) -> str:
+    """Return the `external_id` for a uid: itself, or a hash of one that the database could not keep."""
+    return uid if uid == _text(uid, LONGEST_NAME) else blake2b(ascii(uid).encode()).hexdigest()
+
+
 def teams_named(names: set[str]) -> dict[str, Team]:
     """Return these teams, making with no quota each that is seen for the first time."""
-    longest = Team._meta.get_field("name").max_length
-    Team.objects.bulk_create((Team(name=name[:longest]) for name in names if name), ignore_conflicts=True)
-    found = Team.objects.in_bulk([name[:longest] for name in names], field_name="name")
-    return {name: found[name[:longest]] for name in names if name}
+    stored = {name: _text(name, Team._meta.get_field("name").max_length) for name in names if name}
+    Team.objects.bulk_create((Team(name=name) for name in stored.values()), ignore_conflicts=True)
+    found = Team.objects.in_bulk(stored.values(), field_name="name")
+    return {name: found[stored[name]] for name in stored}
 
 
 def identity(job: OtherJob, teams: Mapping[str, Team]) -> dict[str, Any]:
     """Return the columns that say which of the cluster's jobs a row is, and whose."""
     about = job.about
     return {
-        "external_id": job.uid,
-        "external_name": about.external_name or job.name,
-        "external_owner": about.user[:200],
-        "name": (about.title or job.name)[:200],
+        "external_id": key_of(job.uid),
+        "external_name": _text(about.external_name or job.name, LONGEST_NAME),
+        "external_owner": _text(about.user, 200),
+        "name": _text(about.title or job.name, 200),
         "team": teams.get(about.team),
-        "seen": job.as_data(),
+        "seen": _storable(job.as_data()),
         "seen_digest": digest(job),
     }
 
@@ -62,59 +75,102 @@ def _write(changed: Sequence[OtherJob]) -> None:
     """Save these jobs. One that was taken to have ended, as between two sets of pods, gets its row back."""
     now, sizes = timezone.now(), hardware()
     teams = teams_named({job.about.team for job in changed})
-    rows = {row.external_id: row for row in Job.objects.filter(external_id__in=[job.uid for job in changed])}
+    rows = {row.external_id: row for row in _rows_of([key_of(job.uid) for job in changed])}
     running = {it.job_id: it for it in Attempt.objects.filter(job__in=rows.values(), ended_at=None)}
     begun = []
     for job in changed:
-        row = rows.get(job.uid) or Job(
+        row = rows.get(key_of(job.uid)) or Job(
             origin=Origin.OBSERVED, submitted_at=_at(job.about.submitted_s or job.since_s, now)
         )
         attempt = running.get(row.id)
-        has_restarted = bool(row.seen) and job.about.restarts > row.seen["about"]["restarts"]
-        if attempt and (has_restarted or not job.seats):
-            _end_attempt(row, attempt, _at(job.since_s if job.seats else 0, now))
-        nodes = max(1, job.nodes)
+        since = _at(job.since_s, now)
+        if attempt and not job.seats:
+            _end_attempt(row, attempt, now)
+        elif attempt and _has_restarted(row, attempt, job, now):
+            _end_attempt(row, attempt, since if since > attempt.started_at else now)
+        _set_size(row, job, sizes)
         values = identity(job, teams) | {
-            "nodes": nodes,
-            "slice_nodes": slice_nodes_of(job, nodes, sizes),
-            "gpus": job.gpus,
-            "shares_node": nodes == 1 and job.gpus < sizes.gpus_per_node,
             "state": JobState.RUNNING if job.seats else JobState.QUEUED,
-            "reason": job.about.waits_on,
+            "reason": _text(job.about.waits_on),
             "finished_at": None,
         }
         for name, value in values.items():
             setattr(row, name, value)
         if job.seats and attempt and not attempt.ended_at:
-            Attempt.objects.filter(id=attempt.id).update(seen_on=job.seats)
+            # Pods end one by one, and the attempt should remember all its nodes.
+            if not set(job.seats) <= set(map(tuple, attempt.seen_on)):
+                Attempt.objects.filter(id=attempt.id).update(seen_on=job.seats)
         elif job.seats:
             row.attempt += 1
-            started_at = max(row.submitted_at, _at(job.since_s, now))
-            if row.attempt > 1:  # The cluster may still give the time of an earlier start.
-                started_at = max(
-                    [started_at, *row.attempts.exclude(ended_at=None).values_list("ended_at", flat=True)]
-                )
+            started_at = max(row.submitted_at, since)
+            if row.attempt > 1 and row.attempts.filter(ended_at__gt=started_at).exists():
+                started_at = now  # The cluster still gives the time of an earlier start.
             begun.append(Attempt(job=row, number=row.attempt, started_at=started_at, seen_on=job.seats))
         if row.id:
             row.save()
-        rows[job.uid] = row
+        rows[row.external_id] = row
     Job.objects.bulk_create(row for row in rows.values() if not row.id)
     Attempt.objects.bulk_create(begun)
 
 
+def _rows_of(keys: Sequence[str]) -> JobQuerySet:
+    # Without the exclusion, the partial index on `external_id` goes unused and every job is read.
+    return Job.objects.exclude(external_id="").filter(external_id__in=keys).order_by()
+
+
+def _has_restarted(row: Job, attempt: Attempt, job: OtherJob, now: datetime) -> bool:
+    """Whether the cluster counts a restart that has no attempt yet. It may count one after we saw it."""
+    has_new_start = attempt.started_at < _at(job.since_s, now) < now
+    return job.about.restarts > row.about.restarts and (has_new_start or job.about.restarts >= row.attempt)
+
+
+def _set_size(row: Job, job: OtherJob, sizes: Hardware) -> None:
+    row.nodes, row.gpus = (max(1, min(it, LARGEST_INTEGER)) for it in (job.nodes, job.gpus))
+    row.slice_nodes = min(slice_nodes_of(job, row.nodes, sizes), LARGEST_SLICE)
+    row.shares_node = row.nodes == 1 and row.gpus < sizes.gpus_per_node
+
+
 def _end(uid: str, ending: Ending | None) -> None:
-    row = Job.objects.get(external_id=uid)
+    row = _rows_of([uid]).get()
     row.finished_at = max(row.submitted_at, _at(ending.at_s if ending else 0, timezone.now()))
-    row.state, row.reason = (ending.outcome.value, ending.why) if ending else (JobState.ENDED, UNSEEN_END)
+    row.state, row.reason = (
+        (ending.outcome.value, _text(ending.why)) if ending else (JobState.ENDED, UNSEEN_END)
+    )
     for attempt in row.attempts.filter(ended_at=None):
         _end_attempt(row, attempt, row.finished_at)
+        if row.seen and len(attempt.seen_on) > row.nodes:
+            whole = {"nodes": len(attempt.seen_on), "gpus": sum(gpus for _, gpus in attempt.seen_on)}
+            _set_size(row, OtherJob.from_data(row.seen | whole), hardware())
     row.save()
+
+
+def _explain_unseen_ends(endings: Mapping[str, Ending]) -> None:
+    """Give their outcome to the jobs whose pods left before the cluster said how they ended."""
+    keys = list(endings)
+    for start in range(0, len(keys), IDS_PER_QUERY):
+        for row in _rows_of(keys[start : start + IDS_PER_QUERY]).filter(state=JobState.ENDED):
+            row.state, row.reason = (
+                endings[row.external_id].outcome.value,
+                _text(endings[row.external_id].why),
+            )
+            row.save(update_fields=["state", "reason"])
 
 
 def _end_attempt(row: Job, attempt: Attempt, at: datetime) -> None:
     attempt.ended_at = max(at, attempt.started_at)
     attempt.save(update_fields=["ended_at"])
     row.ran_s += (attempt.ended_at - attempt.started_at).total_seconds()
+
+
+def _text(text: str, longest: int | None = LONGEST_REASON) -> str:
+    """Cut a cluster's text to length, and replace the characters that a database refuses."""
+    return UNSTORABLE.sub("\ufffd", text[:longest])
+
+
+def _storable(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _storable(value) for name, value in data.items()}
+    return _text(data) if isinstance(data, str) else data
 
 
 def _at(time_s: float, now: datetime) -> datetime:
