@@ -21,10 +21,16 @@ _SUSPENDED_BY = {
     **dict.fromkeys(("Job", "JobSet", "TrainJob"), ("spec", "suspend")),
     **dict.fromkeys(_KUBEFLOW, ("spec", "runPolicy", "suspend")),
 }
-_KNOWN_TO_LOGS = ("Pod", "Job", "StatefulSet", "Deployment", "ReplicaSet")
+_REPLICAS = ("Deployment", "ReplicaSet", "ReplicationController", "DaemonSet")
+"""Each of their pods is a job, under the pod's name."""
+_RESOURCES = {"VolcanoJob": "jobs.batch.volcano.sh", **dict.fromkeys(_REPLICAS, "pod")}
+_GROUPS = ("PodGroup", "PodGang")
+"""They mark pods that something else owns, so a command can only find those."""
+_KNOWN_TO_LOGS = ("Pod", "Job", "StatefulSet", *_REPLICAS)
 _POD_LABELS = {
     **dict.fromkeys(("JobSet", "TrainJob"), "jobset.sigs.k8s.io/jobset-name"),
     **dict.fromkeys(_KUBEFLOW, "training.kubeflow.org/job-name"),
+    "VolcanoJob": "volcano.sh/job-name",
     "RayCluster": "ray.io/cluster",
     "Workflow": "workflows.argoproj.io/workflow",
 }
@@ -54,8 +60,16 @@ def _kubernetes(act: Act, kind: str, namespace: str, name: str) -> str:
     def kubectl(*words: str) -> str:
         return shlex.join(["kubectl", *words, "-n", namespace])
 
-    target = f"{kind.lower()}/{name}"
+    target = f"{_RESOURCES.get(kind, kind.lower())}/{name}"
+    if kind == "LeaderWorkerSet":
+        target = f"leaderworkerset/{name.rpartition('-')[0]}"
     match act:
+        case _ if kind in _GROUPS and act is not Act.REQUEUE:
+            return f"{kubectl('get', 'pods', '--show-labels')} | {shlex.join(['grep', '-F', f'={name}'])}"
+        case Act.LOGS if kind == "LeaderWorkerSet":
+            return kubectl("logs", f"pod/{name}")
+        case Act.CANCEL if kind == "LeaderWorkerSet":  # Deleting the set would stop its other groups too.
+            return kubectl("edit", target)
         case Act.CANCEL:
             return kubectl("delete", target)
         case Act.RESUBMIT:

@@ -60,7 +60,8 @@ class OtherJob:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> OtherJob:
-        return cls(**data | {"seats": tuple(map(tuple, data["seats"])), "about": About(**data["about"])})
+        nested: dict[str, Any] = {"seats": tuple(map(tuple, data["seats"])), "about": About(**data["about"])}
+        return cls(**data | nested)
 
 
 def hardware_of(racks: Sequence[Rack]) -> Hardware:

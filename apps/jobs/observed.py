@@ -10,4 +10,4 @@ def current() -> dict[int, OtherJob]:
     if not is_cluster():
         return {}
     rows = Job.objects.observed().filter(finished_at=None).order_by("id").values_list("id", "seen")
-    return {job_id: OtherJob.from_data(seen) for job_id, seen in rows}
+    return {job_id: OtherJob.from_data(seen) for job_id, seen in rows if seen}

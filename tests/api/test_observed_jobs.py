@@ -106,6 +106,20 @@ def test_commands_keep_a_name_as_one_word():
     assert command_for(Act.REQUEUE, "Pod", "ml/lone") == ""
 
 
+@pytest.mark.parametrize(
+    ("act", "kind", "command"),
+    [
+        (Act.CANCEL, "Deployment", "kubectl delete pod/x-1 -n ml"),
+        (Act.CANCEL, "VolcanoJob", "kubectl delete jobs.batch.volcano.sh/x-1 -n ml"),
+        (Act.CANCEL, "LeaderWorkerSet", "kubectl edit leaderworkerset/x -n ml"),
+        (Act.LOGS, "LeaderWorkerSet", "kubectl logs pod/x-1 -n ml"),
+        (Act.CANCEL, "PodGroup", "kubectl get pods --show-labels -n ml | grep -F =x-1"),
+    ],
+)
+def test_a_command_names_an_object_that_exists_and_spares_its_siblings(act, kind, command):
+    assert command_for(act, kind, "ml/x-1") == command
+
+
 @pytest.mark.slow
 def test_the_command_line_on_a_cluster(live_server, api):
     def run(command, *arguments, code=0):
