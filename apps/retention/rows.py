@@ -72,8 +72,8 @@ def _events(before: datetime) -> QuerySet[Event]:
 def _prune_signals(before: datetime) -> None:
     old = Signal.objects.filter(received_at__lt=before).exclude(outcome=Outcome.WAITING)
     old = old.exclude(incident__in=needed.open_incidents())
-    # The last one shows that this console has monitoring, and so that alerts are worth waiting for.
-    old = old.exclude(id__in=list(from_monitoring().values_list("id", flat=True)[:1]))
+    # The first one stays, to show that this console has monitoring and that alerts are worth waiting for.
+    old = old.exclude(id__in=list(from_monitoring().order_by("id").values_list("id", flat=True)[:1]))
     # An alarm that was never resolved may be sent again, and must then be known for a repeat.
     cannot_matter = (
         Q(source__in=[Source.BACKEND, Source.OPERATOR])

@@ -168,7 +168,9 @@ class MixedStorm(Storm):
                 assert not any(node.reservations for node in nodes), job
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 30))]
+)
 def test_no_job_ever_has_a_node_outside_its_set(seed):
     storm = MixedStorm(seed)
     for _ in range(200):
