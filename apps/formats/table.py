@@ -52,11 +52,20 @@ class Row:
 
 
 class Table:
-    """The rows under the first line that has a column from each group of `required`."""
+    """The rows under the first line that has a column from each group of `required`.
+
+    With `bare_delimiter`, that text parts the cells in place of the usual marks, and nothing is quoted.
+    """
 
     def __init__(
-        self, text: str, columns: Columns, required: list[list[str]], free_text: Collection[str] = ()
+        self,
+        text: str,
+        columns: Columns,
+        required: list[list[str]],
+        free_text: Collection[str] = (),
+        bare_delimiter: str = "",
     ) -> None:
+        self._bare_delimiter = bare_delimiter
         if text.count("\n") > MAX_LINES:
             raise FormatError(f"the file has more than {MAX_LINES:,} lines")
         self._text, self.commented_lines = text, set[int]()  # Comments that have as many cells as a row.
@@ -71,6 +80,11 @@ class Table:
         # Free text may hold bare delimiters, so surplus cells are its own, unless a wanted column is amid it.
         is_clear = free and not any(free[0] < at <= free[-1] for at in self.positions.values())
         self._surplus_at = free[0] if is_clear else None
+
+    @property
+    def is_unquoted(self) -> bool:
+        """Whether a program printed it, with pipes or a delimiter of its user's choice."""
+        return self.delimiter in ("|", self._bare_delimiter)
 
     def __iter__(self) -> Iterator[Row]:
         for number, line in (lines := islice(self._lines(), self.header_line, None)):
@@ -90,9 +104,9 @@ class Table:
     def _find_header(self, keys_of: Columns, required: list[list[str]]) -> None:
         # Some programs print the header as a comment, but a comment may also just describe the real one.
         lines = sorted(islice(self._lines(), HEADER_WITHIN_LINES), key=lambda it: bool(_COMMENT.match(it[1])))
-        misses = []
-        for (self.header_line, line), self.delimiter in product(lines, DELIMITERS):
-            self.headings = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+        misses, delimiters = [], [self._bare_delimiter] if self._bare_delimiter else list(DELIMITERS)
+        for (self.header_line, line), self.delimiter in product(lines, delimiters):
+            self.headings = self._split(line)
             at = {heading_key(heading): place for place, heading in enumerate(self.headings[:MAX_COLUMNS])}
             self.positions = {name: at[key] for name in keys_of for key in keys_of[name][::-1] if key in at}
             if not (missing := [group for group in required if not self.positions.keys() & group]):
@@ -103,22 +117,31 @@ class Table:
             raise error_at(number, f"the header has no column for {wanted}")
         raise NoHeader(f"there is no header row with columns for {wanted}")
 
-    def _cells(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:
+    def _split(self, line: str) -> list[str]:
+        if self._bare_delimiter:
+            return line.split(self.delimiter)
+        return next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+
+    def _split_quoted(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:
         # Programs that print pipes quote nothing, so there a quote may be plain text, and never spans lines.
-        width, is_piped = len(self.headings), self.delimiter == "|"
+        is_piped = self.delimiter == "|"
         source = chain([line], () if is_piped else (f"\n{more}" for _, more in rest))
         try:
             cells = next(csv.reader(source, delimiter=self.delimiter, skipinitialspace=True, strict=True))
         except csv.Error:  # Most often for spaces after a closing quote.
             if line.count('"') % 2 and not is_piped:
                 raise error_at(number, "a quote is not closed") from None
-            cells = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
-        if is_piped and len(cells) != width:
-            cells = line.split("|")
+            cells = self._split(line)
+        return line.split("|") if is_piped and len(cells) != len(self.headings) else cells
+
+    def _cells(self, number: int, line: str, rest: Iterator[tuple[int, str]]) -> list[str]:
+        width = len(self.headings)
+        cells = self._split(line) if self._bare_delimiter else self._split_quoted(number, line, rest)
         if (surplus := len(cells) - width) > 0 and (at := self._surplus_at) is not None:
             cells[at : at + surplus + 1] = [self.delimiter.join(cells[at : at + surplus + 1])]
-        elif surplus and (is_piped or "".join(cells[width:]).strip()):
+        elif surplus and (self.is_unquoted or "".join(cells[width:]).strip()):
             hint = f"; does a cell hold {self.delimiter!r} without quotes?" if surplus > 0 else ""
             header = f"the header on line {self.header_line} has {width}"
-            raise error_at(number, f"the row has {count(len(cells), 'cell')}, but {header}{hint}")
+            parted = f" parted by {self.delimiter!r}" if self._bare_delimiter else ""
+            raise error_at(number, f"the row has {count(len(cells), 'cell')}{parted}, but {header}{hint}")
         return cells[:width] + [""] * -surplus  # Spreadsheets leave off empty cells at the end, or add some.

@@ -127,9 +127,9 @@ def test_the_order_of_day_and_month_is_given_or_shown_by_a_later_row(first, late
 
 
 def test_guesses_at_units_and_unused_columns_are_told():
-    assert read("submit,nodes,run_time,walltime\n0,1,60,2").remarks == [
+    assert read("submit,nodes,run_time,cpu_time\n0,1,60,2").remarks == [
         "Plain numbers under 'run_time' are read as seconds.",
-        "Columns that are not used: 'walltime'.",
+        "Columns that are not used: 'cpu_time'.",
     ]
 
 
@@ -207,3 +207,19 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(text, place, damage):
 def test_job_ids_that_gained_a_point_are_not_dropped_as_steps():
     with pytest.raises(FormatError, match="line 1: every id has a point"):
         read_history(b"JobID|Submit|ElapsedRaw|NNodes\n11.0|2025-03-01T09:00:00|60.0|2.0\n")
+
+
+@pytest.mark.parametrize("delimiter", ["|#", "||", "^", "~|~", "@@", "\x1f", "¦"])
+@pytest.mark.parametrize("ends_lines", [False, True], ids=["-P", "-p"])
+def test_sacct_reads_alike_with_any_delimiter(delimiter, ends_lines):
+    lines = [line + "|" * ends_lines for line in SACCT.splitlines()]
+    history = read("\n".join(["Jobs of March", *lines]).replace("|", delimiter))
+    assert (history.jobs, history.skipped) == (read(SACCT).jobs, read(SACCT).skipped)
+
+
+def test_a_research_trace_gives_its_nodes_and_its_limit():
+    history = read(
+        "job,gpu_num,node_num,submit_time,run_time,wall_time\n1,16.0,2.0,1700000000.0,900.0,7200.0\n"
+    )
+    assert history.jobs == [PastJob("1", 1_700_000_000, 900, nodes=2, gpus=16, limit_s=7200)]
+    assert history.remarks == ["'wall_time' is read as the time limit, not as the time that a job ran."]

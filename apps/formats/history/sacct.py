@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 
 from apps.formats.cells import whole_number
+from apps.formats.table import DELIMITERS
+from apps.formats.text import sample
 
 COMMAND = (
     "sacct --allusers --allocations --duplicates --parsable2 --noconvert --starttime=now-30days "
@@ -18,6 +20,17 @@ UNFINISHED_STATES = frozenset(["RUNNING", "SUSPENDED"])
 STEP_ID = re.compile(r"[0-9]+(?:[_+][0-9]+)?\.\S+")
 
 _KIBI = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,6})?)[Kk]")
+_HEADER = re.compile(
+    r"^[A-Za-z]++([^A-Za-z0-9\n]{1,20}+)[A-Za-z]++(?:\1[A-Za-z]++)++\1?[ \t]*+$", re.MULTILINE
+)
+
+
+def chosen_delimiter(text: str) -> str:
+    """Return what `sacct --delimiter` put between the headings, unless any table might have it."""
+    for header in _HEADER.finditer(sample(text)):
+        if "submit" in header[0].casefold().rstrip().split(delimiter := header[1]):
+            return "" if delimiter.strip(" ") in ("", *DELIMITERS) else delimiter
+    return ""
 
 
 def quantity(cell: str) -> int:

@@ -24,7 +24,16 @@ _MOMENTS = {
 }
 _DURATIONS = {
     "run_time": ["ElapsedRaw", "run time", "elapsed", "duration", "work"],
-    "limit": ["TimelimitRaw", "time limit", "limit"],
+    "limit": [
+        "TimelimitRaw",
+        "time limit",
+        "limit",
+        "wall time limit",
+        "wall limit",
+        "requested time",
+        "req time",
+        "wall time",
+    ],
 }
 _TIMES = _MOMENTS | _DURATIONS
 _UNITLESS_HEADINGS = {heading_key(name) for names in _TIMES.values() for name in names}
@@ -37,8 +46,17 @@ _UNIT_S_OF_HEADING = {
 } | {"timelimitraw": 60}
 _COLUMNS = {
     "id": ["JobID", "JobIDRaw", "id", "job"],
-    "nodes": ["NNodes", "AllocNodes", "nodes", "num nodes", "node count", "ReqNodes"],
-    "gpus": ["gpus", "gpu", "num gpus", "gpu num", "gpu count", "ngpus"],
+    "nodes": [
+        "NNodes",
+        "AllocNodes",
+        "nodes",
+        "num nodes",
+        "node num",
+        "node count",
+        "number of nodes",
+        "ReqNodes",
+    ],
+    "gpus": ["gpus", "gpu", "num gpus", "gpu num", "gpu count", "number of gpus", "ngpus"],
     "AllocTRES": ["AllocTRES"],
     "state": ["state"],
     "slice_nodes": ["slice nodes", "SegmentSize", "segment", "slice"],
@@ -63,7 +81,7 @@ _SPREADSHEET_DAY = re.compile(r"4[0-9]{4}")
 
 def read_history_table(text: str, day_first: bool | None) -> History:
     try:
-        table = Table(text, _COLUMNS, required=_REQUIRED, free_text=sacct.FREE_TEXT)
+        table = Table(text, _COLUMNS, _REQUIRED, sacct.FREE_TEXT, sacct.chosen_delimiter(text))
     except FormatError as refusal:
         if isinstance(refusal, NoHeader) and _SACCT_ROW.search(text):
             raise FormatError(
@@ -78,9 +96,9 @@ class _Reader:
         self.table = table
         keys = {column: heading_key(heading) for column, heading in table.heading_of.items()}
         self.is_sacct = not _SACCT_HEADINGS.isdisjoint(keys.values()) or (
-            table.delimiter == "|" and keys.get("id") == "jobid"
+            table.is_unquoted and keys.get("id") == "jobid"
         )
-        self.is_raw_sacct = self.is_sacct and table.delimiter == "|"
+        self.is_raw_sacct = self.is_sacct and table.is_unquoted
         # Where the comma is the decimal mark, it does not also part the cells.
         self.point_is_decimal = table.delimiter == ","
         all_moments = (row.get(column) for row in table for column in _MOMENTS)
@@ -188,6 +206,8 @@ class _Reader:
         for heading in sorted(table.heading_of[column] for column in self.assumed_seconds):
             if heading_key(heading) not in _SACCT_HEADINGS:
                 yield f"Plain numbers under {excerpt(heading)} are read as seconds."
+        if heading_key(limit := table.heading_of.get("limit", "")).startswith("walltime"):
+            yield f"{excerpt(limit)} is read as the time limit, not as the time that a job ran."
         if self.clock.kind == Clock.LOCAL:
             yield "The dates name no time zone, so they are read as one clock that never changes."
         if self.clock.day_first is not None:
