@@ -61,7 +61,12 @@ def without_servers(view: ClusterView, servers: Collection[Server]) -> ClusterVi
             return all(name in names for name, _ in job.seats)
         return most_in_racks * job.nodes < job.gpus <= most_in_servers * job.nodes
 
-    return replace(view, nodes=nodes, jobs=tuple(job for job in view.jobs if not is_theirs(job)))
+    jobs = tuple(job for job in view.jobs if not is_theirs(job))
+    endings = {
+        uid: replace(end, job=None) if end.job and is_theirs(end.job) else end
+        for uid, end in view.endings.items()
+    }
+    return replace(view, nodes=nodes, jobs=jobs, endings=endings)
 
 
 def in_words(servers: Iterable[Server]) -> list[str]:

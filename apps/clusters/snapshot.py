@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from apps.clusters import slurm
 from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.view import view_of
+from apps.clusters.slurm import view as slurm
+from apps.clusters.slurm.records import GPUS_IF_UNKNOWN
 from apps.clusters.view import ClusterView
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
@@ -31,6 +32,7 @@ class Snapshot:
     def __init__(self) -> None:
         self._objects: list[dict[str, Any]] = []
         self._block_of_node: dict[str, str] = {}
+        self._nodes_in_no_rack: list[str] = []
         self._gpus_of_node: dict[str, int] = {}
         self._traits: dict[tuple[str, str], str] = {}
         self._notes: list[str] = []
@@ -64,7 +66,10 @@ class Snapshot:
             topology = self._topology()
             return slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
         if self._slurm:
-            raise FormatError("Slurm's JSON names no racks; add the output of `scontrol show topology`")
+            advice = (
+                "add the output of `scontrol show topology` or, if that is empty, `scontrol show topoconf`"
+            )
+            raise FormatError(f"Slurm's JSON names no racks; {advice}")
         view = view_of(
             self._objects, rack_label=rack_label, pool=pool, conditions=conditions, spine_label=spine_label
         )
@@ -77,13 +82,15 @@ class Snapshot:
         if not self._block_of_node:
             has_pods = any(found["kind"] == "Pod" for found in self._objects)
             return [] if has_pods else ["The input has no pods, so no GPU counts as busy."]
-        gpus = "" if self._gpus_of_node else f", with {slurm.GPUS_IF_UNKNOWN} GPUs"
+        gpus = "" if self._gpus_of_node else f", with {GPUS_IF_UNKNOWN} GPUs"
         gaps = {
             "nodes": f"every node counts as healthy{gpus}",
             "jobs": "no GPU counts as busy",
         }
         if not (self._has_slurm_topology or self._slurm):
             return [*self._notes, f"A table gives no state, so {', and '.join(gaps.values())}."]
+        if "nodes" in self._slurm:
+            gaps["jobs"] = "no GPU counts as busy, and allocated nodes count as held"
         missing = [key for key in gaps if key not in self._slurm]
         return [*self._notes, *(f"Without `{_SLURM_COMMANDS[key]}`, {gaps[key]}." for key in missing)]
 
@@ -101,6 +108,7 @@ class Snapshot:
                     self._gpus_of_node[node.name] = node.gpus
         if len(self._block_of_node) > MAX_NODES:
             raise FormatError(f"the files have more than {MAX_NODES:,} nodes")
+        self._nodes_in_no_rack += inventory.nodes_in_no_rack
         self._notes += inventory.notes
 
     def _add_document(self, document: dict[str, Any]) -> None:
@@ -119,7 +127,8 @@ class Snapshot:
         for name, nodes in blocks.items():
             gpu_type, spine, alias = (self._traits.get((name, trait)) for trait in TRAITS)
             racks.append(RackEntry(name, tuple(nodes), gpu_type, spine, alias))
-        return Inventory(tuple(racks))
+        loose = (name for name in dict.fromkeys(self._nodes_in_no_rack) if name not in self._block_of_node)
+        return Inventory(tuple(racks), nodes_in_no_rack=tuple(loose))
 
 
 def _split(text: str) -> tuple[str, list[dict[str, Any]]]:

@@ -55,6 +55,8 @@ class Ending:
     at_s: float = 0
     """0 if it does not say."""
     why: str = ""
+    job: OtherJob | None = None
+    """As it last ran or waited, if the cluster still says. It gives a row to one that no survey saw."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,6 +28,8 @@ class About:
     submitted_s: float = 0
     restarts: int = 0
     """How often the cluster says that it has started the whole job again."""
+    counts_every_restart: bool = False
+    """`submitted_s` changes only once `restarts` has risen. If it does otherwise, a new job has this uid."""
     waits_on: str = ""
     """The cluster's reason, if it waits for something other than nodes, such as a limit or a hold."""
     can_requeue: bool = True

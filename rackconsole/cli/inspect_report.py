@@ -11,7 +11,7 @@ from apps.clusters.servers import find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition
 from apps.engine.capacity import GpuClass, RackCapacity, is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
-from apps.engine.others import as_jobs, hardware_of
+from apps.engine.others import OtherJob, as_jobs, hardware_of
 from apps.engine.placement import is_blocked_by_racks, place
 from apps.engine.policy import Policy
 from apps.engine.reasons import scattered
@@ -62,7 +62,10 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
             for job in state.jobs.values()
             if is_split(job)
         ],
-        "pending": [about(job) | _why_pending(state, job) for job in state.queue],
+        "pending": [
+            *(about(job) | _why_pending(state, job) for job in state.queue),
+            *(_kept_back(job) for job in view.jobs if job.about.waits_on and not job.seats),
+        ],
         "notes": [*view.warnings, *assumptions, *_faults(view), *_held_and_unknown(view, capacities)],
     }
 
@@ -132,3 +135,16 @@ def _why_pending(state: State, job: Job) -> dict[str, Any]:
     else:
         reason = f"it needs {count(job.nodes, 'idle node')}, and the cluster has {state.idle_nodes:,}"
     return {"is_blocked_by_racks": is_blocked, "reason": reason}
+
+
+def _kept_back(job: OtherJob) -> dict[str, Any]:
+    """Describe a pending job that free nodes would not start."""
+    return {
+        "name": job.name,
+        "owner": job.owner,
+        "nodes": job.nodes,
+        "gpus": job.gpus,
+        "locality_is_guessed": job.about.locality_is_guessed,
+        "is_blocked_by_racks": False,
+        "reason": job.about.waits_on,
+    }

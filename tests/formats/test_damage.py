@@ -81,7 +81,7 @@ def test_a_value_of_the_wrong_type_in_any_place(before, text):
     ids=["long names", "many lists"],
 )
 def test_node_lists_of_jobs_are_bounded(monkeypatch, hostlist, jobs, message):
-    monkeypatch.setattr("apps.clusters.slurm.MAX_SEATS", 100)
+    monkeypatch.setattr("apps.clusters.slurm.view.MAX_SEATS", 100)
     running = [{"job_id": 1, "job_state": "RUNNING", "nodes": hostlist}] * jobs
     with pytest.raises(FormatError, match=message):
         read_snapshot((TOPOLOGY + json.dumps({"jobs": running})).encode())

@@ -2,8 +2,8 @@
 
 import pytest
 
-from apps.clusters import slurm
 from apps.clusters.fleet_file import read_fleet
+from apps.clusters.slurm import view as slurm
 from apps.formats.errors import FormatError
 from apps.formats.fleet.gpu_types import gpu_type_named
 from apps.formats.fleet.topology import LEAVES_AS_RACKS, read_topology

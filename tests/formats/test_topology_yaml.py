@@ -47,6 +47,39 @@ def test_the_blocks_of_several_partitions_add_up():
     assert racks(BLOCKS + other) == [*RACKS, ("hall2.east", ["x1"])]
 
 
+def as_scontrol_prints(*topologies):
+    listed = [
+        {"topology": "", "block": {}, "flat": False, "tree": {}} | it
+        for it in yaml.safe_load("".join(topologies))
+    ]
+    return yaml.safe_dump(listed, version=(1, 1), explicit_end=True, sort_keys=False)
+
+
+@pytest.mark.parametrize("default", ["", "SwitchName=leaf Level=0 LinkSpeed=1 Nodes=w[1-3],e[09-10]\n"])
+def test_topoconf_gives_the_blocks_that_the_default_topology_lacks(default):
+    assert racks(default + as_scontrol_prints(TREE, FLAT, BLOCKS)) == RACKS
+
+
+def test_topoconf_adds_nothing_to_a_site_with_one_topology():
+    shown = "BlockName=west BlockIndex=0 Nodes=w[2-3],w1\nBlockName=east BlockIndex=1 Nodes=e[09-10]\n"
+    assert racks(shown + as_scontrol_prints("- topology: default")) == RACKS
+
+
+def test_the_default_topology_settles_which_nodes_share_a_rack():
+    wide = "- {topology: wide, block: {blocks: [{block: both, nodes: 'w[1-3],e[09-10]'}]}}\n"
+    assert racks(wide + BLOCKS.replace("false", "true")) == RACKS
+    with pytest.raises(FormatError, match="is in two racks"):
+        racks(wide + BLOCKS)
+
+
+@pytest.mark.parametrize("name", ["unknown", "fabric1.unknown", "UNKNOWN-2", "no-topology", "other"])
+def test_a_catch_all_block_is_not_a_rack(name):
+    assert racks(f"{BLOCKS}      - {{block: {name}, nodes: 'x[1-9]'}}\n") == RACKS
+    assert racks(f"BlockName=brother Nodes=a1\nBlockName={name} Nodes=x[1-9]") == [("brother", ["a1"])]
+    with pytest.raises(FormatError, match="all in a catch-all block"):
+        racks(f"BlockName={name} Nodes=x[1-9]")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

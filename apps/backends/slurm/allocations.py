@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 
 from apps.backends.slurm import commands
-from apps.clusters.slurm import Record, node_names, number, states, text
+from apps.clusters.slurm.records import Record, node_names, number, states, text
 
 TOP_PRIORITY = 2**32 - 3
 _ALIVE = frozenset({"PENDING", "RUNNING", "SUSPENDED"})

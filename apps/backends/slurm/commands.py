@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from apps.backends.base import BackendUnavailable
-from apps.clusters.slurm import Record, records
+from apps.clusters.slurm.records import Record, records
 from apps.formats.errors import FormatError
 
 TIMEOUT_S = 5
@@ -61,7 +61,8 @@ def list_nodes(*names: str) -> list[Record]:
 
 
 def list_jobs() -> list[Record]:
-    return _listing("jobs", ("squeue", "--json", "--all"), LISTING_TIMEOUT_S)
+    """Return Slurm's records of all jobs, including those that ended within MinJobAge."""
+    return _listing("jobs", ("squeue", "--json", "--all", "--states=all"), LISTING_TIMEOUT_S)
 
 
 def list_jobs_of(uid: int) -> list[Record]:

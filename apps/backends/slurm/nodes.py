@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from apps.backends.slurm import commands
 from apps.backends.slurm.allocations import Owner
-from apps.clusters.slurm import DOWN_STATES, Record, states, text, view_of
+from apps.backends.slurm.usage import Usage, read_usage, with_usage
+from apps.clusters.slurm.records import Record, states, text
+from apps.clusters.slurm.view import DOWN_STATES, view_of
 from apps.clusters.view import ClusterView, Condition
-from apps.formats.errors import FormatError
 from apps.formats.fleet.inventory import Inventory
-from apps.formats.fleet.topology import read_topology
+from apps.formats.fleet.reading import read_shown_topologies
+from apps.formats.fleet.topology import NoRacks
 from apps.words import listing
 
 logger = logging.getLogger(__name__)
@@ -32,23 +34,28 @@ class Nodes:
 
     def survey(self) -> ClusterView:
         warnings = [self._drain_refusal] if self._drain_refusal else []
-        topology = commands.run("scontrol", "show", "topology")
         with commands.reading_output():
             try:
-                racks = read_topology(topology)
-            except FormatError:
-                if topology.strip() and "SwitchName=" not in topology:
-                    raise
+                racks = read_shown_topologies(_topologies())
+            except NoRacks:
                 racks = _NO_RACKS
-                warnings.append("Slurm names no blocks, so no node is in a rack. Use topology/block.")
-            view = self._view(racks, self._all(), self._own_drains)
-        return replace(view, warnings=tuple(warnings))
+                warnings.append(
+                    "Slurm names no blocks that are racks, so no node is in one. Use topology/block."
+                )
+            nodes, jobs = self._all(), commands.list_jobs()
+            view = self._view(racks, with_usage(nodes, read_usage()), jobs, self._own_drains)
+        return replace(
+            view, warnings=(*warnings, *(racks.notes if racks.nodes_in_no_rack else ()), *view.warnings)
+        )
 
     def obstacles(self, names: Collection[str], *, with_own_drains: bool) -> dict[str, str]:
         """Say, by node, why Slurm would not give it to us now. Those that it would are left out."""
         own_drains = "" if with_own_drains else self._own_drains
         with commands.reading_output():
-            view = self._view(_NO_RACKS, [n for n in self._all() if n["name"] in names], own_drains)
+            nodes, jobs = [n for n in self._all() if n["name"] in names], commands.list_jobs()
+            # A job that we cannot see may be the very one that is asked about, which has just started.
+            usage = {name: Usage(is_blocked=use.is_blocked) for name, use in read_usage().items()}
+            view = self._view(_NO_RACKS, with_usage(nodes, usage), jobs, own_drains)
         found = {name: f"{name} is no longer a GPU node in Slurm" for name in names}
         for node in view.nodes:
             if node.condition is Condition.DOWN or node.blocked_by:
@@ -105,9 +112,26 @@ class Nodes:
         self._cached = (summary, nodes) if commands.run(*_SUMMARY) == summary else None
         return nodes
 
-    def _view(self, racks: Inventory, nodes: list[Record], own_drains: str) -> ClusterView:
-        others = [job for job in commands.list_jobs() if not (self._owner and self._owner.owns(job))]
-        return view_of(racks, {"nodes": nodes}, {"jobs": others}, pool=self._pool, own_drains=own_drains)
+    def _view(
+        self, racks: Inventory, nodes: list[Record], jobs: list[Record], own_drains: str
+    ) -> ClusterView:
+        return view_of(
+            racks,
+            {"nodes": nodes},
+            {"jobs": jobs},
+            pool=self._pool,
+            own_drains=own_drains,
+            is_ours=lambda job: bool(self._owner and self._owner.owns(job)),
+        )
+
+
+def _topologies() -> str:
+    """Return what Slurm prints of its default topology, and of all that it has."""
+    try:
+        every = commands.run("scontrol", "show", "topoconf")
+    except commands.CommandFailed:  # Before 25.05 there is only the one.
+        every = ""
+    return f"{commands.run('scontrol', 'show', 'topology')}\n{every}"
 
 
 def _one_line(reason: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 
 from apps.backends.slurm import commands
-from apps.clusters.slurm import node_names, number, text
+from apps.clusters.slurm.records import node_names, number, text
 
 
 def reserved_within(seconds: float, names: Collection[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from apps.backends.slurm import commands
 from apps.backends.slurm.account import Account
 from apps.backends.slurm.options import sbatch_options
 from apps.backends.slurm.record import AttemptRecord, make_folder
-from apps.clusters.slurm import text
+from apps.clusters.slurm.records import text
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _WRAPPER = Path(__file__).with_name("rank.sh")

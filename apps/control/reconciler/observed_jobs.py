@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.accounts.models import LARGEST_INTEGER, Team
 from apps.clusters.view import ClusterView, Ending
 from apps.engine.model import Origin
-from apps.engine.others import OtherJob, slice_nodes_of
+from apps.engine.others import About, OtherJob, slice_nodes_of
 from apps.engine.sizing import Hardware
 from apps.fleet.selectors import hardware
 from apps.jobs.models import Attempt, Job, JobQuerySet, JobState
@@ -30,10 +30,12 @@ def record(view: ClusterView) -> bool:
     known = dict(unfinished.values_list("external_id", "seen_digest"))
     listed = {key_of(job.uid): job for job in view.jobs}
     changed = [job for uid, job in listed.items() if known.get(uid) != digest(job)]
+    endings = {key_of(uid): ending for uid, ending in view.endings.items()}
+    missed = _missed({key: end.job for key, end in endings.items() if end.job and key not in listed})
+    changed += missed.values()
     for start in range(0, len(changed), IDS_PER_QUERY):
         _write(changed[start : start + IDS_PER_QUERY])
-    gone = known.keys() - listed.keys()
-    endings = {key_of(uid): ending for uid, ending in view.endings.items()}
+    gone = (known.keys() - listed.keys()) | missed.keys()
     for uid in gone:
         _end(uid, endings.get(uid))
     _explain_unseen_ends(endings)
@@ -71,6 +73,24 @@ def identity(job: OtherJob, teams: Mapping[str, Team]) -> dict[str, Any]:
     }
 
 
+def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
+    """Return, by key, the ended jobs whose last run, or whole life, fell between two surveys."""
+    missed, keys = dict(ended), list(ended)
+    for start in range(0, len(keys), IDS_PER_QUERY):
+        for key, seen in _rows_of(keys[start : start + IDS_PER_QUERY]).values_list("external_id", "seen"):
+            job, last = ended[key], OtherJob.from_data(seen) if seen else ended[key]
+            has_run_since = job.seats and (not last.seats or job.about.restarts > last.about.restarts)
+            if not (has_run_since or _was_submitted_anew(job.about, last.about)):
+                del missed[key]
+    return missed
+
+
+def _was_submitted_anew(now: About, before: About) -> bool:
+    """Tell a new job from a requeued one, as when Slurm's ids have wrapped or started again."""
+    has_new_time = not now.restarts and now.submitted_s != before.submitted_s
+    return now.counts_every_restart and (has_new_time or now.restarts < before.restarts)
+
+
 def _write(changed: Sequence[OtherJob]) -> None:
     """Save these jobs. One that was taken to have ended, as between two sets of pods, gets its row back."""
     now, sizes = timezone.now(), hardware()
@@ -79,6 +99,11 @@ def _write(changed: Sequence[OtherJob]) -> None:
     running = {it.job_id: it for it in Attempt.objects.filter(job__in=rows.values(), ended_at=None)}
     begun = []
     for job in changed:
+        if (earlier := rows.get(key_of(job.uid))) and _was_submitted_anew(job.about, earlier.about):
+            if not earlier.finished_at:
+                _end(earlier.external_id, None)
+            Job.objects.filter(id=earlier.id).update(external_id=f"earlier/{earlier.id}")
+            del rows[earlier.external_id]
         row = rows.get(key_of(job.uid)) or Job(
             origin=Origin.OBSERVED, submitted_at=_at(job.about.submitted_s or job.since_s, now)
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from apps.formats.fleet.gpu_types import MAX_TYPE_CHARACTERS, gpu_type_named
 from apps.formats.fleet.inventory import TRAITS, Inventory, NodeEntry, RackEntry
 from apps.formats.text import error_at, excerpt
-from apps.words import listing
+from apps.words import count, listing
 
 MAX_NODES = 200_000
 MAX_NAME_CHARACTERS = 200
@@ -17,6 +17,8 @@ class InventoryBuilder:
         self._line_of_rack: dict[str, int] = {}
         self._place_of_node: dict[str, tuple[str, int]] = {}
         self._traits: dict[tuple[str, str], tuple[str, int]] = {}
+        self._nodes_in_no_rack: list[str] = []
+        self.notes: list[str] = []
 
     def add_rack(self, line: int, name: str, nodes: Iterable[NodeEntry]) -> None:
         """Add a rack and its nodes. An empty one is left out: Slurm sites list those as placeholders."""
@@ -42,6 +44,16 @@ class InventoryBuilder:
         self._place_of_node[node.name] = rack, line
         self._racks.setdefault(rack, []).append(node)
 
+    def add_catch_all(self, line: int, name: str, nodes: list[str]) -> None:
+        """Record the nodes of a block that is no rack."""
+        _check_name(line, "rack", name)
+        self._nodes_in_no_rack += nodes
+        if len(self._nodes_in_no_rack) > MAX_NODES:
+            raise error_at(line, f"the file has more than {MAX_NODES:,} nodes")
+        if nodes:
+            whose = f"the domain of its {count(len(nodes), 'node')} is unknown"
+            self.notes.append(f"Block {name} is a catch-all, not a rack: {whose}.")
+
     def has_rack(self, name: str) -> bool:
         return name in self._racks
 
@@ -65,7 +77,8 @@ class InventoryBuilder:
         racks = tuple(map(self._entry, self._racks))
         _check_aliases(racks)
         empty = [name for name in self._line_of_rack if name not in self._racks]
-        return Inventory(racks, (f"Left out {listing(empty)}, with no nodes.",) if empty else ())
+        notes = [f"Left out {listing(empty)}, with no nodes."] if empty else []
+        return Inventory(racks, (*notes, *self.notes), nodes_in_no_rack=tuple(self._nodes_in_no_rack))
 
     def _entry(self, rack: str) -> RackEntry:
         gpu_type, spine, alias = (self.value(rack, trait) for trait in TRAITS)

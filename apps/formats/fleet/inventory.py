@@ -30,6 +30,8 @@ class Inventory:
     notes: tuple[str, ...] = ()
     """Sentences on how the file was read, such as which rows were left out."""
     is_from_labels: bool = False
+    nodes_in_no_rack: tuple[str, ...] = ()
+    """Those of a catch-all block, whose domain is unknown."""
 
     @property
     def node_count(self) -> int:

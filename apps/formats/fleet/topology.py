@@ -28,6 +28,16 @@ _COMMENTED_BLOCK = re.compile(r"#[ \t]*+BlockName[ \t]*+=", re.IGNORECASE)
 _ANY_KEY = re.compile(r"(?:BlockName|BlockSizes|SwitchName)[ \t\xa0\\\n]*+=", re.IGNORECASE)
 _LEAVES_AS_RACKS = re.compile(LEAVES_AS_RACKS.replace(" ", r"[^\S\n]*+"), re.IGNORECASE)
 _LINE = re.compile(r"(\n*+)(.*)")
+# What tools and sites call the block for nodes whose domain they do not know, as in `fabric1.unknown`.
+_CATCH_ALL = re.compile(
+    r"(?:.*[._-])?(?:unknown|unassigned|catch[_-]?all|no[_-]?(?:topology|domain|block|rack))"
+    r"(?:[._-]?(?:block|nodes|[0-9]+))?|others?|misc|rest",
+    re.IGNORECASE,
+)
+
+
+class NoRacks(FormatError):
+    """The topology is well formed, but names no NVLink domain."""
 
 
 def is_topology(text: str) -> bool:
@@ -74,23 +84,39 @@ def read_topology(text: str) -> Inventory:
         group_the_rest(builder, first[0], names)
     inventory = builder.build()
     if not inventory.racks:
+        refuse_only_catch_alls(inventory)
         line, kind, name = first
         raise error_at(line, f"{kind} {excerpt(name)} has no Nodes=, and nor has any other")
     return inventory
 
 
 def add_hostlist(builder: InventoryBuilder, line: int, rack: str, hostlist: str) -> None:
+    if _CATCH_ALL.fullmatch(rack):
+        builder.add_catch_all(line, rack, nodes_of(line, hostlist))
+    else:
+        builder.add_rack(line, rack, map(NodeEntry, nodes_of(line, hostlist)))
+
+
+def nodes_of(line: int, hostlist: str) -> list[str]:
     try:
-        builder.add_rack(line, rack, map(NodeEntry, expand(hostlist, MAX_NODES)))
+        return list(expand(hostlist, MAX_NODES))
     except HostlistError as error:
         raise error_at(line, error) from None
+
+
+def refuse_only_catch_alls(inventory: Inventory) -> None:
+    if inventory.nodes_in_no_rack:
+        raise NoRacks(
+            "the topology names no racks: its nodes are all in a catch-all block, such as `unknown`"
+        )
 
 
 def require_leaves_as_racks(text: str, line: int) -> None:
     """Refuse a switch tree unless the file says that each leaf is a rack: one may serve half, or many."""
     if not _LEAVES_AS_RACKS.search(text):
         advice = f"use a block topology or, if each leaf switch is one rack, add the line `{LEAVES_AS_RACKS}`"
-        raise error_at(line, f"a switch tree names no NVLink domains; {advice}")
+        others = "Where it is one of several topologies, `scontrol show topoconf` prints them all"
+        raise NoRacks(f"line {line}: a switch tree names no NVLink domains; {advice}. {others}")
 
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import InventoryBuilder
 from apps.formats.fleet.inventory import Inventory
-from apps.formats.fleet.spines import group_by_parents, group_by_sizes
-from apps.formats.fleet.topology import add_hostlist, require_leaves_as_racks
+from apps.formats.fleet.spines import MAX_LINKS, group_by_parents, group_by_sizes
+from apps.formats.fleet.topology import (
+    NoRacks,
+    add_hostlist,
+    nodes_of,
+    refuse_only_catch_alls,
+    require_leaves_as_racks,
+)
 from apps.formats.text import error_at, excerpt, sample
 from apps.formats.yaml_text import Reader, YamlMapping
+from apps.words import listing
 
 _NAME_KEY = re.compile(r"""(?:^[ \t-]*+|[{,] *+)["']?topology["']? *+:""", re.MULTILINE | re.IGNORECASE)
 _KIND_KEY = re.compile(r"""(?:block|tree|flat|ring)["']? *+:""", re.IGNORECASE)
@@ -29,11 +35,16 @@ def read_topology_yaml(text: str) -> Inventory:
     topologies = [_lower_keys(it) for start in reader.members() for it in _mappings(reader.value(start), 1)]
     for topology in topologies:
         _check_keys(topology, _TOPOLOGY_KEYS, "topology")
-    kind = "block" if any("block" in topology for topology in topologies) else "tree"
+    # `scontrol show topoconf` gives each topology every kind, and leaves empty those that it is not.
+    kind = "block" if any(_is_a(topology, "block") for topology in topologies) else "tree"
+    topologies = [topology for topology in topologies if _is_a(topology, kind)]
+    default = next((topology for topology in topologies if topology.get("cluster_default") is True), None)
+    default_racks = _racks_by_node(default, kind) if default and len(topologies) > 1 else {}
+    overruled, room = [], MAX_LINKS
     builder = InventoryBuilder()
-    first_with_nodes: dict[str, int] = {}
+    first_with_nodes: dict[frozenset[str], int] = {}
     first_with_name: dict[str, int] = {}
-    for number, topology in enumerate(topology for topology in topologies if kind in topology):
+    for number, topology in enumerate(topologies):
         if kind == "tree" and not number:
             require_leaves_as_racks(text, topology.line)
         section, entries = _section(topology, kind)
@@ -43,7 +54,16 @@ def read_topology_yaml(text: str) -> Inventory:
             if entry.get("children"):
                 parents.append((line, name, _hostlist(entry, "children")))
                 continue
-            if first_with_nodes.setdefault(nodes, number) != number:
+            members = frozenset(nodes_of(line, nodes))
+            if (room := room - len(members)) < 0:
+                raise error_at(line, f"the topologies list more than {MAX_LINKS:,} nodes together")
+            if topology is not default and {default_racks[it] for it in members if it in default_racks} - {
+                members
+            }:
+                overruled.append(f"{_text(topology, 'topology')}.{name}")
+                names.append("")
+                continue
+            if first_with_nodes.setdefault(members, number) != number:
                 names.append("")  # An earlier topology has this rack, but it keeps its place in the order.
                 continue
             is_taken = first_with_name.setdefault(name, number) != number
@@ -51,9 +71,27 @@ def read_topology_yaml(text: str) -> Inventory:
             add_hostlist(builder, line, names[-1], nodes)
         group_by_parents(builder, parents)
         group_by_sizes(builder, section.line, _hostlist(section, "block_sizes"), names)
+    if overruled:
+        builder.notes.append(
+            f"Left out {listing(overruled)}, as the default topology groups their nodes otherwise."
+        )
     if not (inventory := builder.build()).racks:
-        raise FormatError("the file names no racks: no topology has a block with nodes")
+        refuse_only_catch_alls(inventory)
+        raise NoRacks("the file names no racks: no topology has a block with nodes")
     return inventory
+
+
+def _is_a(topology: YamlMapping, kind: str) -> bool:
+    return bool(topology.get(kind, {}) != {})
+
+
+def _racks_by_node(topology: YamlMapping, kind: str) -> dict[str, frozenset[str]]:
+    """Return, for each node that the topology puts in a rack, all the nodes of that rack."""
+    builder = InventoryBuilder()
+    for entry in _section(topology, kind)[1]:
+        add_hostlist(builder, entry.line, _text(entry, _ENTRIES[kind][1][0]), _hostlist(entry, "nodes"))
+    racks = (frozenset(node.name for node in rack.nodes) for rack in builder.build().racks)
+    return {name: rack for rack in racks for name in rack}
 
 
 def _section(topology: YamlMapping, kind: str) -> tuple[YamlMapping, list[YamlMapping]]:
