@@ -121,6 +121,9 @@ def _classify(node: Node, when_free: GpuClass, uses: dict[Job, GpuClass]) -> lis
 
 
 def is_split(job: Job) -> bool:
+    if job.uneven_slices:
+        racks = ({node.rack for node in nodes if not node.rack.is_placeholder} for nodes in job.uneven_slices)
+        return any(len(of_slice) > 1 for of_slice in racks)
     rack_of_slice: dict[int, Rack] = {}
     for rank, (node, _) in job.seats.items():
         rack = node.rack

@@ -210,6 +210,8 @@ class Job:
     origin: Origin = Origin.CONSOLE
     external_name: str = ""
     """What the cluster calls a job that we did not launch."""
+    uneven_slices: tuple[tuple[Node, ...], ...] = ()
+    """Each slice's nodes, for someone else's job whose slices one size cannot describe."""
     submitted_s: float = 0.0
     priority: int = 0
     movable: bool = False

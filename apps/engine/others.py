@@ -10,6 +10,8 @@ from apps.engine.capacity import is_split
 from apps.engine.model import Job, Node, Origin, Rack, Seat, Team, gpu_indexes, gpu_mask
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
 
+_NESTED = ("seats", "together")
+
 
 @dataclass(frozen=True, slots=True)
 class About:
@@ -36,6 +38,10 @@ class About:
     """Its owner could stop it and have it start again elsewhere."""
     locality_is_guessed: bool = False
     """It declares nothing that we can see, so whether it is split is our guess."""
+    uid_may_be_reused: bool = False
+    """The cluster shows no uid, so this one is made of its name, which a later job may have too."""
+    awaits_pods: bool = False
+    """Its workload exists, and has no pods."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +58,20 @@ class OtherJob:
     since_s: float = 0
     """When it started or, while it is pending, was submitted."""
     about: About = field(default=About(), compare=False)
+    together: tuple[tuple[str, ...], ...] = ()
+    """The nodes of each slice, where they are unequal or leave some out. `slice_nodes` divides them all."""
 
     @property
     def uid(self) -> str:
         return self.about.uid or self.name
 
     def as_data(self) -> dict[str, Any]:
-        return asdict(self) | {"seats": [list(seat) for seat in self.seats]}
+        return asdict(self) | {key: [list(each) for each in getattr(self, key)] for key in _NESTED}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> OtherJob:
-        nested: dict[str, Any] = {"seats": tuple(map(tuple, data["seats"])), "about": About(**data["about"])}
+        nested: dict[str, Any] = {key: tuple(map(tuple, data.get(key, ()))) for key in _NESTED}
+        nested["about"] = About(**data["about"])
         return cls(**data | nested)
 
 
@@ -90,11 +99,15 @@ def as_jobs(
         job.shares_node = size == 1 and other.gpus < hardware.gpus_per_node
         if known:
             job.seats = {rank: _seat(node, gpus, taken) for rank, (node, gpus) in enumerate(known)}
+            job.uneven_slices = tuple(
+                tuple(nodes[name] for name in names if name in nodes) for names in other.together
+            )
             job.running, job.attempt, job.started_s = True, 1, other.since_s
         fills_its_nodes = all(seat == seat.node.whole for seat in job.seats.values())
         is_in_racks = not is_split(job) and not any(node.rack.is_placeholder for node, _ in known)
+        can_be_placed_again = other.about.can_requeue and not other.together
         job.movable = (
-            for_advice and other.about.can_requeue and (job.shares_node or fills_its_nodes) and is_in_racks
+            for_advice and can_be_placed_again and (job.shares_node or fills_its_nodes) and is_in_racks
         )
         jobs.append(job)
     return jobs

@@ -63,7 +63,8 @@ def status() -> ClusterStatus:
 
 
 def other_jobs(state: State | None = None) -> list[OtherJobReport]:
-    if not (others := sorted(observed.current().items(), key=lambda item: item[1].name)):
+    with_pods = (item for item in observed.current().items() if not item[1].about.awaits_pods)
+    if not (others := sorted(with_pods, key=lambda item: item[1].name)):
         return []
     state = state or load().state
     hardware = hardware_of(state.racks)

@@ -18,6 +18,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  # To see Jobs that have no pods, and how Jobs end.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   # To count GPUs that come by DRA.
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices, resourceclaims, resourceclaimtemplates]

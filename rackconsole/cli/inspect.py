@@ -114,7 +114,13 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     for title, is_blocked in ("blocked by rack boundaries", True), ("for other reasons", False):
         jobs = [job for job in report["pending"] if job["is_blocked_by_racks"] is is_blocked]
         yield from _section(f"Pending, {title}", [f"{_job(job)}: {job['reason']}" for job in jobs])
-    yield from _section("Notes", report["notes"])
+    yield from _section("Notes", [*report["notes"], *_guesses(report)])
+
+
+def _guesses(report: dict[str, Any]) -> Iterator[str]:
+    judged = [*report["split"], *(job for job in report["pending"] if job["is_blocked_by_racks"])]
+    if names := [job["name"] for job in judged if job["locality_is_guessed"]]:
+        yield f"What {listing(names)} must keep in one rack is a guess, as the cluster does not say."
 
 
 def _table(report: dict[str, Any]) -> Iterator[str]:

@@ -28,14 +28,15 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
     size = slice_nodes or state.slice_nodes
     capacities = [measure_rack(rack, size, state.policy) for rack in state.racks]
     figures = {it.rack: it.figures for it in capacities}
-    owners = {job.name: job.owner for job in view.jobs}
+    others = {job.name: job for job in view.jobs}
 
     def about(job: Job) -> dict[str, Any]:
         return {
             "name": job.external_name,
-            "owner": owners[job.external_name],
+            "owner": others[job.external_name].owner,
             "nodes": job.nodes,
             "gpus": job.gpus,
+            "locality_is_guessed": others[job.external_name].about.locality_is_guessed,
         }
 
     return {

@@ -81,6 +81,9 @@ def test_kubectl_output_gives_the_table_with_split_and_blocked_jobs():
         "Pending, for other reasons:",
         "  ml/small (ml, 1 node): there is room for it",
         "  ml/huge (ml, 8 nodes): it needs 8 idle nodes, and the cluster has 6",
+        "",
+        "Notes:",
+        "  What ml/wide and ml/big must keep in one rack is a guess, as the cluster does not say.",
     ]
 
 

@@ -29,10 +29,12 @@ from apps.backends.kubernetes.cordons import set_cordons
 from apps.backends.kubernetes.devices import Devices, GpuRequest
 from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
-from apps.backends.kubernetes.mirror import Mirror
+from apps.backends.kubernetes.mirror import Mirror, OptionalMirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
+from apps.clusters.kubernetes.batch import read_job
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.dra import TEMPLATES
+from apps.clusters.kubernetes.endings import Departures
 from apps.clusters.kubernetes.objects import Object, Taint, read_node, read_pod, seconds
 from apps.clusters.kubernetes.taints import site_taints
 from apps.clusters.kubernetes.view import detect_rack_label, summarise
@@ -70,7 +72,15 @@ class KubernetesBackend:
             "/api/v1/nodes",
             partial(read_node, rack_label=rack_label, conditions=conditions, spine_label=spine_label),
         )
-        self._others = Mirror(self._api, "/api/v1/pods", partial(read_pod, manages=manages), UNFINISHED)
+        self._departures = Departures()
+        self._others = Mirror(
+            self._api,
+            "/api/v1/pods",
+            partial(read_pod, manages=manages),
+            UNFINISHED,
+            self._departures.pod_left,
+        )
+        self._jobs = OptionalMirror(self._api, ["/apis/batch/v1/jobs"], read_job, self._departures.job_left)
         self._devices = Devices(self._api, manages=manages)
         self._mirroring = threading.Lock()
         self._logs = Logs(self._api, folder)
@@ -82,16 +92,19 @@ class KubernetesBackend:
     def survey(self) -> ClusterView:
         self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
-            _refresh(self._nodes, self._others, *self._devices.mirrors)
+            _refresh(self._nodes, self._others, self._jobs, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
+            jobs = self._jobs.items.values()
             view = summarise(
                 nodes,
                 pods,
+                jobs,
                 dra=self._devices.objects(),
                 rack_label=self._rack_label,
                 pool=self._pool,
                 spine_label=self._spine_label,
             )
+        view = replace(view, endings=self._departures.endings(jobs, but={job.uid for job in view.jobs}))
         if self._manages and not self._pool:
             return replace(view, warnings=(*view.warnings, UNPROTECTED))
         return view

@@ -26,7 +26,16 @@ ASK_AGAIN_S = 60
 
 
 class Mirror(Generic[T]):
-    def __init__(self, api: Api, path: str, read: Callable[[Object], T | None], fields: str = "") -> None:
+    def __init__(
+        self,
+        api: Api,
+        path: str,
+        read: Callable[[Object], T | None],
+        fields: str = "",
+        on_leaving: Callable[[T, Object], None] | None = None,
+    ) -> None:
+        """`fields` narrows the list. `on_leaving` gets what a watch drops, and the object's last state."""
+        self._on_leaving = on_leaving
         self._api, self.path, self._read, self._fields = api, path, read, fields
         self._listed_s = self._current_s = self._wanted_s = 0.0
         self._follower: threading.Thread | None = None
@@ -74,12 +83,11 @@ class Mirror(Generic[T]):
     def _watch(self, for_s: int) -> bool:
         """Apply the changes since our version. Returns False if the server has forgotten that version."""
         try:
-            for event in self._api.watch(
-                self.path, for_s, fieldSelector=self._fields, resourceVersion=self.version
-            ):
+            # Narrowed by a field, a watch would show an object that leaves only as it was before the change.
+            for event in self._api.watch(self.path, for_s, resourceVersion=self.version):
                 item = event["object"]
                 if event["type"] == "DELETED":
-                    self._items.pop(_key(item), None)
+                    self._drop(self._items, item)
                 elif event["type"] != "BOOKMARK":
                     self._store(self._items, item)
                 self.version = item["metadata"]["resourceVersion"]
@@ -96,17 +104,30 @@ class Mirror(Generic[T]):
             logger.warning("Skipping %s, which cannot be read: %s", "/".join(_key(item)), error)
             return
         if slim is None:
-            items.pop(_key(item), None)
+            self._drop(items, item)
         else:
             items[_key(item)] = slim
+
+    def _drop(self, items: dict[tuple[str, str], T], item: Object) -> None:
+        if (
+            self._on_leaving and _key(item) in items
+        ):  # First, so that no reader finds it gone and unexplained.
+            self._on_leaving(items[_key(item)], item)
+        items.pop(_key(item), None)
 
 
 class OptionalMirror(Mirror[T]):
     """A mirror that is empty where the cluster lacks the kind, or the account may not read it."""
 
-    def __init__(self, api: Api, paths: Sequence[str], read: Callable[[Object], T | None]) -> None:
+    def __init__(
+        self,
+        api: Api,
+        paths: Sequence[str],
+        read: Callable[[Object], T | None],
+        on_leaving: Callable[[T, Object], None] | None = None,
+    ) -> None:
         """`paths` has one for each version of the kind's API, best first."""
-        super().__init__(api, paths[0], read)
+        super().__init__(api, paths[0], read, on_leaving=on_leaving)
         self._paths, self._ask_at_s = paths, 0.0
         self.is_forbidden = False
 

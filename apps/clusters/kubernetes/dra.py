@@ -50,6 +50,10 @@ class Claim(NamedTuple):
     """The device classes by which it was given them."""
     is_ours: bool
 
+    @property
+    def is_a_channel(self) -> bool:
+        return any(_CHANNEL_CLASS.fullmatch(name) for name, _ in self.requests)
+
 
 @dataclass(frozen=True, slots=True)
 class DraObjects:

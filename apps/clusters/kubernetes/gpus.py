@@ -57,6 +57,12 @@ class Census:
             gaps.append(f"The GPUs of {count(len(bare), 'node')} are unknown, for want of {SLICES}.")
         return [" ".join([*gaps, self._dra.objects.remedy]).strip()] if gaps else []
 
+    def as_it_would_ask(self, template: KubePod) -> KubePod:
+        """Return a pod that does not exist yet, with what it would claim as far as that is known."""
+        claims = (self._dra.claim_named(template.namespace, named) for named in template.claims)
+        claimed = ceil(sum(self._dra.gpus_asked(claim) or 0 for claim in claims if claim))
+        return self._with_channel(replace(template, gpus=claimed) if claimed > template.gpus else template)
+
     def _count_pending(self, pods: Iterable[KubePod], plugins: Collection[PluginGpus]) -> None:
         """Count each pod's GPUs. One that asks for more than any node has must be asking for replicas."""
         most = max((plugin.installed for plugin in plugins), default=0)
@@ -78,9 +84,15 @@ class Census:
 
     def _add(self, pod: KubePod, gpus: int, *, uses_gpus: bool) -> None:
         if uses_gpus:
-            self.pods.append(pod if gpus == pod.gpus else replace(pod, gpus=gpus))
+            self.pods.append(self._with_channel(pod if gpus == pod.gpus else replace(pod, gpus=gpus)))
         elif pod.node and not pod.is_daemon:
             self.pods.append(replace(pod, gpus=0, gang=None))
+
+    def _with_channel(self, pod: KubePod) -> KubePod:
+        claims = (self._dra.claim_named(pod.namespace, named) for named in pod.claims)
+        if pod.gang and any(claim and claim.is_a_channel for claim in claims):
+            return replace(pod, gang=replace(pod.gang, in_compute_domain=True))
+        return pod
 
     def _has_devices(self, pod: KubePod) -> bool:
         claims = (self._dra.claim_named(pod.namespace, named) for named in pod.claims)

@@ -96,6 +96,7 @@ class KubePod:
     is_daemon: bool
     cpu: float
     memory: float
+    created_s: float
     since_s: float
     gang: Gang | None
     """None where it uses no GPUs."""
@@ -151,8 +152,9 @@ def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
         is_daemon=is_daemon,
         cpu=_requested(spec, "cpu"),
         memory=_requested(spec, "memory"),
+        created_s=seconds(metadata.get("creationTimestamp")),
         since_s=seconds(status.get("startTime") or metadata.get("creationTimestamp")),
-        gang=gang_of(metadata) if units or claims else None,
+        gang=gang_of(pod) if units or claims else None,
     )
 
 

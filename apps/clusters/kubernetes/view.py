@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from apps.clusters.kubernetes.batch import BatchJob, is_batch_job, read_job
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.dra import (
     CLAIMS,
@@ -49,6 +51,7 @@ def view_of(
     """Return the view that Nodes and Pods give. Of one listed twice the later wins. Raises `FormatError`."""
     nodes: dict[str, KubeNode] = {}
     pods: dict[tuple[str, str], KubePod] = {}
+    jobs: dict[tuple[str, str], BatchJob] = {}
     slices: dict[str, Slice | None] = {}
     claims: dict[str, dict[Key, Claim]] = {"ResourceClaim": {}, "ResourceClaimTemplate": {}}
     for number, item in enumerate(objects, start=1):
@@ -58,6 +61,8 @@ def view_of(
                 nodes[node.name] = node
             elif item.get("kind") == "Pod" and (pod := read_pod(item)):
                 pods[pod.namespace, pod.name] = pod
+            elif is_batch_job(item) and (job := read_job(item)):
+                jobs[job.pod.namespace, job.pod.name] = job
             elif item.get("kind") == "ResourceSlice":
                 slices[str(item["metadata"]["name"])] = read_slice(item)
             elif item.get("kind") in claims:
@@ -74,13 +79,20 @@ def view_of(
         remedy=LIST_CLAIMS_TOO,
     )
     return summarise(
-        nodes.values(), pods.values(), dra=dra, rack_label=rack_label, pool=pool, spine_label=spine_label
+        nodes.values(),
+        pods.values(),
+        jobs.values(),
+        dra=dra,
+        rack_label=rack_label,
+        pool=pool,
+        spine_label=spine_label,
     )
 
 
 def summarise(
     nodes: Collection[KubeNode],
     pods: Collection[KubePod],
+    jobs: Iterable[BatchJob],
     *,
     dra: DraObjects,
     rack_label: str,
@@ -122,7 +134,8 @@ def summarise(
         warnings.append(f"No node has the label {spine_label}, which RACKCONSOLE_SPINE_LABEL names.")
     if pool and not any(taint.key == pool for node in nodes for taint in node.taints):
         warnings.append(f"The pool is empty: no node has the taint {pool}.")
-    return ClusterView(views, jobs_of(pods), tuple(warnings))
+    unfinished = [replace(job, pod=census.as_it_would_ask(job.pod)) for job in jobs if not job.ending]
+    return ClusterView(views, jobs_of(pods, unfinished, views, label), tuple(warnings))
 
 
 def detect_rack_label(nodes: Collection[KubeNode]) -> str:

@@ -1,0 +1,71 @@
+"""The little that matters of a batch Job, which is there before its pods and after them."""
+
+from dataclasses import dataclass, replace
+
+from apps.clusters.kubernetes.marks import KUEUE, marks_of, number
+from apps.clusters.kubernetes.objects import KubePod, Object, condition_of, read_pod, seconds
+from apps.clusters.kubernetes.workloads import COMPLETION_INDEX, JOB_NAME
+from apps.clusters.view import Ending
+from apps.engine.model import Outcome
+
+MAX_PODS = 100_000
+"""The most that Kubernetes lets an Indexed Job run at once."""
+DELETED = "its Job was deleted"
+
+
+@dataclass(frozen=True, slots=True)
+class BatchJob:
+    pod: KubePod
+    """One like those that it makes, and as old as the Job."""
+    size: int
+    """How many it runs at once."""
+    is_a_queue: bool
+    """It has more to run than that, so they cannot be one gang."""
+    failures: int
+    is_suspended: bool
+    is_under_kueue: bool
+    ending: Ending | None
+
+
+def is_batch_job(item: Object) -> bool:
+    """Volcano has a kind called Job too."""
+    return item.get("kind") == "Job" and item.get("apiVersion", "batch/v1") == "batch/v1"
+
+
+def read_job(job: Object) -> BatchJob | None:
+    """Return what matters of a Job, or None if its pods use no GPUs."""
+    metadata, spec, status = job["metadata"], job["spec"], job.get("status") or {}
+    pod = read_pod(_pod_of(metadata, spec))
+    if not (pod and pod.gang):
+        return None
+    parallelism, completions = number(spec.get("parallelism", 1)), number(spec.get("completions"))
+    return BatchJob(
+        pod=replace(pod, node="", gang=replace(pod.gang, member=replace(pod.gang.member, index=None))),
+        size=min(parallelism, completions or parallelism, MAX_PODS),
+        is_a_queue=completions > parallelism,
+        failures=number(status.get("failed")),
+        is_suspended=str(spec.get("suspend")).lower() == "true",
+        is_under_kueue=f"{KUEUE}/queue-name" in marks_of(metadata),
+        ending=_ending(metadata, status),
+    )
+
+
+def _pod_of(metadata: Object, spec: Object) -> Object:
+    template = spec["template"].get("metadata") or {}
+    labels = {**(template.get("labels") or {}), JOB_NAME: metadata["name"]}
+    if spec.get("completionMode") == "Indexed":
+        labels[COMPLETION_INDEX] = "0"
+    own = {key: metadata.get(key) for key in ("name", "namespace", "creationTimestamp")}
+    owner = {"kind": "Job", "name": metadata["name"], "uid": metadata.get("uid")}
+    return {
+        "metadata": {**template, **own, "labels": labels, "ownerReferences": [owner]},
+        "spec": spec["template"].get("spec"),
+    }
+
+
+def _ending(metadata: Object, status: Object) -> Ending | None:
+    for kind, outcome in ("Complete", Outcome.SUCCEEDED), ("Failed", Outcome.FAILED):
+        if str((condition := condition_of(status, kind)).get("status")) == "True":
+            why = "" if outcome is Outcome.SUCCEEDED else f"its Job failed: {condition.get('reason')}"
+            return Ending(outcome, seconds(condition.get("lastTransitionTime")), why)
+    return Ending(Outcome.CANCELLED, why=DELETED) if metadata.get("deletionTimestamp") else None
