@@ -249,6 +249,7 @@ class Brake(models.Model):
     engaged_at = models.DateTimeField(null=True, blank=True)
     reason = models.TextField(blank=True)
     reset_after = models.BigIntegerField(default=0, help_text="The last signal before the last reset.")
+    has_old_signals = models.BooleanField(default=False, help_text="Some may have been pruned since.")
 
     class Meta:
         verbose_name_plural = "brake"

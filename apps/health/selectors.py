@@ -5,7 +5,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from apps.fleet.models import Hold, Node, Outage, Rack
-from apps.health.models import Alarm, Incident, Outcome, Signal, Source
+from apps.health.models import Alarm, Brake, Incident, Outcome, Signal, Source
 from apps.health.rules import Rules
 from apps.jobs.models import Claim
 
@@ -72,3 +72,8 @@ def flagged(rules: Rules) -> dict[int, int]:
 
 def from_monitoring() -> QuerySet[Signal]:
     return Signal.objects.exclude(source=Source.OPERATOR)
+
+
+def has_had_a_signal() -> bool:
+    """Whether anything monitors this fleet, going by all the signals that it has ever sent."""
+    return from_monitoring().exists() or Brake.current().has_old_signals

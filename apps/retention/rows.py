@@ -72,8 +72,8 @@ def _events(before: datetime) -> QuerySet[Event]:
 def _prune_signals(before: datetime) -> None:
     old = Signal.objects.filter(received_at__lt=before).exclude(outcome=Outcome.WAITING)
     old = old.exclude(incident__in=needed.open_incidents())
-    # The first one stays, to show that this console has monitoring and that alerts are worth waiting for.
-    old = old.exclude(id__in=list(from_monitoring().order_by("id").values_list("id", flat=True)[:1]))
+    if from_monitoring().filter(received_at__lt=before).exists():
+        Brake.objects.update_or_create(id=1, defaults={"has_old_signals": True})
     # An alarm that was never resolved may be sent again, and must then be known for a repeat.
     cannot_matter = (
         Q(source__in=[Source.BACKEND, Source.OPERATOR])

@@ -9,6 +9,7 @@ from apps.accounts.models import FailedSignIn, User
 from apps.audit.models import Event
 from apps.audit.services import event, history
 from apps.backends.base import LogChunk
+from apps.control.decider.loading import load
 from apps.control.models import Plan
 from apps.control.services import plans
 from apps.fleet import services as fleet
@@ -213,3 +214,9 @@ def test_a_job_page_says_why_its_log_is_gone(cluster):
     cluster.clock.shift(timedelta(days=31))
 
     assert "Logs are deleted 30 days after a job ends" in Visitor("admin").read(f"/jobs/{job.id}/")
+
+
+def test_a_console_whose_signals_were_all_pruned_still_waits_for_alerts(cluster):
+    Monitor("boss", "admin").event("a3", kind="note")
+    prune_after(cluster, YEAR)
+    assert (Signal.objects.exists(), load().state.expects_alerts) == (False, True)

@@ -25,7 +25,7 @@ from apps.engine.others import as_jobs, hardware_of
 from apps.engine.state import State
 from apps.fleet.models import Condition, Hold, Node, Rack
 from apps.health.models import NodeCheck, Verdict
-from apps.health.selectors import from_monitoring
+from apps.health.selectors import has_had_a_signal
 from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
@@ -68,7 +68,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         _add_launch_news(jobs, nodes, now)
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
         plans = [engine_plan(plan, jobs, nodes) for plan in running]
-        expects_alerts = is_cluster() or from_monitoring().exists()
+        expects_alerts = is_cluster() or has_had_a_signal()
         others, is_stale = observed.current(), Survey.is_stale()
 
     for plan in plans:
