@@ -87,12 +87,16 @@ def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
     return missed
 
 
-def _was_submitted_anew(now: About, row: Job) -> bool:
-    """Tell a new job from an old one's return, as when Slurm's ids wrap or a pod group's name is reused."""
+def _is_another_job(now: About, row: Job) -> bool:
+    """Tell a new job from the return of the row's, where a uid can be used again."""
     if now.uid_may_be_reused and row.finished_at:
         gap_s = now.submitted_s - row.finished_at.timestamp()
         return gap_s > RETURNS_WITHIN_S or row.state == JobState.SUCCEEDED or not now.can_requeue
-    before = row.about
+    return _was_submitted_anew(now, row.about)
+
+
+def _was_submitted_anew(now: About, before: About) -> bool:
+    """Tell a new job from a requeued one, as when Slurm's ids have wrapped or started again."""
     has_new_time = not now.restarts and now.submitted_s != before.submitted_s
     return now.counts_every_restart and (has_new_time or now.restarts < before.restarts)
 
@@ -105,7 +109,7 @@ def _write(changed: Sequence[OtherJob]) -> None:
     running = {it.job_id: it for it in Attempt.objects.filter(job__in=rows.values(), ended_at=None)}
     begun = []
     for job in changed:
-        if (earlier := rows.get(key_of(job.uid))) and _was_submitted_anew(job.about, earlier):
+        if (earlier := rows.get(key_of(job.uid))) and _is_another_job(job.about, earlier):
             if not earlier.finished_at:
                 _end(earlier.external_id, None)
             Job.objects.filter(id=earlier.id).update(external_id=f"earlier/{earlier.id}")
