@@ -1,5 +1,6 @@
 """Starts later jobs where they cannot delay the first waiting job by more than a borrower's grace."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from apps.engine import defrag
@@ -12,10 +13,10 @@ from apps.engine.admission import (
 )
 from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import may_pass_reservation
-from apps.engine.model import Job, Rack
+from apps.engine.model import Job
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance, place
-from apps.engine.reservation import First, Reservation, reserve_for
+from apps.engine.reservation import First, Reservation, reserve_for, strictest
 from apps.engine.state import State
 
 
@@ -44,7 +45,8 @@ class Backfill:
 
     def _each(self, jobs: Iterable[Job], start: Callable[[Job, NodeSet], bool]) -> None:
         state = self.state
-        refusals_left, idle_nodes = state.policy.backfill_depth, state.idle_nodes
+        depth, idle_nodes = state.policy.backfill_depth, state.idle_nodes
+        refusals: Counter[frozenset[str]] = Counter()  # By type, so that one's queue hides no other's.
         for job in jobs:
             reach = idle_nodes + (0 if job.preemptible else state.preemptible_nodes)
             if (job.nodes > reach and not job.shares_node) or not job.is_queued or is_over_quota(state, job):
@@ -52,10 +54,10 @@ class Backfill:
             nodes = nodes_for(state, job)
             shape = _shape(job, nodes)
             is_hopeless = shape in self._shapes_with_no_fit and shape in self._shapes_with_no_plan
-            if is_hopeless or not (refusals_left or job.preemptible):
+            if is_hopeless or (not job.preemptible and refusals[nodes.gpu_types] >= depth):
                 continue
             if not start(job, nodes):
-                refusals_left = max(0, refusals_left - 1)
+                refusals[nodes.gpu_types] += 1
                 continue
             idle_nodes = state.idle_nodes
             racks = {node.rack for node, _ in job.seats.values()}
@@ -104,13 +106,15 @@ class Backfill:
         return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job, nodes) else None)
 
     def _allowance(self, job: Job, *, ending_first: bool) -> Allowance:
-        allowance: dict[Rack, int] = {}
+        allowances = []
         for first in self.firsts:
             if first not in self._reservations:
                 self._reservations[first] = reserve_for(self.state, *first)
             reservation = self._reservations[first]
-            allowance |= reservation.allowance_for(self.state, job) if ending_first else reservation.allowance
-        return allowance
+            allowances.append(
+                reservation.allowance_for(self.state, job) if ending_first else reservation.allowance
+            )
+        return strictest(allowances)
 
 
 def _shape(job: Job, nodes: NodeSet) -> Hashable:

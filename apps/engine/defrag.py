@@ -29,11 +29,21 @@ def room_by_eviction(state: State, job: Job, nodes: NodeSet, slices: int) -> Pla
     return _room(state, job, nodes, slices, evicts=lambda other: gives_way(state, other, job), moves=False)
 
 
-def room_by_moves(state: State, job: Job, nodes: NodeSet, slices: int) -> Plan | None:
+def room_by_moves(
+    state: State, job: Job, nodes: NodeSet, slices: int, reserved: Allowance = NO_LIMITS
+) -> Plan | None:
     """Plan room by evicting and moving jobs. None unless only rack boundaries are in the way."""
     if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job, nodes):
         return None
-    return _room(state, job, nodes, slices, evicts=lambda other: gives_way(state, other, job), moves=True)
+    return _room(
+        state,
+        job,
+        nodes,
+        slices,
+        evicts=lambda other: gives_way(state, other, job),
+        moves=True,
+        reserved=reserved,
+    )
 
 
 def room_by_preemption(state: State, job: Job, nodes: NodeSet, reserved: Allowance) -> Plan | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from math import inf
 
 from apps.engine.maintenance import is_closed_to, runs_into
-from apps.engine.model import Avoided, Job, Node, Window
+from apps.engine.model import Avoided, Job, Node, Team, Window
 from apps.engine.node_sets import NodeSet
 from apps.engine.state import State
 
@@ -47,10 +47,14 @@ def is_tied_to_a_spine(state: State, job: Job) -> bool:
 def in_order_of_liking(state: State, job: Job, nodes: NodeSet) -> list[NodeSet]:
     """Return the job's nodes after the subsets to try first: its team's own, then those not flagged."""
     liked = [nodes.without(state.flagged_nodes), nodes] if state.flagged_nodes else [nodes]
-    if state.windows:
-        own = [group for window, group in state.windows.items() if job.team.name in dict(window.reservations)]
-        return [liked[0].only(*own), *liked] if own else liked
+    if state.windows and (own := reserved_for(state, job.team)):
+        return [liked[0].only(*own), *liked]
     return liked
+
+
+def reserved_for(state: State, team: Team) -> list[frozenset[Node]]:
+    """Return the groups of nodes that are or will be kept for the team."""
+    return [group for window, group in state.windows.items() if team.name in dict(window.reservations)]
 
 
 def open_to_all(state: State) -> NodeSet:

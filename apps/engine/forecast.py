@@ -12,7 +12,7 @@ from apps.engine.model import Job, Rack
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import place
 from apps.engine.queue import firsts_waiting
-from apps.engine.reservation import free_s, reserve_for
+from apps.engine.reservation import free_s, reserve_for, strictest
 from apps.engine.sizing import Shape
 from apps.engine.state import State, queue_order
 
@@ -109,11 +109,9 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
     sizes = [Shape(count, size, count * per_node) for count, size in sorted(shapes, reverse=True)]
     sizes += [Shape(1, 1, gpus, shares_node=True) for gpus in range(per_node - 1, 0, -1)]
 
-    allowance: dict[Rack, int] = {}
-    if not (like.preemptible or may_pass_reservation(state, like)):
-        for first in firsts_waiting(state):
-            if queue_order(first.job) < queue_order(like):
-                allowance |= reserve_for(state, *first).allowance_for(state, like)
+    firsts = [] if like.preemptible or may_pass_reservation(state, like) else firsts_waiting(state)
+    ahead = [first for first in firsts if queue_order(first.job) < queue_order(like)]
+    allowance = strictest([reserve_for(state, *first).allowance_for(state, like) for first in ahead])
     for shape in sizes:
         job = replace(like, **asdict(shape), node_gpus=per_node)
         if not is_over_quota(state, job) and place(state, job, nodes_for(state, job), allowance):

@@ -1,6 +1,6 @@
 """Why a job waits, or a plan is empty, in words. Nothing here runs unless someone asks."""
 
-from math import ceil
+from math import ceil, inf
 
 from apps.engine import defrag
 from apps.engine.admission import fits_when_emptied, is_cheaper_than_waiting, is_over_quota, quota_kept_for
@@ -38,7 +38,9 @@ def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
         is_first = any(first.job is job for first in firsts)
         return _shortage(state, job, nodes, is_first=is_first) + _obstacle(job, suitable)
     for first, its_nodes in firsts:
-        if first is not job and not job.preemptible and seats[0].node.rack.gpu_type in its_nodes.gpu_types:
+        if first is job or job.preemptible:
+            break
+        if any(node.rack in its_nodes.racks for node, _ in seats.values()):
             return f"the idle nodes that it would take are kept for job {first.id}, which is ahead of it"
     return "it fits, and starts at the scheduler's next pass"
 
@@ -49,12 +51,13 @@ def _why_closed(state: State, job: Job, closed: list[Node]) -> str:
         if any(node.id == each.node_id for node in closed):
             minutes = count(ceil((each.until_s - state.now_s) / 60), "minute")
             return f"it keeps off the idle nodes for {minutes} more, since {each.why}"
+    too_soon = "before its time limit ends" if job.time_limit_s < inf else "later, and it has no time limit"
     for node in closed:
         for team, from_s in node.reservations:
             if team != job.team.name and from_s == node.window.closes_s(job):
-                when = "" if from_s <= state.now_s else " from before its time limit ends"
+                when = "" if from_s <= state.now_s else f" from {too_soon}"
                 return f"the nodes that it would take are reserved for team {team}{when}"
-    return "the nodes that it would take have maintenance due before its time limit ends"
+    return f"the nodes that it would take have maintenance due {too_soon}"
 
 
 def _obstacle(job: Job, nodes: NodeSet) -> str:

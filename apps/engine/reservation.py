@@ -1,5 +1,6 @@
 """When the first waiting job is sure to fit, going by time limits, and what backfill must leave for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from math import inf
@@ -23,7 +24,7 @@ class Chance(NamedTuple):
 
 
 class First(NamedTuple):
-    """The first job that waits for one GPU type, and its nodes of that type."""
+    """The first job that waits for one GPU type or its team's reserved nodes, and those nodes."""
 
     job: Job
     nodes: NodeSet
@@ -39,6 +40,15 @@ class Reservation:
     def allowance_for(self, state: State, job: Job) -> Allowance:
         ends_s = state.now_s + job.time_left_s
         return NO_LIMITS if ends_s <= self.start_s and ends_s < inf else self.allowance
+
+
+def strictest(allowances: Sequence[Allowance]) -> Allowance:
+    """Combine allowances. Two may name one rack if a team has reserved part of it."""
+    if len(allowances) == 1:
+        return allowances[0]
+    return {
+        rack: min(it.get(rack, most) for it in allowances) for one in allowances for rack, most in one.items()
+    }
 
 
 def reserve_for(state: State, job: Job, nodes: NodeSet) -> Reservation:

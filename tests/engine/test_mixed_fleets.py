@@ -140,6 +140,66 @@ def test_others_do_not_run_into_a_reservation_and_movable_jobs_leave_ahead_of_it
     assert not any(node.owners for node in world.nodes.values())
 
 
+def test_a_team_has_its_reserved_nodes_in_a_rack_that_another_job_waits_for():
+    world, vision = World(18), Team("vision")
+    world.reserve(vision, world.racks["A"].nodes[16:])
+    world.put("A", 4)
+    waiting, own = world.submit(16), world.submit(2, team=vision)
+    assert (waiting.is_queued, [node.name for node, _ in own.seats.values()]) == (True, ["a17", "a18"])
+
+
+def test_a_teams_small_jobs_do_not_starve_its_large_one_while_another_team_waits():
+    world, vision = World(18, 18), Team("vision")
+    world.reserve(vision, world.racks["B"].nodes)
+    world.put("A", 18)
+    early = world.put("B", 4, team=vision, time_limit_s=100)
+    world.submit(16)
+    large, small = world.submit(16, team=vision), world.submit(4, team=vision)
+    assert (
+        why(world, small)
+        == f"the idle nodes that it would take are kept for job {large.id}, which is ahead of it"
+    )
+    world.end(early)
+    assert racks(large) == "B"
+
+
+def test_no_job_is_moved_out_of_a_reservation_onto_nodes_that_an_earlier_job_waits_for():
+    world, vision = World(18, 18, 18), Team("vision")
+    world.reserve(vision, world.racks["B"].nodes + world.racks["C"].nodes)
+    early, _ = world.put("A", 14, time_limit_s=100), world.put("C", 15, team=vision)
+    mover = world.put("B", 4, team=vision, movable=True)
+    first, _ = world.submit(16), world.submit(16, team=vision)
+    world.end(early)
+    assert (racks(first), mover.moves) == ("A", 0)
+
+
+def test_nobody_is_stopped_for_a_job_that_fits_a_gap_in_another_type():
+    world = World(18, 18, gpu_types="XY")
+    world.put("A", 4, time_limit_s=100)
+    borrower = world.put("B", 18, preemptible=True)
+    world.submit(16, gpu_type="X", time_limit_s=10)
+    assert (racks(world.submit(8, time_limit_s=50)), borrower.attempt, borrower.running) == ("A", 1, True)
+
+
+def test_a_long_queue_for_one_type_does_not_use_up_backfill_for_another():
+    world = World(18, 18, gpu_types="XY", backfill_depth=2)
+    for rack, gpu_type in "AX", "BY":
+        world.put(rack, 4, time_limit_s=100)
+        world.submit(16, gpu_type=gpu_type)
+    assert all(world.submit(8, gpu_type="X").is_queued for _ in range(3))
+    assert world.submit(8, gpu_type="Y", time_limit_s=50).running
+
+
+@pytest.mark.parametrize(
+    ("fields", "when"),
+    [({}, "later, and it has no time limit"), ({"time_limit_s": 9000}, "before its time limit ends")],
+)
+def test_a_job_is_told_of_a_time_limit_only_if_it_has_one(fields, when):
+    world = World(18)
+    world.reserve(Team("vision"), world.racks["A"].nodes, in_s=7200)
+    assert why(world, world.submit(2, **fields)).endswith(f"reserved for team vision from {when}")
+
+
 class MixedStorm(Storm):
     def __init__(self, seed):
         self.random = random = Random(seed)
