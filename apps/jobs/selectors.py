@@ -164,5 +164,8 @@ def spec_of(job: Job, actor: Actor) -> JobSpec:
     asked |= {"team": str(job.team or ""), "profile": str(job.profile or "")}
     # Where types differ in GPUs for each node, a count of nodes would not be the same size again.
     is_ambiguous = not job.gpu_type and len({it.gpus_per_node for it in hardware_by_type().values()}) > 1
-    del asked["nodes" if job.shares_node or (job.node_gpus and is_ambiguous) else "gpus"]
+    if job.shares_node or not (job.node_gpus and is_ambiguous):
+        del asked["nodes" if job.shares_node else "gpus"]
+    elif not job.team or job.team.quota_gpus is None:  # Under a quota, either may be what was asked for.
+        del asked["nodes"]
     return JobSpec(**asked)

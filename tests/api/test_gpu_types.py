@@ -2,6 +2,7 @@
 
 import pytest
 
+from apps.accounts.models import Team
 from apps.fleet.models import Node, Rack
 from apps.fleet.services import note_sizes
 from tests.api.conftest import Api
@@ -63,3 +64,12 @@ def test_a_copy_of_a_job_sized_in_gpus_does_not_grow_on_larger_nodes(api, cluste
     copy = api.post(f"jobs/{job.id}/resubmit/").data["id"]
     cluster.settle()
     assert api.get(f"jobs/{copy}/").data["gpus"] == 8
+
+
+def test_a_copy_under_a_quota_never_has_another_number_of_nodes_unasked(api):
+    Team.objects.create(name="vision", quota_gpus=64)
+    route = f"jobs/{api.post('jobs/', {'nodes': 2, 'team': 'vision'}).data['id']}/resubmit/"
+    copy = api.post(route).data
+    assert (copy["nodes"], copy["gpus"]) == (2, 8)
+    assert "give one size only" in api.post(route, {"gpu_type": "B200"}).text
+    assert api.post(route, {"gpu_type": "B200", "nodes": 2}).data["gpus"] == 16

@@ -1,6 +1,11 @@
-import pytest
+from datetime import timedelta
 
+import pytest
+from django.utils import timezone
+
+from apps.accounts.models import Team
 from apps.control.services.importing import import_fleet
+from apps.control.services.reserving import reserve
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Rack
 from apps.fleet.selectors import hardware_by_type
@@ -50,3 +55,14 @@ def test_a_typed_alias_outlasts_labels_and_empty_cells_and_is_not_given_away():
     import_fleet(MIXED.replace(b"one", b""), ACTOR)
     import_fleet(kubectl(labelled("a1", labels={"rackconsole/alias": "label"})).encode(), ACTOR)
     assert stored() == [("GB200", "s1", "mine")]
+
+
+def test_a_reserved_node_does_not_enter_a_rack_that_another_team_has_at_the_same_time(cluster):
+    Team.objects.bulk_create(Team(name=name) for name in ("vision", "speech"))
+    tomorrow = timezone.now() + timedelta(days=1)
+    reserve(Rack.objects.get(name="B"), ACTOR, team="speech", starts_at=tomorrow)
+    reserve(cluster.equipment("a1"), ACTOR, team="vision")
+    reserve(cluster.equipment("a2"), ACTOR, team="vision", ends_at=tomorrow)
+    with pytest.raises(Conflict, match=r"node a1, reserved for team vision .* team speech"):
+        import_fleet(b"rack,node\nA,a2\nB,a1\nB,b[1-2]", ACTOR)
+    assert import_fleet(b"rack,node\nA,a1\nB,a2\nB,b[1-2]", ACTOR).nodes_changed == ["a2"]

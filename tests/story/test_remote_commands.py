@@ -119,8 +119,11 @@ def test_a_reservation_names_the_jobs_that_will_stay(run, client):
 
     assert "no team 'nobody'" in run("hold", "--rack", rack, "--team", "nobody", code=1)
     assert f"unmovable jobs will stay: {job['id']}." in run("hold", "--rack", rack, "--team", "keepers")
-    assert "healthy, reserved for keepers" in run("racks")
+    assert "healthy, reserved for keepers  " in run("racks")
     assert "is released" in run("release", "--rack", rack)
+    run("hold", "--rack", rack, "--team", "keepers", "--starts-at", "2099-02-04T09:00")
+    assert "healthy, reserved for keepers from 2099-02-04 09:00" in run("racks")
+    run("release", "--rack", rack)
 
 
 def test_defrag_moves_nothing_until_it_is_told_to(run, client):

@@ -17,7 +17,7 @@ from apps.control.models import Plan, PlanState
 from apps.control.services.imported_racks import changes_in_words, traits_after, write_traits
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
 from apps.errors import Conflict, Invalid
-from apps.fleet.models import Gpu, Node, Rack
+from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.services import note_sizes
 from apps.formats.errors import FormatError
 from apps.formats.fleet.inventory import Inventory
@@ -114,6 +114,7 @@ def _compare(
     }
     in_retyped = [name for name, (rack, _) in old.items() if rack in retyped]
     _refuse_if_in_use(dict.fromkeys([*changes.nodes_removed, *changes.nodes_changed, *in_retyped]))
+    _refuse_if_reserved_twice(new)
     return new, traits, changes
 
 
@@ -143,6 +144,23 @@ def _refuse_if_in_use(names: Iterable[str]) -> None:
     }
     if busy := [name for name in names if name in in_use]:
         raise Conflict(f"the file drops or changes nodes that jobs are using: {listing(busy)}")
+
+
+def _refuse_if_reserved_twice(layout: Layout) -> None:
+    """Refuse to put one team's reserved node in another's reserved rack, which would close it to both."""
+    reservations = Hold.objects.standing().exclude(team=None).select_related("node", "rack", "team")
+    by_rack: defaultdict[str, list[Hold]] = defaultdict(list)
+    for hold in reservations:
+        if hold.rack:
+            by_rack[hold.rack.name].append(hold)
+    for hold in reservations:
+        for other in by_rack[layout[hold.node.name][0]] if hold.node and hold.node.name in layout else ():
+            ends = [it.ends_at for it in (hold, other) if it.ends_at]
+            if other.team != hold.team and all(end > max(hold.starts_at, other.starts_at) for end in ends):
+                raise Conflict(
+                    f"the file puts node {hold.node}, reserved for team {hold.team} (hold {hold.id}), "
+                    f"in rack {other.rack}, reserved for team {other.team} (hold {other.id})"
+                )
 
 
 def _retire(model: type[Rack | Node], names: list[str]) -> None:

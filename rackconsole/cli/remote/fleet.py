@@ -1,7 +1,7 @@
 """Commands about racks and nodes."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 import click
 
@@ -139,7 +139,9 @@ def release(names: tuple[str, ...], are_racks: bool, reason: str, hold_id: int |
 
 
 def _held_or_reserved(hold: Hold) -> str:
-    return f"reserved for {hold['team']}" if hold["team"] else "held"
+    what = f"reserved for {hold['team']}" if hold["team"] else "held"
+    is_to_come = datetime.fromisoformat(hold["starts_at"]) > datetime.now(UTC)
+    return f"{what} from {local_time(hold['starts_at'])}" if is_to_come else what
 
 
 def _state(rack: Rack) -> str:
