@@ -55,7 +55,7 @@ class ClusterView(APIView):
 class OtherJobsView(APIView):
     @operation("List other people's jobs on the cluster", whole_list(OtherJobSerializer))
     def get(self, request: Request) -> Response:
-        return one_page(OtherJobSerializer, cluster.other_jobs())
+        return one_page(OtherJobSerializer, cluster.jobs_running_or_in_line())
 
 
 class LoopsView(APIView):

@@ -36,6 +36,8 @@ class About:
     """The cluster's reason, if it waits for something other than nodes, such as a limit or a hold."""
     can_requeue: bool = True
     """Its owner could stop it and have it start again elsewhere."""
+    is_deferred: bool = False
+    """It is not yet in line: it is held, or waits for another job or for its start time."""
     locality_is_guessed: bool = False
     """It declares nothing that we can see, so whether it is split is our guess."""
     uid_may_be_reused: bool = False

@@ -81,3 +81,8 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
         placed = (bool(other.seats), list(racks), bool(job and is_split(job)))
         reports.append(OtherJobReport(*sizes, *placed, is_blocked, reason, list(racks.values())))
     return reports
+
+
+def jobs_running_or_in_line() -> list[OtherJobReport]:
+    deferred = {job_id for job_id, other in observed.current().items() if other.about.is_deferred}
+    return [job for job in other_jobs() if job.id not in deferred]

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.clusters.slurm.view import view_of
 from apps.control.reconciler import observed_jobs
 from apps.formats.fleet.topology import read_topology
+from apps.insight.cluster import jobs_running_or_in_line
 from apps.jobs.models import Job
 
 pytestmark = pytest.mark.django_db
@@ -65,3 +66,13 @@ def test_an_ending_keeps_the_gpus_that_the_job_was_seen_to_have():
     survey(job("RUNNING", tres_per_node="gres/gpu:1", gres_detail=["gpu:4"]))
     assert survey(job("COMPLETED", tres_per_node="gres/gpu:1")) == [("succeeded", 1)]
     assert Job.objects.get().gpus == 4
+
+
+def test_a_held_job_has_a_row_but_is_not_in_line(settings):
+    settings.BACKEND = "slurm"
+    held, limited = (
+        job("PENDING", state_reason="JobHeldUser"),
+        job("PENDING", job_id=8, state_reason="QOSGrpGRES"),
+    )
+    assert survey(held, limited) == [("queued", 0)] * 2
+    assert [(it.name, it.is_blocked_by_racks) for it in jobs_running_or_in_line()] == [("8", False)]

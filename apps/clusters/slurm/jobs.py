@@ -35,6 +35,7 @@ _ENDS = {
 }
 # Slurm has many reasons. These are about nodes, or mean that it has not looked at the job yet.
 _FOR_NODES = re.compile(r"$|None|SchedDefer|Resources|Priority|ReqNodeNotAvail|NodeDown|Nodes required")
+_DEFERRED = ("JobHeld", "Dependency", "BeginTime")
 _CAUSES = {
     "Held|Hold": "it is held",
     "^Dependency": "it depends on another job",
@@ -125,6 +126,7 @@ def _other_job(job: Record, its_seats: Seats, waits_on: str = "") -> OtherJob | 
         counts_every_restart=True,
         waits_on=waits_on,
         can_requeue=all(job.get(key, True) for key in ("requeue", "batch_flag")),
+        is_deferred=bool(waits_on) and text(job, "state_reason").startswith(_DEFERRED),
         locality_is_guessed=size > 1 and "segment_size" not in job,
     )
     segment = number(job, "segment_size") or None
