@@ -33,6 +33,9 @@ def backend(config, tmp_path):
         ({"namespace": "ml", "host_network": "no"}, "true or false"),
         ({"namespace": "ml", "resources": {"cpu": "many"}}, "quantities"),
         ({"namespace": "ml", "resources": {"nvidia.com/gpu": 1}}, "each job says"),
+        ({"namespace": "ml", "tolerations": [{"value": "gpu"}]}, "a list of tolerations"),
+        ({"namespace": "ml", "tolerations": [{"key": "sku", "effect": "Never"}]}, "a list of tolerations"),
+        ({"namespace": "ml", "node_selector": {"fast": True}}, "values are text"),
         ({"namespace": "ml", "volume_mounts": [{"name": "x", "mountPath": "/x"}]}, "not among volumes"),
     ],
 )

@@ -1,4 +1,6 @@
-from apps.fleet.models import Condition
+from apps.clusters.view import ClusterView, NodeView
+from apps.control.reconciler.observing import record_view
+from apps.fleet.models import Condition, Node
 from tests.health.conftest import nodes
 
 
@@ -39,6 +41,19 @@ def test_a_repair_does_not_overrule_the_cluster(cluster, api):
     assert nodes("failed") == ["a1"]
     cluster.report(Condition.READY, "a1")
     assert (nodes("failed"), api.get("incidents/?open=true").data["results"]) == ([], [])
+
+
+def test_a_node_whose_gpus_cannot_be_counted_is_unknown_unless_our_job_is_on_it(cluster, api):
+    job = cluster.submit(16, on="A")
+    seen = [
+        NodeView(name, rack, 4, Condition.UNCOUNTED, "a claim")
+        if name in ("a1", "b1")
+        else NodeView(name, rack, 4)
+        for name, rack in Node.objects.values_list("name", "rack__name")
+    ]
+    record_view(ClusterView(tuple(seen)))
+    cluster.settle()
+    assert (nodes("unknown"), job.attempt, job.on[0]) == (["b1"], 1, "a1")
 
 
 def test_a_node_off_the_fabric_stays_in_its_rack_and_is_no_spare(cluster, api):

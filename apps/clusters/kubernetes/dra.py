@@ -79,7 +79,7 @@ def read_claim(item: Object, *, manages: bool = False) -> Claim:
     spec = item.get("spec") or {}
     requests = {
         request.get("name"): _asked(request)
-        for request in (spec.get("spec", spec).get("devices") or {}).get("requests") or ()
+        for request in ((spec.get("spec") or spec).get("devices") or {}).get("requests") or ()
     }
     allocation = (item.get("status") or {}).get("allocation")
     results = [

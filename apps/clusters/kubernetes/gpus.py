@@ -31,7 +31,7 @@ class Census:
         self._unread: defaultdict[str, list[str]] = defaultdict(list)
         self._without_slices: list[str] = []
         self.pods: list[KubePod] = []
-        users = defaultdict(list)
+        users: defaultdict[str, list[KubePod]] = defaultdict(list)
         for pod in pods:
             (users[pod.node] if pod.units or pod.claims else self.pods).append(pod)
         plugins = {node.name: node.plugin for node in nodes}
@@ -49,8 +49,8 @@ class Census:
         gaps = []
         doubted = [name for name in self._unread if name in self.nodes and self.nodes[name].doubt]
         if pods := sum(len(self._unread[name]) for name in doubted):
-            gaps.append(f"The GPUs of {count(len(doubted), 'node')} are unknown, for want of the {CLAIMS} ")
-            gaps[-1] += f"of {count(pods, 'pod')}."
+            wanted = f"the {CLAIMS} of {count(pods, 'pod')}"
+            gaps.append(f"The GPUs of {count(len(doubted), 'node')} are unknown, for want of {wanted}.")
         if waiting := self._unread.get(""):
             gaps.append(f"What {count(len(waiting), 'pending pod')} would claim is unknown.")
         if bare := self._without_slices:
