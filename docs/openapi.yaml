@@ -7571,9 +7571,10 @@ components:
           - maintenance
           - preemption
           - move
+          - ended
           - ''
           type: string
-          x-spec-enum-id: 1b0a8f57de9b0b30
+          x-spec-enum-id: 5c9e502063185469
           description: Why we stopped it.
         why:
           type: string
@@ -8737,9 +8738,10 @@ components:
           - maintenance
           - preemption
           - move
+          - ended
           - ''
           type: string
-          x-spec-enum-id: 1b0a8f57de9b0b30
+          x-spec-enum-id: 5c9e502063185469
           description: Why we stopped it.
         exit_code:
           type: integer

@@ -27,6 +27,7 @@ LOOPS = [
     Loop("schedule", "decisions", every_s=5),
     Loop("defrag", "decisions", every_s=2),
     Loop("webhooks", "slow", every_s=2),
+    Loop("tell", "slow", every_s=3),
     Loop("flag", "slow", every_s=5),
     Loop("suggest", "slow", every_s=60),
     Loop("sample", "slow", every_s=60),

@@ -125,6 +125,8 @@ class LaunchStatus:
     In any phase, and only for ranks whose nodes are at fault. The whole attempt is then stopped and placed
     again. Anyone may read it, so it quotes nothing of the job's.
     """
+    stop_refusal: str = ""
+    """Why the cluster will not stop a steered job that has no fault. It then runs on."""
     ended: EndTime | None = field(default=None, compare=False)
     """None if the backend cannot tell. Ranks that ended alike are equal, whenever they did."""
 

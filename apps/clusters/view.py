@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from apps.clusters.steering import Steering
 from apps.engine.model import Outcome
 from apps.engine.others import OtherJob
 
@@ -69,3 +70,5 @@ class ClusterView:
     """Sentences for the operator, such as that spares are unprotected."""
     endings: Mapping[str, Ending] = field(default_factory=dict)
     """By uid, for jobs that have ended lately and so are not in `jobs`."""
+    steering: Mapping[str, Steering] = field(default_factory=dict)
+    """By uid, for those of `jobs` that we steer. Empty in observe mode."""

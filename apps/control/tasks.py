@@ -5,7 +5,7 @@ from celery import shared_task
 from apps.control.decider import deciding
 from apps.control.models import Policy
 from apps.control.reconciler import sync as syncing
-from apps.control.services import plans
+from apps.control.services import plans, telling
 from apps.health import flagging
 from apps.health import triage as triaging
 from apps.loops.wakeups import LoopName
@@ -44,3 +44,8 @@ def suggest() -> None:
 @shared_task(name="flag")
 def flag() -> None:
     flagging.run(Policy.current().for_health())
+
+
+@shared_task(name="tell")
+def tell() -> None:
+    telling.run()

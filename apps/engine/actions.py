@@ -36,6 +36,15 @@ class Stop:
 
 
 @dataclass(slots=True)
+class Unstop:
+    """The cluster refused the stop of a steered job, which runs on."""
+
+    job: Job
+    attempt: int
+    why: str
+
+
+@dataclass(slots=True)
 class Release:
     """These launches are over. Those in `stuck` never went, and keep their nodes closed until they do."""
 
@@ -80,6 +89,6 @@ class EndPlan:
     aborted_because: str
 
 
-JobAction = Claim | Start | Stop | Release | Finish | Note
+JobAction = Claim | Start | Stop | Unstop | Release | Finish | Note
 PlanAction = BeginPlan | AdvanceMove | EndPlan
 Action = JobAction | PlanAction

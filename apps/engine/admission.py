@@ -65,7 +65,7 @@ def preempt_on_a_shared_node(state: State, job: Job, nodes: NodeSet, reserved: A
             offers = [
                 (owner, gpus.bit_count(), 0 if owner.cause else stop_cost_gpu_s(state, owner))
                 for owner, gpus in sorted(node.owners.items(), key=lambda item: item[0].id)
-                if owner.preemptible
+                if owner.preemptible and not owner.stays
             ]
             choices.append((*cheapest_cover(offers, max(0, job.gpus - node.free_gpus.bit_count())), node))
     if not (possible := [choice for choice in choices if choice[0] < inf]):

@@ -23,6 +23,8 @@ def hardware_for(state: State, job: Job) -> NodeSet:
     nodes = state.everywhere
     if len(state.node_gpus) > 1 or job.gpu_type:
         nodes = nodes.of_types(_gpu_types_for(state, job))
+    if (names := job.only_nodes) is not None:
+        nodes = nodes.where(names, lambda node: node.name in names)
     if is_tied_to_a_spine(state, job):
         nodes = nodes.under(frozenset({rack.spine for rack in job.racks} or state.spines))
     return nodes

@@ -63,7 +63,11 @@ def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
 
 
 def _is_settled(job: Job) -> bool:
-    return job.running and len(job.seats) == job.nodes and not (job.cause or job.next_seats or job.leaving)
+    return (
+        job.running
+        and len(job.seats) == job.nodes
+        and not (job.cause or job.next_seats or job.leaving or job.stays)
+    )
 
 
 def _shared_piece(node: Node) -> list[Piece]:
@@ -110,7 +114,7 @@ def may_pass_reservation(state: State, job: Job) -> bool:
 
 def gives_way(state: State, job: Job, to: Job) -> bool:
     """Whether `job` returns to the queue when `to` needs its nodes."""
-    if to.preemptible:
+    if to.preemptible or job.stays:
         return False
     return job.preemptible or (
         job.passed_reservation

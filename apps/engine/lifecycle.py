@@ -2,7 +2,7 @@
 
 from heapq import heappop
 
-from apps.engine import blame
+from apps.engine import blame, steered
 from apps.engine.eligibility import avoid, nodes_for
 from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome
 from apps.engine.placement import place
@@ -11,7 +11,7 @@ from apps.engine.state import State, by_id
 
 def settle(state: State) -> None:
     for job in sorted(state.unsettled, key=by_id):
-        _settle(state, job)
+        (steered.settle if job.is_steered else _settle)(state, job)
     while state.time_limits and state.time_limits[0][0] <= state.now_s:
         _, job_id = heappop(state.time_limits)
         late = state.jobs.get(job_id)
@@ -64,8 +64,7 @@ def _settle(state: State, job: Job) -> None:
     elif job.cancelled and job.next_seats:
         state.reserve(job, {})
 
-    given_up_s = min(state.now_s, state.observed_s) - state.policy.stuck_after_s
-    over = [rank for rank, until_s in job.leaving.items() if rank in job.exits or until_s <= given_up_s]
+    over = state.ranks_that_are_over(job)
     if job.cause is None:
         if over:
             state.release_ranks(job, over)

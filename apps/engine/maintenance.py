@@ -10,6 +10,8 @@ def end_s(state: State, job: Job) -> float:
 
 
 def must_leave(state: State, job: Job, window: Window) -> bool:
+    if job.stays or (job.is_steered and not job.yields):
+        return False
     begins_s = window.closes_s(job) if job.yields else window.evict_s
     return begins_s < end_s(state, job) and _last_call_s(state, job, begins_s) <= state.now_s
 

@@ -44,6 +44,8 @@ class Cause(StrEnum):
     MAINTENANCE = "maintenance"
     PREEMPTION = "preemption"
     MOVE = "move"
+    ENDED = "ended"
+    """A steered job has ended on its cluster. Nothing is stopped: we only wait for its ranks to go."""
 
 
 class Exit(StrEnum):
@@ -212,6 +214,21 @@ class Job:
     """What the cluster calls a job that we did not launch."""
     uneven_slices: tuple[tuple[Node, ...], ...] = ()
     """Each slice's nodes, for someone else's job whose slices one size cannot describe."""
+    only_nodes: frozenset[str] | None = None
+    """The names of the nodes that its own selectors allow, if it has any."""
+    can_stop: bool = True
+    """False for a steered job of a kind that has no harmless stop."""
+    waits_on: str = ""
+    """Why a steered job could not start even if it had nodes. It stays out of the queue meanwhile."""
+    outcome: Outcome | None = None
+    """How a steered job has ended, once its cluster says so."""
+    wanted_ranks: frozenset[int] = frozenset()
+    """A running steered job's ranks that have a pod waiting for a node."""
+    stop_refusal: str = ""
+    """Why the cluster will not stop it as we asked."""
+    stop_refused_s: float = -inf
+    stays: bool = False
+    """It refused a stop lately, so it is not asked again yet."""
     submitted_s: float = 0.0
     priority: int = 0
     movable: bool = False
@@ -276,6 +293,10 @@ class Job:
     @property
     def slices(self) -> int:
         return self.nodes // self.slice_nodes
+
+    @property
+    def is_steered(self) -> bool:
+        return self.origin is Origin.STEERED
 
     @property
     def is_observed(self) -> bool:

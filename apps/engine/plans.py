@@ -6,7 +6,7 @@ from apps.engine.actions import AdvanceMove, BeginPlan, EndPlan
 from apps.engine.eligibility import nodes_for
 from apps.engine.eviction import evict
 from apps.engine.maintenance import end_s
-from apps.engine.model import Cause, Move, Node, Plan, Step
+from apps.engine.model import Cause, Job, Move, Node, Plan, Step
 from apps.engine.placement import seats_on
 from apps.engine.state import State
 
@@ -47,6 +47,15 @@ def advance(state: State) -> bool:
             _end(state, plan, "")
     _stop_next_movers(state)
     return aborted
+
+
+def abort_moving(state: State, job: Job, why: str) -> None:
+    """Abort each plan that has begun to move this job, which is staying after all."""
+    for plan in list(state.plans):
+        for move in plan.moves:
+            if move.job is job and move.step is Step.UNDER_WAY:
+                _advance(state, plan, move, Step.SKIPPED)
+                _abort(state, plan, [it for it in plan.moves if it.step is Step.WAITING], why)
 
 
 def why_stale(state: State, plan: Plan) -> str:

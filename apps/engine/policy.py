@@ -2,6 +2,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from apps.engine.model import Origin
+
 
 class DefragMode(StrEnum):
     OFF = "off"
@@ -16,6 +18,8 @@ class Stoppable(Protocol):
     def grace_s(self) -> int: ...
     @property
     def preemptible(self) -> bool: ...
+    @property
+    def origin(self) -> str: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,4 +44,6 @@ class Policy:
 
     def grace_for(self, job: Stoppable, *, in_haste: bool = False) -> int:
         """Return the seconds from TERM to KILL. A preemptible job's nodes may be needed, so it gets few."""
+        if job.origin == Origin.STEERED:  # Its cluster does the stopping, by the job's own terms.
+            return job.grace_s
         return min(job.grace_s, self.short_grace_s) if in_haste or job.preemptible else job.grace_s

@@ -77,7 +77,11 @@ def _shortage(state: State, job: Job, nodes: NodeSet, *, is_first: bool) -> str:
     if not fits_when_emptied(state, job, nodes):
         most = max(part.census().slices_when_emptied(size) for part in parts)
         where = "any one spine" if is_tied else "any one GPU type" if len(parts) > 1 else f"the {kind}fleet"
-        what = "are in service" if nodes is hardware_for(state, job) else "are in service and open to it"
+        what = (
+            "are in service"
+            if nodes is hardware_for(state, job) and job.only_nodes is None
+            else "are in service and open to it"
+        )
         return (
             f"it needs {count(job.slices, 'slice')} of {count(size, 'node')}, and even emptied {where} "
             f"would hold {most} with the nodes that {what}"

@@ -39,7 +39,13 @@ def repair(state: State) -> None:
     nodes += [node for group in state.windows.values() for node in group]
     suspects = {job for node in nodes for job in node.owners} | state.expecting | state.unsettled
     for job in sorted(suspects, key=queue_order):
-        if job.cancelled or job.ends_because or job.is_observed:
+        if (
+            job.cancelled
+            or job.ends_because
+            or job.outcome
+            or job.is_observed
+            or (job.running and not job.can_stop)
+        ):
             continue
         damage = _damage(state, job)
         if job.misplaced and not job.cause:
@@ -65,7 +71,7 @@ def _place_again(state: State, job: Job) -> None:
     """Stop a misplaced job and send it to the front of the queue, or fail it if that keeps happening."""
     state.note(job, "misplaced", job.misplaced)
     avoid(state, job, [job.seats[rank].node for rank in sorted(job.misplaced_ranks)], job.misplaced)
-    if _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
+    if not job.is_steered and _has_no_patience_left(state, job, MISPLACEMENT_FORGIVEN_S):
         stop_for_good(state, job, Cause.FAULT, f"{job.misplaced}, again and again")
     else:
         state.stop(job, Cause.FAULT, job.misplaced)
@@ -90,7 +96,7 @@ def _damage(state: State, job: Job) -> Damage | None:
         return None
     live = live_nodes(job)
     failed = {rank: node.name for rank, node in live.items() if node.health is Health.FAILED}
-    vanished = {rank for rank in live if job.exits.get(rank) is Exit.VANISHED}
+    vanished = {rank for rank in live if job.exits.get(rank) is Exit.VANISHED and not job.is_steered}
     crashed = {rank for rank in live if job.exits.get(rank, Exit.OK) is not Exit.OK}
     if failed or vanished:
         why = f"{_nodes(failed)} failed" if failed else f"rank {min(vanished)} vanished from its node"
@@ -148,9 +154,13 @@ def _repair(state: State, job: Job, damage: Damage | None) -> None:
     placement, nodes = job.seats | job.next_seats, nodes_for_recovery(state, job)
     if job.running and not job.cause and not replaces:
         state.stop(job, cause, why)
+    if len(placement) < job.nodes and replaces:  # Its lost ranks come back as newcomers.
+        state.reserve(job, {})
+        state.stop_ranks(job, hurt, cause, why)
+        return
     with state.what_if() as trial:
         ladder = _Ladder(state, job, nodes, placement, hurt | job.next_seats.keys() if replaces else None)
-        trial.kept = ladder.climb()
+        trial.kept = len(placement) == job.nodes and ladder.climb()
 
     if not trial.kept:
         if job.running and not job.cause:

@@ -74,7 +74,7 @@ class State:
         self._trial: Trial | None = None
 
         for job in sorted(jobs, key=queue_order):
-            if job.running or job.seats or job.next_seats or job.cancelled or job.checked_node:
+            if job.running or job.seats or job.next_seats or job.cancelled or job.checked_node or job.outcome:
                 self._admit(job)
             else:  # Most of a long queue, which comes in order.
                 self.jobs[job.id] = job
@@ -89,6 +89,11 @@ class State:
     def of_type(self, gpu_type: str) -> NodeSet:
         """Return the nodes of one GPU type, or every node if none is named."""
         return self.everywhere.of_types(frozenset([gpu_type])) if gpu_type else self.everywhere
+
+    def ranks_that_are_over(self, job: Job) -> list[int]:
+        """Return the ranks that were told to stop and have gone, or that we have given up waiting for."""
+        given_up_s = min(self.now_s, self.observed_s) - self.policy.stuck_after_s
+        return [rank for rank, until_s in job.leaving.items() if rank in job.exits or until_s <= given_up_s]
 
     # News from outside.
 
@@ -140,7 +145,7 @@ class State:
             job.seats, job.next_seats = (seats if is_new_attempt else job.seats | seats), {}
             if is_new_attempt:
                 job.attempt += 1
-                job.kept_gpu_type = seats[0].node.rack.gpu_type
+                job.kept_gpu_type = next(iter(seats.values())).node.rack.gpu_type
                 _count_gpus(job, seats)
                 job.running, job.started_s, job.passed_reservation, job.displaced = (
                     True,
@@ -165,6 +170,13 @@ class State:
         with self._changing(job):
             job.leaving = dict.fromkeys(ranks, self.now_s + grace_s) | job.leaving
         self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, frozenset(ranks)))
+
+    def unstop(self, job: Job) -> None:
+        self.actions.append(actions.Unstop(job, job.attempt, job.stop_refusal))
+        with self._changing(job):
+            job.moves -= job.cause is Cause.MOVE
+            job.cause, job.leaving, job.next_seats, job.displaced = None, {}, {}, False
+            job.stop_refusal, job.stop_refused_s, job.stays = "", self.now_s, True
 
     def release_ranks(self, job: Job, ranks: Collection[int]) -> None:
         stuck = self._close_stuck_nodes(job, ranks)
@@ -238,7 +250,7 @@ class State:
             self._watch_time_limit(job)
 
     def _watch_time_limit(self, job: Job) -> None:
-        if job.time_left_s < inf:
+        if job.time_left_s < inf and not job.is_steered:
             heappush(self.time_limits, (job.ends_s, job.id))
 
     def _close_stuck_nodes(self, job: Job, ranks: Iterable[int]) -> frozenset[int]:
@@ -251,7 +263,7 @@ class State:
         return stuck
 
     def _queues_of(self, job: Job) -> tuple[list[Job], ...]:
-        if job.checked_node:
+        if job.checked_node or job.waits_on:
             return ()
         return (
             (self.queue,) if job.preemptible or job.team.quota_gpus == inf else (self.queue, job.team.queue)
@@ -269,6 +281,8 @@ class State:
             or job.leaving
             or job.cause
             or job.cancelled
+            or job.outcome
+            or job.wanted_ranks
             or job.misplaced
             or job.heartbeat_s is not None
         ):

@@ -7,7 +7,7 @@ from apps.control.models import Policy
 from apps.engine.model import Cause
 from apps.jobs.models import Attempt
 
-PLANNED_ENDINGS = ("", Cause.CANCEL, Cause.TIME_LIMIT)
+PLANNED_ENDINGS = ("", Cause.CANCEL, Cause.TIME_LIMIT, Cause.ENDED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,6 +97,11 @@ def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[i
         for job in state.expecting
         if job.id in asked
     }
+    explained |= {
+        job.id: Waiting(job.waits_on)
+        for job_id in asked
+        if (job := state.jobs.get(job_id)) and job.waits_on and job.is_queued
+    }
     places = [(position, job) for position, job in enumerate(state.queue, start=1) if job.id in asked]
     if places:
         firsts = firsts_waiting(state)

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from apps.backends.base import Backend, Cluster, JobRequest
 from apps.backends.local import LocalBackend
+from apps.backends.steering import Steerer
 from apps.errors import Conflict, Invalid
 
 
@@ -84,3 +85,8 @@ def check_profile(options: object, secrets: object) -> None:
         get_cluster().check_profile(options)
     elif options:
         raise Invalid("options", "the local backend takes none")
+
+
+def get_steerer() -> Steerer | None:
+    """Return what steers the cluster's own jobs, if this console does."""
+    return getattr(get_cluster(), "steerer", None) if is_cluster() and not observes_only() else None

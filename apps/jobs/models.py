@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts.models import Team, User
-from apps.engine.model import Cause, Origin, Recovery
+from apps.engine.model import Cause, Origin, Outcome, Recovery
 from apps.engine.others import About
 from apps.errors import Invalid
 from apps.fleet.models import Gpu, Node, Rack, choices
@@ -57,6 +57,16 @@ class Profile(models.Model):
             raise ValidationError(
                 {"secrets" if refusal.field == "secrets" else "options": str(refusal)}
             ) from None
+
+
+class NodeList(models.Model):
+    """The nodes that a steered job's own selectors allow. Jobs with the same nodes share one row."""
+
+    digest = models.CharField(max_length=32, primary_key=True)
+    names = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"node list {self.digest}"
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -122,6 +132,17 @@ class Job(models.Model):
     )
     seen = models.JSONField(null=True, blank=True, help_text="The `OtherJob` that the last survey found.")
     seen_digest = models.CharField(max_length=32, blank=True)
+
+    # What a steered job asks of us. apps.engine.model.Job explains these.
+    only_nodes = models.ForeignKey(NodeList, models.SET_NULL, related_name="jobs", null=True, blank=True)
+    can_stop = models.BooleanField(default=True)
+    waits_on = models.TextField(blank=True)
+    wanted_ranks = models.JSONField(default=list, blank=True)
+    outcome = models.CharField(max_length=10, choices=choices(Outcome), blank=True)
+    stop_refused_at = models.DateTimeField(null=True, blank=True)
+    told = models.TextField(
+        blank=True, help_text="The `reason` that its owner was last given on the cluster."
+    )
 
     # What the loops have made of it. apps.engine.model.Job explains these.
     state = models.CharField(max_length=10, choices=JobState, default=JobState.QUEUED)
@@ -301,6 +322,7 @@ class Launch(models.Model):
     exit_code = models.IntegerField(null=True, blank=True)
     signalled = models.BooleanField(default=False, help_text="Our stop reached it before it ended.")
     message = models.TextField(blank=True)
+    stop_refusal = models.TextField(blank=True)
     misplaced = models.TextField(blank=True, help_text="Why it is not where we put it, if so.")
     pending_since = models.DateTimeField(null=True, blank=True, help_text="When it was first seen to wait.")
     gone_at = models.DateTimeField(null=True, blank=True, help_text="When we noticed that it had ended.")

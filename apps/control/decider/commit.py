@@ -108,6 +108,8 @@ class _Batch:
                 self.starts.append(action)
             case actions.Stop():
                 self._write_stop(action)
+            case actions.Unstop():
+                self._write_unstop(action)
             case actions.Release():
                 self._write_release(action)
 
@@ -127,6 +129,11 @@ class _Batch:
                 refundable_until=self.now + wait if is_retried else None,
             )
 
+    def _write_unstop(self, unstop: actions.Unstop) -> None:
+        self._launches(unstop).filter(gone_at=None).update(state=LaunchState.RUNNING)
+        self._launches(unstop).update(cause="", grace_s=None, stop_sent_at=None, stop_refusal="")
+        Attempt.objects.filter(job_id=unstop.job.id, number=unstop.attempt).update(cause="", why="")
+
     def _write_release(self, release: actions.Release) -> None:
         self._launches(release).update(released=True)
         if release.ranks is None:
@@ -134,10 +141,11 @@ class _Batch:
             if team_id := self.snapshot.job_rows[release.job.id].team_id:
                 self._charge(team_id, fairshare.recent_use_gpu_s(release.job.gpus, release.ran_s))
 
-    def _launches(self, action: actions.Stop | actions.Release) -> QuerySet[Launch]:
+    def _launches(self, action: actions.Stop | actions.Unstop | actions.Release) -> QuerySet[Launch]:
         attempt = Attempt.objects.filter(job_id=action.job.id, number=action.attempt)
         launches = Launch.objects.filter(attempt__in=attempt, released=False)
-        return launches if action.ranks is None else launches.filter(rank__in=action.ranks)
+        ranks = None if isinstance(action, actions.Unstop) else action.ranks
+        return launches if ranks is None else launches.filter(rank__in=ranks)
 
     def _charge(self, team_id: int, gpu_s: float) -> None:
         team = Team.objects.filter(id=team_id)

@@ -36,6 +36,7 @@ PROGRESS = (
     "ends_because",
 )
 PROGRESS_TIMES = {
+    "stop_refused_at": "stop_refused_s",
     "moved_at": "moved_s",
     "defrag_after": "defrag_after_s",
     "forgiven_at": "fault_budget_until_s",
@@ -87,6 +88,8 @@ def changes_for(action: actions.JobAction, now: datetime) -> dict[str, Any]:
             return {"reason": ""} | ({"state": JobState.STARTING} if action.is_new_attempt else {})
         case actions.Stop() | actions.Note(what="awaiting_alert"):
             return {"reason": action.why}
+        case actions.Unstop():
+            return {"state": JobState.RUNNING, "reason": ""}
         case actions.Finish():
             return {"state": action.outcome.value, "reason": action.why, "finished_at": now}
     return {}
@@ -102,6 +105,8 @@ def history_line(action: actions.JobAction) -> tuple[str, str] | None:
             return "replaced", f"{_ranks(list(action.seats))} in {racks}"
         case actions.Stop():
             return "stopping", action.why
+        case actions.Unstop():
+            return "stop_refused", action.why
         case actions.Release() if action.stuck:
             return "stuck", f"gave up waiting for {_ranks(list(action.stuck))}"
         case actions.Finish():

@@ -28,7 +28,7 @@ from apps.health.models import NodeCheck, Verdict
 from apps.health.selectors import has_had_a_signal
 from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
-from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch
+from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch, NodeList
 from apps.jobs.selectors import first_among
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
@@ -64,6 +64,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         sync = Loop.objects.filter(name=LoopName.SYNC).first() or Loop()
         settings = Policy.current()
         # A change of policy may be the end of a pause.
+        _add_steering(jobs, now.timestamp() - settings.move_cooldown_s)
         _add_attempts(jobs, now, listening_since=max(filter(None, [sync.up_since(now), settings.changed_at])))
         _add_launch_news(jobs, nodes, now)
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
@@ -165,6 +166,26 @@ def _add_progress(jobs: dict[int, engine.Job]) -> None:
             add_progress(job, row)
 
 
+def _add_steering(jobs: dict[int, engine.Job], asked_again_before_s: float) -> None:
+    steered = Job.objects.unfinished().filter(origin=engine.Origin.STEERED).order_by()
+    columns = ("id", "external_name", "only_nodes", "can_stop", "waits_on", "wanted_ranks", "outcome")
+    if not (rows := [row for row in steered.values_list(*columns, named=True) if row.id in jobs]):
+        return
+    lists = NodeList.objects.filter(digest__in={row.only_nodes for row in rows})
+    names = {digest: frozenset(listed) for digest, listed in lists.values_list("digest", "names")}
+    for row in rows:
+        job = jobs[row.id]
+        job.origin, job.external_name, job.only_nodes = (
+            engine.Origin.STEERED,
+            row.external_name,
+            names.get(row.only_nodes),
+        )
+        job.can_stop, job.waits_on, job.wanted_ranks = row.can_stop, row.waits_on, frozenset(row.wanted_ranks)
+        job.outcome = engine.Outcome(row.outcome) if row.outcome else None
+        job.stays = job.stop_refused_s > asked_again_before_s
+        job.time_limit_s += job.ran_s  # A cluster gives each start the whole limit.
+
+
 def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:
     bit = Cast(Value(1), BigIntegerField()).bitleftshift(F("gpu__index"))
     seats = Claim.objects.values_list("job_id", "is_next", "rank", "gpu__node_id")
@@ -214,9 +235,19 @@ def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: d
 
 def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node], now: datetime) -> None:
     news = Launch.objects.filter(released=False).exclude(gone_at=None, cause="", misplaced="").order_by()
-    columns = ("rank", "grace_s", "stop_sent_at", "gone_at", "exit_code", "signalled", "misplaced")
+    columns = (
+        "rank",
+        "grace_s",
+        "stop_sent_at",
+        "gone_at",
+        "exit_code",
+        "signalled",
+        "misplaced",
+        "stop_refusal",
+    )
     for row in news.values_list("attempt__job_id", *columns, named=True):
         job = jobs[row.attempt__job_id]
+        job.stop_refusal = row.stop_refusal or job.stop_refusal
         if row.misplaced:
             job.misplaced, job.misplaced_ranks = row.misplaced, job.misplaced_ranks | {row.rank}
         if row.grace_s is not None:

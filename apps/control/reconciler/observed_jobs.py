@@ -30,9 +30,11 @@ def record(view: ClusterView) -> bool:
     """Bring the observed jobs' rows in line with the view. Returns whether any changed."""
     unfinished = Job.objects.observed().filter(finished_at=None).order_by()
     known = dict(unfinished.values_list("external_id", "seen_digest"))
-    listed = {key_of(job.uid): job for job in view.jobs}
+    steered = Job.objects.unfinished().filter(origin=Origin.STEERED).values_list("external_id", flat=True)
+    not_observed = {*view.steering, *steered}
+    listed = {key_of(job.uid): job for job in view.jobs if job.uid not in not_observed}
     changed = [job for uid, job in listed.items() if known.get(uid) != digest(job)]
-    endings = {key_of(uid): ending for uid, ending in view.endings.items()}
+    endings = {key_of(uid): ending for uid, ending in view.endings.items() if uid not in not_observed}
     missed = _missed({key: end.job for key, end in endings.items() if end.job and key not in listed})
     changed += missed.values()
     for start in range(0, len(changed), IDS_PER_QUERY):
@@ -50,12 +52,12 @@ def digest(job: OtherJob) -> str:
 
 def key_of(uid: str) -> str:
     """Return the `external_id` for a uid: itself, or a hash of one that the database could not keep."""
-    return uid if uid == _text(uid, LONGEST_NAME) else blake2b(ascii(uid).encode()).hexdigest()
+    return uid if uid == storable_text(uid, LONGEST_NAME) else blake2b(ascii(uid).encode()).hexdigest()
 
 
 def teams_named(names: set[str]) -> dict[str, Team]:
     """Return these teams, making with no quota each that is seen for the first time."""
-    stored = {name: _text(name, Team._meta.get_field("name").max_length) for name in names if name}
+    stored = {name: storable_text(name, Team._meta.get_field("name").max_length) for name in names if name}
     Team.objects.bulk_create((Team(name=name) for name in stored.values()), ignore_conflicts=True)
     found = Team.objects.in_bulk(stored.values(), field_name="name")
     return {name: found[stored[name]] for name in stored}
@@ -66,9 +68,9 @@ def identity(job: OtherJob, teams: Mapping[str, Team]) -> dict[str, Any]:
     about = job.about
     return {
         "external_id": key_of(job.uid),
-        "external_name": _text(about.external_name or job.name, LONGEST_NAME),
-        "external_owner": _text(about.user, 200),
-        "name": _text(about.title or job.name, 200),
+        "external_name": storable_text(about.external_name or job.name, LONGEST_NAME),
+        "external_owner": storable_text(about.user, 200),
+        "name": storable_text(about.title or job.name, 200),
         "team": teams.get(about.team),
         "seen": _storable(job.as_data()),
         "seen_digest": digest(job),
@@ -79,7 +81,7 @@ def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
     """Return, by key, the ended jobs whose last run, or whole life, fell between two surveys."""
     missed, keys = dict(ended), list(ended)
     for start in range(0, len(keys), IDS_PER_QUERY):
-        for key, seen in _rows_of(keys[start : start + IDS_PER_QUERY]).values_list("external_id", "seen"):
+        for key, seen in rows_of(keys[start : start + IDS_PER_QUERY]).values_list("external_id", "seen"):
             job, last = ended[key], OtherJob.from_data(seen) if seen else ended[key]
             has_run_since = job.seats and (not last.seats or job.about.restarts > last.about.restarts)
             if not (has_run_since or _was_submitted_anew(job.about, last.about)):
@@ -105,7 +107,7 @@ def _write(changed: Sequence[OtherJob]) -> None:
     """Save these jobs. One that was taken to have ended, as between two sets of pods, gets its row back."""
     now, sizes = timezone.now(), hardware()
     teams = teams_named({job.about.team for job in changed})
-    rows = {row.external_id: row for row in _rows_of([key_of(job.uid) for job in changed])}
+    rows = {row.external_id: row for row in rows_of([key_of(job.uid) for job in changed])}
     running = {it.job_id: it for it in Attempt.objects.filter(job__in=rows.values(), ended_at=None)}
     begun = []
     for job in changed:
@@ -115,10 +117,10 @@ def _write(changed: Sequence[OtherJob]) -> None:
             Job.objects.filter(id=earlier.id).update(external_id=f"earlier/{earlier.id}")
             del rows[earlier.external_id]
         row = rows.get(key_of(job.uid)) or Job(
-            origin=Origin.OBSERVED, submitted_at=_at(job.about.submitted_s or job.since_s, now)
+            origin=Origin.OBSERVED, submitted_at=cluster_time(job.about.submitted_s or job.since_s, now)
         )
         attempt = running.get(row.id)
-        since = _at(job.since_s, now)
+        since = cluster_time(job.since_s, now)
         if attempt and not job.seats:
             _end_attempt(row, attempt, now)
         elif attempt and _has_restarted(row, attempt, job, now):
@@ -126,8 +128,9 @@ def _write(changed: Sequence[OtherJob]) -> None:
         _set_size(row, job, sizes)
         values = identity(job, teams) | {
             "state": JobState.RUNNING if job.seats else JobState.QUEUED,
-            "reason": _text(job.about.waits_on),
+            "reason": storable_text(job.about.waits_on),
             "finished_at": None,
+            "origin": Origin.OBSERVED,
         }
         for name, value in values.items():
             setattr(row, name, value)
@@ -148,14 +151,14 @@ def _write(changed: Sequence[OtherJob]) -> None:
     Attempt.objects.bulk_create(begun)
 
 
-def _rows_of(keys: Sequence[str]) -> JobQuerySet:
+def rows_of(keys: Sequence[str]) -> JobQuerySet:
     # Without the exclusion, the partial index on `external_id` goes unused and every job is read.
     return Job.objects.exclude(external_id="").filter(external_id__in=keys).order_by()
 
 
 def _has_restarted(row: Job, attempt: Attempt, job: OtherJob, now: datetime) -> bool:
     """Whether the cluster counts a restart that has no attempt yet. It may count one after we saw it."""
-    has_new_start = attempt.started_at < _at(job.since_s, now) < now
+    has_new_start = attempt.started_at < cluster_time(job.since_s, now) < now
     return job.about.restarts > row.about.restarts and (has_new_start or job.about.restarts >= row.attempt)
 
 
@@ -166,10 +169,10 @@ def _set_size(row: Job, job: OtherJob, sizes: Hardware) -> None:
 
 
 def _end(uid: str, ending: Ending | None) -> None:
-    row = _rows_of([uid]).get()
-    row.finished_at = max(row.submitted_at, _at(ending.at_s if ending else 0, timezone.now()))
+    row = rows_of([uid]).get()
+    row.finished_at = max(row.submitted_at, cluster_time(ending.at_s if ending else 0, timezone.now()))
     row.state, row.reason = (
-        (ending.outcome.value, _text(ending.why)) if ending else (JobState.ENDED, UNSEEN_END)
+        (ending.outcome.value, storable_text(ending.why)) if ending else (JobState.ENDED, UNSEEN_END)
     )
     for attempt in row.attempts.filter(ended_at=None):
         _end_attempt(row, attempt, row.finished_at)
@@ -183,10 +186,10 @@ def _explain_unseen_ends(endings: Mapping[str, Ending]) -> None:
     """Give their outcome to the jobs whose pods left before the cluster said how they ended."""
     keys = list(endings)
     for start in range(0, len(keys), IDS_PER_QUERY):
-        for row in _rows_of(keys[start : start + IDS_PER_QUERY]).filter(state=JobState.ENDED):
+        for row in rows_of(keys[start : start + IDS_PER_QUERY]).filter(state=JobState.ENDED):
             row.state, row.reason = (
                 endings[row.external_id].outcome.value,
-                _text(endings[row.external_id].why),
+                storable_text(endings[row.external_id].why),
             )
             row.save(update_fields=["state", "reason"])
 
@@ -197,7 +200,7 @@ def _end_attempt(row: Job, attempt: Attempt, at: datetime) -> None:
     row.ran_s += (attempt.ended_at - attempt.started_at).total_seconds()
 
 
-def _text(text: str, longest: int | None = LONGEST_REASON) -> str:
+def storable_text(text: str, longest: int | None = LONGEST_REASON) -> str:
     """Cut a cluster's text to length, and replace the characters that a database refuses."""
     return UNSTORABLE.sub("\ufffd", text[:longest])
 
@@ -205,9 +208,9 @@ def _text(text: str, longest: int | None = LONGEST_REASON) -> str:
 def _storable(data: Any) -> Any:
     if isinstance(data, dict):
         return {name: _storable(value) for name, value in data.items()}
-    return _text(data) if isinstance(data, str) else data
+    return storable_text(data) if isinstance(data, str) else data
 
 
-def _at(time_s: float, now: datetime) -> datetime:
+def cluster_time(time_s: float, now: datetime) -> datetime:
     """Return a time that the cluster gave, or now if it gave none or its clock is ahead."""
     return datetime.fromtimestamp(time_s, UTC) if 0 < time_s < now.timestamp() else now

@@ -19,6 +19,7 @@ from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.control.reconciler import observed_jobs
 from apps.control.reconciler.rack_identity import match_racks
 from apps.control.reconciler.rack_traits import record_traits
+from apps.control.reconciler.steered_jobs import record_steered
 from apps.engine.model import Health
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.selectors import hardware_by_type
@@ -77,6 +78,7 @@ def record_view(view: ClusterView) -> None:
     if changed:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
         note_sizes()
+    changed |= record_steered(view)
     if observed_jobs.record(view) or changed:
         wake(LoopName.SCHEDULE)
 

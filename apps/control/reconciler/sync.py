@@ -23,9 +23,10 @@ from apps.backends.base import (
     RankSpec,
     StopRequest,
 )
-from apps.control.reconciler import node_checks, observing, slow_starts
+from apps.backends.steering import Steerer
+from apps.control.reconciler import node_checks, observing, slow_starts, steering
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
-from apps.engine.model import gpu_indexes
+from apps.engine.model import Origin, gpu_indexes
 from apps.jobs import backend as backends
 from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
 from apps.jobs.progress import token_for
@@ -51,6 +52,7 @@ class Live(NamedTuple):
     pending_since: datetime | None
     message: str
     job_reason: str
+    origin: str
 
 
 def run() -> None:
@@ -74,12 +76,34 @@ def run() -> None:
 
 
 def sync_once(holder: Holder, backend: Backend) -> None:
-    live = _live_launches()
+    every = _live_launches()
+    live = [launch for launch in every if launch.origin != Origin.STEERED]
+    if steerer := backends.get_steerer():
+        _steer(holder, steerer, [launch for launch in every if launch.origin == Origin.STEERED])
     for job_id, error in _culprits(partial(_advance, holder, backend), live):
         if not set_aside(job_id, error, holder, "sync loop"):
             outages.warn(f"Could not sync job {job_id}; the others go on", error)
     backend.sweep([launch.ref for launch in live], fence=holder.renew)
     node_checks.conclude(holder, backend)
+
+
+def _steer(holder: Holder, steerer: Steerer, live: list[Live]) -> None:
+    try:
+        statuses = steering.steer(holder, steerer, {launch.ref.id for launch in live})
+        _note_stops_sent(holder, [launch for launch in live if launch.state == LaunchState.STOPPING])
+        known = [launch for launch in live if launch.ref.id in statuses]
+        if messages := slow_starts.changed(_waits(live, statuses), statuses, timezone.now()):
+            with holder.transaction():
+                _lock_jobs_of(list(messages))
+                slow_starts.record(messages, timezone.now())
+        if news := _news(known, statuses):
+            with holder.transaction():
+                _record(news)
+        steering.explain(steerer)
+    except (
+        BackendUnavailable
+    ) as trouble:  # The jobs that we launch go on, as when steering's rights are missing.
+        outages.warn("Steering is put off", trouble)
 
 
 def _culprits(advance: Callable[[list[Live]], None], live: list[Live]) -> Iterator[tuple[int, Exception]]:
@@ -136,13 +160,19 @@ def _waits(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> list[slow_
 
 def _live_launches() -> list[Live]:
     ref = ("id", "attempt__job_id", "attempt__number", "rank", "node__name")
-    launches = Launch.objects.filter(gone_at=None).annotate(job_reason=F("attempt__job__reason"))
+    launches = Launch.objects.filter(gone_at=None).annotate(
+        job_reason=F("attempt__job__reason"), origin=F("attempt__job__origin")
+    )
     rows = launches.values_list(*ref, *Live._fields[1:])
     return [Live(LaunchRef(*row[:5]), *row[5:]) for row in rows]
 
 
 def _send_stops(holder: Holder, backend: Backend, stopping: list[Live]) -> None:
     backend.stop([StopRequest(launch.ref, launch.grace_s or 0) for launch in stopping])
+    _note_stops_sent(holder, stopping)
+
+
+def _note_stops_sent(holder: Holder, stopping: list[Live]) -> None:
     if first_time := [launch.ref.id for launch in stopping if launch.stop_sent_at is None]:
         with holder.transaction():
             _lock_jobs_of(first_time)
@@ -219,7 +249,10 @@ def _news(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> dict[Launch
         is_pending = launch.state == LaunchState.PENDING
         status = statuses.get(launch.ref.id, None if is_pending else VANISHED)
         if status and (
-            status.misplaced or status.phase is Phase.GONE or (is_pending and status.phase is Phase.RUNNING)
+            status.misplaced
+            or status.stop_refusal
+            or status.phase is Phase.GONE
+            or (is_pending and status.phase is Phase.RUNNING)
         ):
             news[status].append(launch.ref.id)
     return news
@@ -230,6 +263,8 @@ def _record(news: dict[LaunchStatus, list[int]]) -> None:
     for status, launch_ids in news.items():
         launches = Launch.objects.filter(id__in=launch_ids, gone_at=None)
         if status.misplaced and launches.filter(misplaced="").update(misplaced=status.misplaced):
+            wakeups.wake(LoopName.RECOVER)
+        if status.stop_refusal and launches.exclude(cause="").update(stop_refusal=status.stop_refusal):
             wakeups.wake(LoopName.RECOVER)
         if status.phase is Phase.RUNNING:
             launches.filter(state=LaunchState.PENDING).update(state=LaunchState.RUNNING, message="")

@@ -1,0 +1,54 @@
+"""What the console asks of a cluster whose own jobs it steers.
+
+A steered job's launch is a rank's right to a node. Starting it pins what already exists and lets it go,
+and stopping it asks the job's owner to take it back. It outlasts a pod: a replacement gets the same node.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from apps.backends.base import Fence, LaunchRef, LaunchStatus
+from apps.engine.model import Cause
+
+
+@dataclass(frozen=True, slots=True)
+class SteeredLaunch:
+    ref: LaunchRef
+    has_run: bool
+    """It has been reported as running."""
+    created_s: float
+    stop_cause: Cause | None
+    """Set once it is to stop. With `Cause.ENDED` nothing is done to the job: it is only watched."""
+    is_released: bool
+    """We gave up waiting for it to stop. It is still watched, but nothing is pinned to it."""
+    is_node_out: bool
+    """Its node is failed, so nothing more may be pinned there."""
+
+
+@dataclass(frozen=True, slots=True)
+class SteeredJob:
+    uid: str
+    kind: str
+    external_name: str
+    stop_cause: Cause | None
+    """Set while the whole attempt is to stop. Otherwise only launches with a cause of their own are."""
+    launches: tuple[SteeredLaunch, ...]
+    """All that have not gone, in rank order."""
+
+
+class Steerer(Protocol):
+    def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
+        """Take the next steps to make the cluster match `jobs`, and return the launches' statuses by id.
+
+        `jobs` are all the steered jobs that have launches, so it also undoes whatever it began for any
+        other, such as a suspension. It is called about once a second. The process may die between any two
+        writes, so what it needs to go on must be on the cluster. It calls `fence` before it writes.
+
+        A launch that is left out is unchanged. One is gone only when nothing of it is on its node and
+        nothing more will be pinned there: it was stopped; its job has ended, been suspended, shrunk or been
+        let go; or no pod has come for it in a bounded time. Exit codes are not ours to judge, so it has none.
+        """
+
+    def explain(self, reasons: Mapping[str, str]) -> None:
+        """Tell each job's owner on the cluster, by uid, why it waits. Empty means that it no longer does."""

@@ -1,0 +1,149 @@
+"""Keeps a row for each job that has opted in to steering, so that the decider can treat it as any other."""
+
+from collections.abc import Mapping
+from functools import cache
+from hashlib import blake2b
+from typing import Any
+
+from django.db.models import F, Max
+from django.utils import timezone
+
+from apps.accounts.models import Team
+from apps.audit.models import Event
+from apps.audit.services import event, record
+from apps.clusters.steering import Steering
+from apps.clusters.view import ClusterView, Ending
+from apps.control.reconciler.observed_jobs import (
+    cluster_time,
+    digest,
+    identity,
+    rows_of,
+    storable_text,
+    teams_named,
+)
+from apps.engine.model import Origin, Outcome, Recovery
+from apps.engine.others import OtherJob
+from apps.jobs.models import Attempt, Claim, Job, JobState, NodeList
+
+ACTOR = "sync loop"
+REMOVED = Ending(Outcome.CANCELLED, why="it was removed from the cluster")
+SHAPE = ("nodes", "slice_nodes", "gpus", "shares_node")
+TERMS = (
+    *("waits_on", "only_nodes_id", "wanted_ranks", "can_stop", "recovery", "movable", "preemptible"),
+    *("priority", "grace_s", "time_limit_s"),
+)
+
+
+def record_steered(view: ClusterView) -> bool:
+    """Bring the steered jobs' rows in line with the view. Returns whether the decider has news."""
+    steered = Job.objects.unfinished().filter(origin=Origin.STEERED).order_by()
+    columns = ("id", "external_id", "seen_digest", "state", "outcome", "team_id", *SHAPE, *TERMS)
+    rows = {row.external_id: row for row in steered.values_list(*columns, named=True)}
+    listed = {job.uid: job for job in view.jobs} if rows or view.steering else {}
+    asking = [listed[uid] for uid in view.steering if uid in listed]
+    teams = teams_named({job.about.team for job in asking})
+    node_list = cache(_node_list)
+
+    new, changed = [], False
+    for job in asking:
+        steering, row = view.steering[job.uid], rows.get(job.uid)
+        values = _terms(steering, teams.get(job.about.team), row) | _shape(steering, row)
+        values["only_nodes_id"] = None if steering.only_nodes is None else node_list(steering.only_nodes)
+        if row is None:
+            new.append((job, values | identity(job, teams)))
+        elif not row.outcome:
+            changed |= _update(row, job, values, teams)
+    _admit(new)
+    for uid in rows.keys() - view.steering.keys():
+        changed |= _let_go(rows[uid]) if uid in listed else _end(rows[uid], view.endings.get(uid, REMOVED))
+    if changed:
+        NodeList.objects.exclude(digest__in=steered.exclude(only_nodes=None).values("only_nodes")).delete()
+    return changed or bool(new)
+
+
+def _terms(steering: Steering, team: Team | None, row: Any) -> dict[str, Any]:
+    limit = team.priority_limit if team else None
+    return {
+        "waits_on": storable_text(steering.waits_on),
+        "wanted_ranks": sorted(steering.wanted_ranks) if row and row.state == JobState.RUNNING else [],
+        "can_stop": steering.can_stop,
+        "recovery": (Recovery.REPLACE if steering.replaces_ranks else Recovery.RESTART).value,
+        "movable": steering.movable and steering.can_stop,
+        "preemptible": steering.preemptible and steering.can_stop,
+        "priority": steering.priority if limit is None else min(steering.priority, max(limit, 0)),
+        "grace_s": steering.grace_s,
+        "time_limit_s": steering.time_limit_s,
+    }
+
+
+def _shape(steering: Steering, row: Any) -> dict[str, Any]:
+    """Return the job's new size, unless the nodes that it holds would no longer make sense."""
+    if row and row.state != JobState.QUEUED:
+        is_alike = (steering.slice_nodes, steering.shares_node) == (row.slice_nodes, row.shares_node)
+        if not is_alike or steering.nodes == row.nodes or row.state != JobState.RUNNING:
+            return {}
+        if Claim.objects.filter(job=row.id).aggregate(last=Max("rank", default=0))["last"] >= steering.nodes:
+            return {}
+    return {name: getattr(steering, name) for name in SHAPE}
+
+
+def _update(row: Any, job: OtherJob, values: dict[str, Any], teams: Mapping[str, Team]) -> bool:
+    edits = {name: value for name, value in values.items() if value != getattr(row, name)}
+    seen = identity(job, teams) if digest(job) != row.seen_digest else {}
+    if edits or seen:
+        # If the decider has moved it on since it was read, the next survey tries again.
+        unmoved = Job.objects.filter(id=row.id, state=row.state)
+        unmoved.update(**edits, **seen, version=F("version") + bool(edits))
+    return bool(edits)
+
+
+def _admit(new: list[tuple[OtherJob, dict[str, Any]]]) -> None:
+    """Queue these jobs. One that we only observed until now, or took to have ended, keeps its row."""
+    now, ids = timezone.now(), []
+    known = dict(rows_of([job.uid for job, _ in new]).values_list("external_id", "id"))
+    afresh: dict[str, Any] = {"origin": Origin.STEERED, "state": JobState.QUEUED, "finished_at": None}
+    afresh |= dict.fromkeys(["reason", "outcome", "ends_because"], "")
+    made = []
+    for job, values in new:
+        if job_id := known.get(job.uid):
+            Attempt.objects.filter(job=job_id, ended_at=None).update(ended_at=now)
+            Job.objects.filter(id=job_id).update(**values, **afresh, version=F("version") + 1)
+            ids.append(job_id)
+        else:
+            made.append(
+                Job(**values, **afresh, submitted_at=cluster_time(job.about.submitted_s or job.since_s, now))
+            )
+    ids += [job.id for job in Job.objects.bulk_create(made)]
+    Event.objects.bulk_create(
+        event(ACTOR, "submitted", "job", job_id, "it opted in to steering") for job_id in ids
+    )
+
+
+def _let_go(row: Any) -> bool:
+    """Only observe a job that no longer asks to be steered, once its launches have gone."""
+    queued = Job.objects.filter(id=row.id, state=JobState.QUEUED)
+    if queued.update(
+        origin=Origin.OBSERVED, seen_digest="", only_nodes=None, waits_on="", version=F("version") + 1
+    ):
+        record(ACTOR, "let_go", "job", row.id, "the cluster's own scheduler places it now")
+        return True
+    return bool(
+        Job.objects.filter(id=row.id, waits_on="").update(
+            waits_on="it is no longer steered", version=F("version") + 1
+        )
+    )
+
+
+def _end(row: Any, ending: Ending) -> bool:
+    ended = Job.objects.filter(id=row.id, outcome="")
+    return not row.outcome and bool(
+        ended.update(outcome=ending.outcome, ends_because=storable_text(ending.why), version=F("version") + 1)
+    )
+
+
+def _node_list(names: frozenset[str]) -> str:
+    listed = sorted(names)
+    key = blake2b("\n".join(listed).encode(), digest_size=16).hexdigest()
+    if not NodeList.objects.filter(digest=key).exists():
+        NodeList.objects.create(digest=key, names=listed)
+    return key

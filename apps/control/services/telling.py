@@ -1,0 +1,35 @@
+"""Words why each steered job waits, for the sync loop to pass on to its owner on the cluster."""
+
+from django.db.models import F
+
+from apps.control.decider.loading import load
+from apps.engine.model import Origin
+from apps.engine.queue import firsts_waiting
+from apps.engine.reasons import why_not_started, why_waiting
+from apps.jobs.models import Job, JobState
+
+EXPLAINED = 200
+FAR_BACK = f"more than {EXPLAINED} jobs are ahead of it in the queue"
+
+
+def run() -> None:
+    steered = Job.objects.unfinished().filter(
+        origin=Origin.STEERED, state__in=[JobState.QUEUED, JobState.STARTING]
+    )
+    if not (
+        rows := {row.id: row for row in steered.order_by().values_list("id", "state", "reason", named=True)}
+    ):
+        return
+    state = load(queue_front=EXPLAINED).state
+    firsts = firsts_waiting(state)
+    reasons = {job.id: why_waiting(state, job, firsts) for job in state.queue[:EXPLAINED] if job.id in rows}
+    reasons |= {job.id: why_not_started(job) for job in state.expecting if job.id in rows and not job.running}
+    queued = steered.filter(state=JobState.QUEUED)
+    queued.exclude(waits_on="").exclude(reason=F("waits_on")).update(reason=F("waits_on"))
+    if len(state.queue) >= EXPLAINED:
+        queued.filter(waits_on="").exclude(id__in=list(reasons)).exclude(reason=FAR_BACK).update(
+            reason=FAR_BACK
+        )
+    for job_id, reason in reasons.items():
+        if reason != rows[job_id].reason:
+            steered.filter(id=job_id, state=rows[job_id].state).update(reason=reason)

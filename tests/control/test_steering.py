@@ -1,0 +1,189 @@
+"""Steered jobs through the real loops, with a scripted cluster. tests/clusters has the real ones."""
+
+from dataclasses import replace
+
+import pytest
+
+from apps.accounts.models import Team
+from apps.backends.base import LaunchStatus, Phase
+from apps.clusters.steering import Steering
+from apps.clusters.view import ClusterView, Ending, NodeView
+from apps.control.models import Plan
+from apps.control.reconciler.observing import record_view
+from apps.control.services import draining, telling
+from apps.engine.model import Outcome
+from apps.engine.others import About, OtherJob
+from apps.jobs.models import Claim, Job
+from tests.cluster import ACTOR, LiveJob, names
+
+
+class Site:
+    """Two racks. A rank runs once it is pinned, and goes when it is stopped or is put in `gone`."""
+
+    def __init__(self, cluster):
+        self.cluster, self.steerer = cluster, self
+        self.nodes = tuple(NodeView(name, rack.upper(), 4) for rack in "ab" for name in names(rack, 1, 18))
+        self.jobs, self.steering, self.endings = {}, {}, {}
+        self.gone, self.refusing, self.stopped, self.told = set(), set(), [], {}
+
+    def survey(self):
+        return ClusterView(
+            self.nodes, tuple(self.jobs.values()), endings=self.endings, steering=self.steering
+        )
+
+    def cordon(self, reasons):
+        pass
+
+    def steer(self, jobs, fence):
+        statuses = {}
+        for job in jobs:
+            for launch in job.launches:
+                status = LaunchStatus(Phase.RUNNING)
+                if launch.stop_cause and job.uid in self.refusing:
+                    status = LaunchStatus(Phase.RUNNING, stop_refusal="its disruption budget allows none")
+                elif (
+                    launch.stop_cause
+                    or job.uid not in self.steering
+                    or (job.uid, launch.ref.rank) in self.gone
+                ):
+                    status = LaunchStatus(Phase.GONE, signalled=bool(launch.stop_cause))
+                    self.stopped += [(job.uid, launch.stop_cause)] if launch.stop_cause else []
+                statuses[launch.ref.id] = status
+        return statuses
+
+    def explain(self, reasons):
+        self.told |= reasons
+
+    def settle(self):
+        for _ in range(2):
+            record_view(self.survey())
+            self.cluster.settle()
+
+    def send(self, name, nodes, slice_nodes=None, **terms):
+        self.jobs[name] = OtherJob(
+            f"ml/{name}", "ml", nodes, 4 * nodes, about=About(uid=name, kind="Job", team="ml")
+        )
+        self.steering[name] = Steering(nodes=nodes, slice_nodes=slice_nodes or nodes, gpus=4 * nodes, **terms)
+        self.settle()
+        return LiveJob(self.cluster, Job.objects.get(external_id=name))
+
+    def edit(self, name, **terms):
+        self.steering[name] = replace(self.steering[name], **terms)
+        self.settle()
+
+    def end(self, name, outcome=None):
+        del self.jobs[name], self.steering[name]
+        self.endings |= {name: Ending(outcome)} if outcome else {}
+        self.settle()
+
+
+@pytest.fixture
+def site(cluster, settings, monkeypatch):
+    settings.BACKEND, settings.MANAGES = "kubernetes", True
+    site = Site(cluster)
+    monkeypatch.setattr("apps.jobs.backend.get_cluster", lambda: site)
+    site.settle()
+    return site
+
+
+def only(rack):
+    return frozenset(names(rack, 1, 18))
+
+
+@pytest.mark.parametrize(("outcome", "state"), [(Outcome.FAILED, "failed"), (None, "cancelled")])
+def test_it_runs_in_whole_slices_and_ends_as_its_cluster_says(site, outcome, state):
+    job = site.send("train", 32, 16)
+    assert (job.origin, job.state, job.racks) == ("steered", "running", "A" * 16 + "B" * 16)
+    site.end("train", outcome)
+    assert (job.state, Claim.objects.exists()) == (state, False)
+
+
+def test_a_gang_that_is_not_complete_holds_nothing_and_blocks_nobody(site):
+    job = site.send("half", 32, 16, waits_on="only 5 of its 32 pods exist")
+    assert site.send("small", 4).state == "running"
+    telling.run()
+    site.settle()
+    assert (job.on, job.waiting.reason, site.told["half"]) == ([], *["only 5 of its 32 pods exist"] * 2)
+
+
+def test_its_owner_is_told_why_it_waits_and_its_selectors_hold(site):
+    site.send("first", 16, only_nodes=only("b"))
+    site.send("second", 16, only_nodes=only("b"))
+    telling.run()
+    site.settle()
+    assert site.told == {"second": "it needs 16 nodes, and 2 nodes are idle"}
+
+
+def test_a_fault_puts_one_rank_on_a_spare_but_never_stops_a_kind_with_no_safe_stop(site, cluster):
+    job, bare = site.send("train", 16), site.send("bare", 16, can_stop=False, movable=True)
+    cluster.fail("a3", "b3")
+    assert (job.attempt, job.on) == (2, ["a1", "a2", "a17", *names("a", 4, 16)])
+    assert (bare.attempt, bare.state, bare.movable, {uid for uid, _ in site.stopped}) == (
+        1,
+        "running",
+        False,
+        {"train"},
+    )
+
+
+def test_neither_its_time_limit_nor_a_confirmed_drain_stops_it(site, cluster):
+    job = site.send("train", 2, time_limit_s=10)
+    draining.drain(cluster.equipment("a1"), ACTOR, confirm=[job.id])
+    cluster.wait(20)
+    assert (job.state, site.stopped) == ("running", [])
+
+
+def two_eights(site):
+    eights = [site.send(rack, 8, movable=True, only_nodes=only(rack)) for rack in "ab"]
+    for rack in "ab":
+        site.edit(rack, only_nodes=None)
+    return eights
+
+
+def test_a_movable_job_is_moved_to_open_a_rack(site):
+    eights = two_eights(site)
+    assert (site.send("big", 16).state, sorted(job.moves for job in eights)) == ("running", [0, 1])
+
+
+def test_a_refused_stop_aborts_the_plan_and_the_job_runs_on(site):
+    eights, site.refusing = two_eights(site), {"a", "b"}
+    big = site.send("big", 16)
+    site.settle()
+    assert (big.state, big.on) == ("queued", [])
+    assert [(job.state, job.attempt, job.moves) for job in eights] == [("running", 1, 0)] * 2
+    assert {plan.reason.partition(" could")[2] for plan in Plan.objects.all()} == {
+        " not be stopped: its disruption budget allows none"
+    }
+
+
+def test_scaling_leaks_no_claim(site):
+    job = site.send("pool", 4, 2, replaces_ranks=True)
+    site.edit("pool", nodes=6, gpus=24, wanted_ranks=frozenset({4, 5}))
+    assert (len(job.on), job.attempt) == (6, 1)
+    site.gone = {("pool", rank) for rank in range(2, 6)}
+    site.edit("pool", nodes=2, gpus=8, wanted_ranks=frozenset())
+    assert (job.on, job.nodes, job.gpus) == (["a1", "a2"], 2, 8)
+
+
+def test_a_job_that_its_owner_suspends_frees_its_nodes_until_it_is_back(site):
+    job = site.send("train", 2)
+    site.gone = {("train", 0), ("train", 1)}
+    site.edit("train", waits_on="it is suspended")
+    assert (job.state, job.on) == ("queued", [])
+    site.gone = set()
+    site.edit("train", waits_on="")
+    assert (job.state, job.attempt) == ("running", 2)
+
+
+def test_a_job_that_is_let_go_is_observed_from_then_on(site):
+    job = site.send("train", 2)
+    del site.steering["train"]
+    site.jobs["train"] = replace(site.jobs["train"], seats=(("b1", 4), ("b2", 4)))
+    site.settle()
+    assert (job.origin, job.state, Claim.objects.exists(), site.stopped) == ("observed", "running", False, [])
+
+
+def test_a_team_keeps_its_limits(site):
+    Team.objects.create(name="ml", quota_gpus=8, priority_limit=5)
+    job = site.send("train", 4, priority=100)
+    assert (job.state, job.priority) == ("queued", 5)
