@@ -75,14 +75,25 @@ class Lab:
         self.call("POST", f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "default"}})
 
     def grant(self, mode):
-        """Apply the RBAC that we ship for the mode, and return a kubeconfig for the console's account."""
+        """Apply the RBAC that we ship to observe, manage or steer, and return the console's kubeconfig."""
         self.kubectl("apply", "-f", RBAC / "observe.yaml")
-        if mode == "manage":
+        if mode == "steer":
+            self.kubectl("apply", "-f", RBAC / "steer.yaml")
+        if mode != "observe":
             self.kubectl("apply", "-f", RBAC / "manage.yaml")
             self.kubectl("apply", "-n", NAMESPACE, "-f", RBAC / "jobs.yaml")
         account = "/api/v1/namespaces/rackconsole/serviceaccounts/rackconsole"
         self.console_token = self.call("POST", f"{account}/token", {"spec": {}})["status"]["token"]
         return self._kubeconfig("console", self.console_token)
+
+    def steer_namespace(self, name):
+        """Apply the admission policy that we ship, label the namespace, and wait until pods get the gate."""
+        self.kubectl("apply", "-f", RBAC / "steer-policy.yaml")
+        self.kubectl("label", "--overwrite", "namespace", name, "rackconsole/steer=true")
+        container = {"name": "main", "image": "trainer", "resources": {"limits": {"nvidia.com/gpu": 4}}}
+        pod = {"metadata": {"name": "trial"}, "spec": {"containers": [container]}}
+        path = f"/api/v1/namespaces/{name}/pods?dryRun=All"
+        eventually(lambda: b"rackconsole/placement" in self.request("POST", path, pod).data)
 
     def _kubeconfig(self, user, token):
         path = self.folder / f"{user}.kubeconfig"
