@@ -6004,6 +6004,7 @@ paths:
           - racks
           - racks-over-time
           - teams
+          - users
           - waits
         required: true
       tags:
@@ -8368,6 +8369,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/NodeCheck'
+        observed_jobs:
+          type: array
+          items:
+            $ref: '#/components/schemas/ObservedHit'
       required:
       - action
       - cause
@@ -8380,6 +8385,7 @@ components:
       - jobs
       - node
       - notes
+      - observed_jobs
       - opened_at
       - opened_by
       - out_s
@@ -8886,12 +8892,30 @@ components:
           - skipped
           type: string
           x-spec-enum-id: 6615ac064374b3dd
+        observed_job:
+          type: integer
+          nullable: true
+          description: Its row, until pruned.
+        owner:
+          type: string
+          readOnly: true
+        team:
+          type: string
+          readOnly: true
+        command:
+          type: string
+          description: For advice, what requeues the job. Empty if it has since moved,
+            or its kind has none.
       required:
+      - command
       - cost_gpu_hours
       - from_racks
       - job
+      - observed_job
       - other_job
+      - owner
       - step
+      - team
       - to_racks
     NewHold:
       type: object
@@ -9155,6 +9179,51 @@ components:
       required:
       - text
       additionalProperties: false
+    ObservedHit:
+      type: object
+      properties:
+        job:
+          type: integer
+          nullable: true
+          description: Null once pruned.
+        external_name:
+          type: string
+        team:
+          type: string
+        owner:
+          type: string
+        nodes:
+          type: array
+          items:
+            type: string
+          description: The incident's nodes that it was on.
+        outcome:
+          enum:
+          - still_there
+          - not_stopped
+          - left
+          - queued
+          - restarted
+          - succeeded
+          - failed
+          - cancelled
+          - ended
+          - forgotten
+          type: string
+          x-spec-enum-id: 11603a6ad65b866c
+        left_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: When it was no longer on them.
+      required:
+      - external_name
+      - job
+      - left_at
+      - nodes
+      - outcome
+      - owner
+      - team
     OtherJob:
       type: object
       properties:
@@ -10295,7 +10364,7 @@ components:
           type: string
         gpu_type:
           type: string
-          description: If one was asked for. `teams` and `waits` are then empty.
+          description: If given, `teams`, `users` and `waits` are empty.
         since:
           type: string
           format: date-time
@@ -10323,6 +10392,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/TeamUsage'
+        users:
+          type: array
+          items:
+            $ref: '#/components/schemas/UserUsage'
         waits:
           type: array
           items:
@@ -10337,6 +10410,7 @@ components:
       - slice_sizes
       - teams
       - until
+      - users
       - waits
     Run:
       type: object
@@ -10779,6 +10853,10 @@ components:
           type: number
           format: double
           description: Part of working.
+        observed_gpu_hours:
+          type: number
+          format: double
+          description: Part of working. No restart or lost work is counted for it.
         usable_ratio:
           type: number
           format: double
@@ -10789,6 +10867,7 @@ components:
       - fragmentation
       - gpu_hours
       - lost_gpu_hours
+      - observed_gpu_hours
       - restart_gpu_hours
       - usable_ratio
     UsageStep:
@@ -10872,6 +10951,22 @@ components:
       required:
       - username
       additionalProperties: false
+    UserUsage:
+      type: object
+      properties:
+        user:
+          type: string
+          description: A name here or on the cluster. Empty if it is not known.
+        usage:
+          $ref: '#/components/schemas/Usage'
+        share:
+          type: number
+          format: double
+          description: Of all that the users had.
+      required:
+      - share
+      - usage
+      - user
     Waits:
       type: object
       properties:

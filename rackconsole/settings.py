@@ -24,6 +24,7 @@ ALIVE_FILE = environment.text("RACKCONSOLE_ALIVE_FILE")
 KEEP_HISTORY = environment.days("RACKCONSOLE_KEEP_HISTORY_DAYS", 365)
 KEEP_LOGS = environment.days("RACKCONSOLE_KEEP_LOGS_DAYS", 30)
 KEEP_JOBS = environment.days("RACKCONSOLE_KEEP_JOBS_DAYS", 0)
+KEEP_OBSERVED_JOBS = environment.days("RACKCONSOLE_KEEP_OBSERVED_JOBS_DAYS", 90)
 
 _console = environment.console_url()
 CONSOLE_URL = f"{_console.scheme}://{_console.netloc.lower()}"

@@ -30,6 +30,7 @@ from apps.health.models import (
     Incident,
     NodeCheck,
     Note,
+    ObservedFate,
     Outcome,
     Signal,
     Source,
@@ -125,6 +126,16 @@ class DowntimeSerializer(serializers.Serializer[Any]):
     down_s = serializers.FloatField(allow_null=True, help_text="So far, if it is still down.")
 
 
+class ObservedHitSerializer(serializers.Serializer[Any]):
+    job = serializers.IntegerField(source="attempt.job_id", allow_null=True, help_text="Null once pruned.")
+    external_name = serializers.CharField()
+    team = serializers.CharField()
+    owner = serializers.CharField()
+    nodes = texts(help_text="The incident's nodes that it was on.")
+    outcome = serializers.ChoiceField([fate.value for fate in ObservedFate], source="fate.value")
+    left_at = serializers.DateTimeField(allow_null=True, help_text="When it was no longer on them.")
+
+
 class NoteSerializer(serializers.ModelSerializer[Note]):
     class Meta:
         model = Note
@@ -148,6 +159,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
     jobs = numbers(help_text="Those that were on it.")
     evidence = SignalSerializer(many=True)
     downtime = DowntimeSerializer(many=True)
+    observed_jobs = ObservedHitSerializer(many=True)
     out_s = serializers.FloatField(help_text="How long it was out of service, or has been so far.")
     notes = NoteSerializer(many=True)
     checks = NodeCheckSerializer(many=True)
@@ -157,7 +169,7 @@ class IncidentSerializer(serializers.ModelSerializer[Incident]):
         fields = [
             *("id", "rack", "node", "cause", "action", "jobs"),
             *("opened_by", "opened_at", "ended_by", "ended_at", "evidence", "downtime"),
-            *("out_s", "ticket_url", "notes", "checks"),
+            *("out_s", "ticket_url", "notes", "checks", "observed_jobs"),
         ]
 
 
@@ -256,7 +268,7 @@ class SignalViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Signal]):
 
 class IncidentViewSet(viewsets.ReadOnlyModelViewSet[Incident]):
     queryset = Incident.objects.select_related("rack", "node").prefetch_related(
-        "evidence__node", "downtime__job", "notes", "checks"
+        "evidence__node", "downtime__job", "observed_jobs__attempt__job", "notes", "checks"
     )
     serializer_class = IncidentSerializer
     lookup_value_regex = ID_IN_PATH

@@ -44,6 +44,7 @@ class _Console:
     def collect(self) -> Iterator[Metric]:
         yield from _capacity()
         yield from _jobs()
+        yield from _observed_jobs()
         yield from _upkeep()
 
 
@@ -112,6 +113,23 @@ def _jobs() -> Iterator[Metric]:
     yield _gauges("jobs", "Unfinished jobs by state.", "state", counts)
     yield _gauge("queued_gpus", "GPUs that queued jobs ask for.", queue["gpus"])
     yield _gauge("oldest_queued_seconds", "The age of the oldest queued job.", _age_s(queue["since"], 0))
+
+
+def _observed_jobs() -> Iterator[Metric]:
+    jobs = Job.objects.observed().filter(finished_at=None).order_by()
+    counts = dict.fromkeys(map(str, [JobState.QUEUED, JobState.RUNNING]), 0)
+    counts |= dict(jobs.values_list("state").annotate(Count("id")))
+    yield _gauges("observed_jobs", "Unfinished observed jobs by state.", "state", counts)
+    queued = jobs.filter(state=JobState.QUEUED)
+    # An observed job has a reason only while it waits on a limit, a hold or the like.
+    queues = {
+        name: queue.aggregate(gpus=Sum("gpus", default=0), since=Min("submitted_at"))
+        for name, queue in [("nodes", queued.filter(reason="")), ("other", queued.exclude(reason=""))]
+    }
+    gpus = {name: queue["gpus"] for name, queue in queues.items()}
+    yield _gauges("observed_queued_gpus", "GPUs that queued observed jobs ask for.", "waits_for", gpus)
+    ages = {name: _age_s(queue["since"], 0) for name, queue in queues.items()}
+    yield _gauges("observed_oldest_queued_seconds", "The age of the oldest of those jobs.", "waits_for", ages)
 
 
 def _upkeep() -> Iterator[Metric]:

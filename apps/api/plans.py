@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
@@ -49,9 +49,14 @@ class PlanInput(Input):
 
 
 class MoveSerializer(serializers.ModelSerializer[Move]):
+    command = serializers.CharField(
+        help_text="For advice, what requeues the job. Empty if it has since moved, or its kind has none."
+    )
+
     class Meta:
         model = Move
         fields = ["job", "other_job", "from_racks", "to_racks", "cost_gpu_hours", "step"]
+        fields += ["observed_job", "owner", "team", "command"]
 
 
 class PlanSerializer(serializers.ModelSerializer[Plan]):
@@ -115,7 +120,9 @@ class TrackRecordSerializer(Output):
 
 
 class PlanViewSet(viewsets.ReadOnlyModelViewSet[Plan]):
-    queryset = Plan.objects.select_related("rack").prefetch_related("moves")
+    queryset = Plan.objects.select_related("rack").prefetch_related(
+        Prefetch("moves", plan_history.moves_with_jobs())
+    )
     serializer_class = PlanSerializer
     lookup_value_regex = ID_IN_PATH
     ordering_fields = ["started_at", "ended_at"]
@@ -137,7 +144,7 @@ class PlanViewSet(viewsets.ReadOnlyModelViewSet[Plan]):
     def create(self, request: Request) -> Response:
         """Stores a plan, which moves nothing until it is applied."""
         plan = plans.propose(user_of(request), **PlanInput.read(request.data))
-        return Response(PlanSerializer(plan).data, status.HTTP_201_CREATED)
+        return Response(PlanSerializer(self.get_queryset().get(id=plan.id)).data, status.HTTP_201_CREATED)
 
     @operation("Apply a plan", PlanSerializer)
     @action(detail=True, methods=["post"])

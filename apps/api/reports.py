@@ -32,6 +32,9 @@ class UsageSerializer(Output):
     gpu_hours = by_gpu_class("GpuHours", serializers.FloatField)(source="hours")
     restart_gpu_hours = serializers.FloatField(source="restart", help_text="Part of working.")
     lost_gpu_hours = serializers.FloatField(source="lost", help_text="Part of working.")
+    observed_gpu_hours = serializers.FloatField(
+        source="observed", help_text="Part of working. No restart or lost work is counted for it."
+    )
     usable_ratio = serializers.FloatField()
     fragmentation = serializers.FloatField()
 
@@ -55,6 +58,12 @@ class TeamUsageSerializer(Output):
     )
 
 
+class UserUsageSerializer(Output):
+    user = serializers.CharField(help_text="A name here or on the cluster. Empty if it is not known.")
+    usage = UsageSerializer()
+    share = serializers.FloatField(help_text="Of all that the users had.")
+
+
 class WaitsSerializer(Output):
     size = serializers.CharField()
     jobs = serializers.IntegerField()
@@ -65,7 +74,7 @@ class WaitsSerializer(Output):
 
 class ReportSerializer(Output):
     period = serializers.CharField(source="period.name")
-    gpu_type = serializers.CharField(help_text="If one was asked for. `teams` and `waits` are then empty.")
+    gpu_type = serializers.CharField(help_text="If given, `teams`, `users` and `waits` are empty.")
     since = serializers.DateTimeField()
     until = serializers.DateTimeField()
     slice_sizes = numbers(help_text="More than one only if the fleet's default changed.")
@@ -73,6 +82,7 @@ class ReportSerializer(Output):
     over_time = serializers.SerializerMethodField()
     racks = RackUsageSerializer(many=True, help_text="The most fragmented first.")
     teams = TeamUsageSerializer(many=True)
+    users = UserUsageSerializer(many=True)
     waits = WaitsSerializer(many=True)
 
     @extend_schema_field(UsageStepSerializer(many=True))

@@ -4,6 +4,8 @@ import json
 import shlex
 from enum import StrEnum
 
+from apps.engine.others import About
+
 SLURM = "Slurm"
 
 
@@ -44,6 +46,16 @@ def command_for(act: Act, kind: str, external_name: str) -> str:
     return _kubernetes(act, kind or "Pod", namespace or "default", name)
 
 
+def requeue_command(about: About) -> str:
+    """Return what has the cluster start this job again, or nothing if we know of no safe way."""
+    if not (about.can_requeue and about.kind):
+        return ""
+    # A pod that can be requeued has a controller to replace it. A DaemonSet would do so on the same node.
+    if about.kind in {"Pod", *_REPLICAS} - {"DaemonSet"}:
+        return command_for(Act.CANCEL, "Pod", about.external_name)
+    return command_for(Act.REQUEUE, about.kind, about.external_name)
+
+
 def _slurm(act: Act, job_id: str) -> str:
     match act:
         case Act.CANCEL:
@@ -82,6 +94,10 @@ def _kubernetes(act: Act, kind: str, namespace: str, name: str) -> str:
             return kubectl("logs", "-l", f"{_POD_LABELS[kind]}={name}", "--prefix", "--tail=-1")
         case Act.LOGS:
             return kubectl("describe", target)
+        case Act.REQUEUE if kind == "StatefulSet":
+            return kubectl("rollout", "restart", target)
+        case Act.REQUEUE if kind == "LeaderWorkerSet":  # A group is named for its leader, and goes with it.
+            return kubectl("delete", f"pod/{name}", "--cascade=foreground")
         case Act.REQUEUE if kind in _SUSPENDED_BY:
             stop, go = (
                 kubectl("patch", target, "--type=merge", "-p", _patch(_SUSPENDED_BY[kind], is_suspended))

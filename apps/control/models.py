@@ -11,6 +11,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.accounts.models import LARGEST_INTEGER
+from apps.clusters.commands import requeue_command
 from apps.engine import policy
 from apps.engine.model import Step
 from apps.fleet.models import Rack, choices
@@ -231,6 +232,9 @@ class Move(models.Model):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="moves")
     job = models.ForeignKey(Job, models.PROTECT, related_name="+", null=True, blank=True)
     other_job = models.TextField(blank=True, help_text="In place of `job`, the name of someone else's.")
+    observed_job = models.ForeignKey(
+        Job, models.SET_NULL, related_name="+", null=True, blank=True, help_text="Its row, until pruned."
+    )
     attempt = models.PositiveIntegerField()
     source = models.JSONField()
     destination = models.JSONField(help_text="Empty if the job returns to the queue.")
@@ -247,6 +251,30 @@ class Move(models.Model):
     @property
     def cost_gpu_hours(self) -> float:
         return self.cost_gpu_s / 3600
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the observed job that it is advice for no longer runs where it did."""
+        job = self.observed_job
+        if not job or not job.seen or job.finished_at:
+            return bool(self.other_job)
+        return not {seat["node"] for seat in self.source} <= {name for name, _ in job.seen["seats"]}
+
+    @property
+    def command(self) -> str:
+        """Return what requeues the observed job. Outdated advice has none, as it would stop other work."""
+        job = self.observed_job
+        return requeue_command(job.about) if job and not self.is_outdated else ""
+
+    @property
+    def owner(self) -> str:
+        job = self.job or self.observed_job
+        return job.owner_name if job else ""
+
+    @property
+    def team(self) -> str:
+        job = self.job or self.observed_job
+        return job.team.name if job and job.team else ""
 
     @property
     def is_begun(self) -> bool:

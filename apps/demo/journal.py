@@ -30,7 +30,7 @@ from apps.health import downtime
 from apps.health.models import Alarm, Downtime, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR as HEALTH
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
-from apps.reports.ledger import Ledger
+from apps.reports.ledger import Account, Ledger
 from apps.words import count
 
 EXIT_CODES = {Exit.OK: 0, Exit.ERROR: 1, Exit.STOPPED: 143}
@@ -210,12 +210,15 @@ class Journal:
         if start.attempt == 1:
             self.ledger.add_wait(row.nodes, row.submitted_at, now)
 
+    def account_of(self, job: engine.Job) -> Account:
+        return Account(job.team.name, self.jobs[job].owner_name)
+
     def _add_losses(self, job: engine.Job) -> None:
         attempt, launches = self.running[job]
         gpus: Counter[int] = Counter()
         for launch in launches:
             gpus[launch.rack_id] += launch.gpu_mask.bit_count()
-        self.ledger.add_losses(attempt, job.team.name, gpus, self.policy, since_s=0)
+        self.ledger.add_losses(attempt, self.account_of(job), gpus, self.policy, since_s=0)
 
     def _set_health(self, node: engine.Node, **fields: object) -> None:
         Node.objects.filter(id=node.id).update(health_since=self.now, **fields)

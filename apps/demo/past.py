@@ -67,7 +67,7 @@ class Past:
         last_day_s = FINE.start_of(self.until_s - DAY_S)
         recent_s = range(last_day_s, self.until_s, min(step_s, HOUR_S))
         for from_s, to_s in pairwise([*range(self.began_s, last_day_s, 3 * step_s), *recent_s, self.until_s]):
-            self._at(to_s, self.journal.ledger.add_state, self.state, from_s, to_s)
+            self._at(to_s, self.journal.ledger.add_state, self.state, self.journal.account_of, from_s, to_s)
 
     def _decide(self) -> None:
         for loop, step in STEPS.items():

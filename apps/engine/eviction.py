@@ -31,6 +31,12 @@ class Piece:
     ranks: range
     frees: list[Node]
     """Its nodes that could take other work."""
+    elsewhere: Sequence[Node] | None = None
+    """For a split slice, which is a piece in each of its racks, the nodes that it frees in the others."""
+
+    @property
+    def is_split(self) -> bool:
+        return self.elsewhere is not None
 
 
 def pieces_in(rack: Rack) -> list[Piece]:
@@ -56,6 +62,7 @@ def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
             len(piece.frees)
             for piece in pieces_in(rack)
             if len(piece.ranks) < moved_below_nodes
+            or piece.is_split
             or piece.jobs[0].preemptible
             or piece.jobs[0].passed_reservation
         )
@@ -80,12 +87,19 @@ def _shared_piece(node: Node) -> list[Piece]:
 def _slices_in(rack: Rack, job: Job) -> list[Piece]:
     if not _is_settled(job):
         return []
-    slices = [job.slice_of(first) for first in range(0, job.nodes, job.slice_nodes)]
-    return [
-        Piece(rack, (job,), ranks, [node for rank in ranks if (node := job.seats[rank].node).takes_work])
-        for ranks in slices
-        if job.seats[ranks[0]].node.rack is rack
-    ]
+    pieces = []
+    for ranks in map(job.slice_of, range(0, job.nodes, job.slice_nodes)):
+        nodes = [job.seats[rank].node for rank in ranks]
+        frees = [node for node in nodes if node.takes_work]
+        if job.is_observed and len(racks := {node.rack for node in nodes}) > 1:
+            if rack in racks:
+                here = [node for node in frees if node.rack is rack]
+                pieces.append(
+                    Piece(rack, (job,), ranks, here, [node for node in frees if node.rack is not rack])
+                )
+        elif nodes[0].rack is rack:
+            pieces.append(Piece(rack, (job,), ranks, frees))
+    return pieces
 
 
 def stop_cost_gpu_s(state: State, job: Job) -> float:

@@ -44,6 +44,8 @@ class About:
     """The cluster shows no uid, so this one is made of its name, which a later job may have too."""
     awaits_pods: bool = False
     """Its workload exists, and has no pods."""
+    gpu_type: str = ""
+    """The type that it asks for, if it names one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +108,9 @@ def as_jobs(
             )
             job.running, job.attempt, job.started_s = True, 1, other.since_s
         fills_its_nodes = all(seat == seat.node.whole for seat in job.seats.values())
-        is_in_racks = not is_split(job) and not any(node.rack.is_placeholder for node, _ in known)
+        is_in_racks = not any(node.rack.is_placeholder for node, _ in known)
+        if is_split(job):  # It can be gathered only if we see all of it, on one type of GPU.
+            is_in_racks &= size == other.nodes and len({rack.gpu_type for rack in job.racks}) == 1
         can_be_placed_again = other.about.can_requeue and not other.together
         job.movable = (
             for_advice and can_be_placed_again and (job.shares_node or fills_its_nodes) and is_in_racks

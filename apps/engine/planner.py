@@ -2,7 +2,8 @@
 
 This is bin packing, so it is searched and not solved. One round places the wanted slices, then whatever
 they displaced, largest first. A piece that fits nowhere displaces smaller ones in turn. Later rounds shake
-the costs and shun the sizes that proved hard to place, and the cheapest round wins.
+the costs and shun the sizes that proved hard to place, and the cheapest round wins. A split slice
+leaves all its racks at once, and lands in one.
 """
 
 from __future__ import annotations
@@ -76,6 +77,11 @@ class Planner:
             for piece in pieces_in(rack):
                 if len(frees := self._counted(rack, piece.frees)) < len(piece.frees):
                     piece = replace(piece, frees=frees)
+                if piece.elsewhere:
+                    counted = [
+                        it for it in piece.elsewhere if it.rack in self.room and self._counted(it.rack, [it])
+                    ]
+                    piece = replace(piece, elsewhere=counted)
                 cost_gpu_s, must_land = 0.0, False
                 for job in piece.jobs:
                     if job not in self._terms:
@@ -109,21 +115,29 @@ class Planner:
     def _free_in(self, rack: Rack) -> list[Node]:
         return self._counted(rack, rack.idle + rack.vacating)
 
-    def _search(self, slice_nodes: int, slices: int, emptied: Rack | None, rounds: int) -> Plan | None:
+    def _search(
+        self, slice_nodes: int, slices: int, emptied: Rack | None, rounds: int, *, gathers: bool = True
+    ) -> Plan | None:
         random = Random(0)
         shunned: defaultdict[int, float] = defaultdict(lambda: 1.0)
-        best, best_cost = None, inf
+        best, best_cost, has_gathered = None, inf, False
         for number in range(rounds):
-            packing = _Packing(self, shunned, random if number else None)
-            if not packing.open(slice_nodes, slices, emptied):
+            packing = _Packing(self, shunned, random if number else None, gathers=gathers)
+            is_open = packing.open(slice_nodes, slices, emptied)
+            unplaced_size = packing.land_the_displaced() if is_open else 0
+            has_gathered |= bool(packing.gathered)
+            if not is_open:
                 if not number:
-                    return None
-            elif unplaced_size := packing.land_the_displaced():
+                    break
+            elif unplaced_size:
                 shunned[unplaced_size] *= 2
             elif (cost := sum(self._cost(job) + self.penalty_gpu_s for job in packing.jobs())) < best_cost:
                 best, best_cost = packing, cost
                 if not cost:
                     break
+        if not best and has_gathered and not emptied:
+            # A split slice is tempting to move and hard to land, and must not hide a plan that leaves it be.
+            return self._search(slice_nodes, slices, emptied, rounds, gathers=False)
         return self._seat(best, slice_nodes) if best else None
 
     def _cost(self, job: Job) -> float:
@@ -137,6 +151,9 @@ class Planner:
         def take(rack: Rack, count: int) -> list[Node]:
             if rack not in pools:
                 freed = [node for piece in packing.displaced if piece.rack is rack for node in piece.frees]
+                freed += [
+                    it for piece in packing.displaced for it in piece.elsewhere or () if it.rack is rack
+                ]
                 pools[rack] = self._free_in(rack) + freed
             taken, pools[rack] = pools[rack][:count], pools[rack][count:]
             return taken
@@ -159,10 +176,14 @@ class Planner:
 class _Packing:
     """One round of the search, in counts of nodes."""
 
-    def __init__(self, planner: Planner, shunned: dict[int, float], random: Random | None) -> None:
+    def __init__(
+        self, planner: Planner, shunned: dict[int, float], random: Random | None, *, gathers: bool
+    ) -> None:
         self.planner = planner
         self.shunned = shunned
         self.random = random
+        self.gathers = gathers
+        self.gathered: set[tuple[tuple[Job, ...], range]] = set()
         self.room = dict(planner.room)
         self.opened: list[Rack] = []
         self.displaced: dict[Piece, Rack | None] = {}
@@ -254,18 +275,19 @@ class _Packing:
         covers = self._covers[rack]
         if size not in covers:
             wanted = size - self.room[rack]
-            offers = [
-                offer
-                for offer in self.planner.offers(rack)
-                if offer.piece not in self.displaced
-                and not (offer.must_land and len(offer.piece.ranks) >= size)
-            ]
+            offers = [offer for offer in self.planner.offers(rack) if self._may_displace(offer, size)]
             if sum(len(offer.piece.frees) for offer in offers) < wanted:
                 covers[size] = (inf, ())
             else:
                 weighed = [(offer, len(offer.piece.frees), self._weigh(offer)) for offer in offers]
                 covers[size] = cheapest_cover(weighed, wanted)
         return covers[size]
+
+    def _may_displace(self, offer: Offer, size: int) -> bool:
+        piece = offer.piece
+        if piece.is_split:  # Even a large one may help: it frees nodes in several racks, and lands in one.
+            return self.gathers and (piece.jobs, piece.ranks) not in self.gathered
+        return piece not in self.displaced and not (offer.must_land and len(piece.ranks) >= size)
 
     def _weigh(self, offer: Offer) -> float:
         # A job restarts once however many of its slices move.
@@ -278,6 +300,10 @@ class _Packing:
         piece = offer.piece
         self.displaced[piece] = None
         self.room[piece.rack] += len(piece.frees)
+        if piece.is_split:
+            self.gathered.add((piece.jobs, piece.ranks))
+        for node in piece.elsewhere or ():
+            self.room[node.rack] += 1
         self._stopped.update(piece.jobs)
         for job in piece.jobs:
             for node, _ in job.seats.values():

@@ -20,7 +20,7 @@ def begin(incident: Incident, fault_at: datetime, job_ids: list[int], retried: l
         return
     left = {attempt.job_id: attempt for attempt in retried if attempt.job_id not in job_ids}
     running = {attempt.job_id: attempt for attempt in Attempt.objects.filter(job__in=job_ids, ended_at=None)}
-    for job_id in incident.jobs:
+    for job_id in sorted({*job_ids, *left}):
         downtime = Downtime(incident=incident, job_id=job_id, hit_at=fault_at, stopped=True)
         if attempt := left.get(job_id) or running.get(job_id):
             # A rank usually dies before its alert comes. No job is down before it has started.

@@ -13,8 +13,8 @@ from apps.audit.services import record, record_each
 from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Gpu, Node, Rack
-from apps.health import downtime, refunds, selectors
-from apps.health.models import RACK_ALARMS, Alarm, Incident, Outcome, Signal, Source
+from apps.health import downtime, observed_hits, refunds, selectors
+from apps.health.models import RACK_ALARMS, Alarm, Incident, ObservedHit, Outcome, Signal, Source
 from apps.health.rules import ACTOR
 from apps.jobs.models import Claim, Launch
 from apps.words import count
@@ -50,7 +50,7 @@ def take_out_nodes(evidence: Mapping[Node, Sequence[Signal]]) -> None:
 
 
 def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, str]) -> None:
-    """Open the nodes' incidents: one by one where a job is hit or is owed a retry, the rest together."""
+    """Open the nodes' incidents: one by one where our job is hit or owed a retry, the rest together."""
     ids = [node.id for node in evidence]
     first_fault_at = _fault_at(signal for signals in evidence.values() for signal in signals)
     gpus = dict(bulk.read(Gpu.objects.filter(node__in=ids).order_by().values_list("id", "node")))
@@ -60,17 +60,26 @@ def _open_each(evidence: Mapping[Node, Sequence[Signal]], causes: Mapping[int, s
         *owed.values_list("node", flat=True),
         *Incident.objects.filter(ended_at=None, node__in=ids).values_list("node", flat=True),
     }
+    hits = observed_hits.find({node: _fault_at(signals) for node, signals in evidence.items()})
     opened = {
-        node: _open(node, ACTOR, causes[node.id], evidence[node]) for node in evidence if node.id in involved
+        node: _open(node, ACTOR, causes[node.id], evidence[node], hits[node])
+        for node in evidence
+        if node.id in involved
     }
     plain = {
         node: Incident(
-            rack=node.rack, node=node, cause=causes[node.id], action=f"took node {node} out", opened_by=ACTOR
+            rack=node.rack,
+            node=node,
+            cause=causes[node.id],
+            action=f"took node {node} out",
+            jobs=observed_hits.job_ids(hits[node]),
+            opened_by=ACTOR,
         )
         for node in evidence
         if node.id not in involved
     }
     Incident.objects.bulk_create(plain.values())
+    observed_hits.save({incident: hits[node] for node, incident in plain.items()})
     whys = {str(incident.id): f"node {node}: {incident.cause}" for node, incident in plain.items()}
     record_each(ACTOR, "opened", "incident", whys)
     for node, incident in (opened | plain).items():
@@ -152,20 +161,29 @@ def clear_waiting(target: Node | Rack) -> None:
         refresh(target.nodes.values_list("id", flat=True))
 
 
-def _open(target: Node | Rack, actor: Actor, why: str, evidence: Sequence[Signal] = ()) -> Incident:
+def _open(
+    target: Node | Rack,
+    actor: Actor,
+    why: str,
+    evidence: Sequence[Signal] = (),
+    hits: list[ObservedHit] | None = None,
+) -> Incident:
     if incident := open_on(target).first():
         return incident
     fault_at = _fault_at(evidence)
     jobs, retried = selectors.jobs_on(target), refunds.refund_retries(target, fault_at)
+    if hits is None:
+        hits = observed_hits.find({target: fault_at})[target]
     recovery = f", and handed {count(len(jobs), 'job')} to recovery" if jobs else ""
     incident = Incident.objects.create(
         rack=target.rack if isinstance(target, Node) else target,
         node=target if isinstance(target, Node) else None,
         cause=why,
         action=f"took {target.kind} {target} out{recovery}",
-        jobs=sorted({*jobs, *(attempt.job_id for attempt in retried)}),
+        jobs=sorted({*jobs, *(attempt.job_id for attempt in retried), *observed_hits.job_ids(hits)}),
         opened_by=str(actor),
     )
+    observed_hits.save({incident: hits})
     downtime.begin(incident, fault_at, jobs, retried)
     record(actor, "opened", "incident", incident.id, f"{target.kind} {target}: {why}")
     return incident

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from django.core.validators import MaxValueValidator
@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.fleet.models import Node, Rack
-from apps.jobs.models import Job
+from apps.jobs.models import Attempt, Job
 
 LARGEST_XID = 9999
 LONGEST_NOTE = 10_000
@@ -214,6 +214,61 @@ class Downtime(models.Model):
         """How long it was down, or has been so far. None if it never stopped, or never came back."""
         is_measured = self.fate in (Fate.DOWN, Fate.RESUMED)
         return ((self.resumed_at or timezone.now()) - self.hit_at).total_seconds() if is_measured else None
+
+
+class ObservedFate(StrEnum):
+    """What the cluster has shown of an observed job since a fault. None of it is our doing."""
+
+    STILL_THERE = "still_there"
+    NOT_STOPPED = "not_stopped"
+    """It outlasted the incident on that hardware."""
+    LEFT = "left"
+    """The rest of it went on, without that hardware."""
+    QUEUED = "queued"
+    RESTARTED = "restarted"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    ENDED = "ended"
+    FORGOTTEN = "forgotten"
+
+
+class ObservedHit(models.Model):
+    """An observed job that was on an incident's hardware. Its names are text, so they outlive the job."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="observed_jobs")
+    attempt = models.ForeignKey(Attempt, models.SET_NULL, related_name="+", null=True, blank=True)
+    external_name = models.TextField()
+    team = models.TextField(blank=True)
+    owner = models.TextField(blank=True)
+    nodes = models.JSONField(help_text="The names of the incident's nodes that it was on.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.external_name
+
+    @property
+    def left_at(self) -> datetime | None:
+        """When it was no longer on that hardware, unless that was after the incident."""
+        if not (attempt := self.attempt):
+            return None
+        left_s = [attempt.left_nodes.get(name) for name in self.nodes]
+        at = datetime.fromtimestamp(max(left_s), UTC) if all(left_s) else attempt.ended_at
+        back_at = self.incident.ended_at
+        return None if at and back_at and at > back_at else at
+
+    @property
+    def fate(self) -> ObservedFate:
+        if not (attempt := self.attempt):
+            return ObservedFate.FORGOTTEN
+        back_at, job = self.incident.ended_at, attempt.job
+        if not self.left_at:
+            return ObservedFate.NOT_STOPPED if back_at else ObservedFate.STILL_THERE
+        if not attempt.ended_at or (back_at and attempt.ended_at > back_at):
+            return ObservedFate.LEFT
+        return ObservedFate.RESTARTED if job.attempt > attempt.number else ObservedFate(job.state)
 
 
 class Signal(models.Model):

@@ -9,9 +9,7 @@ from apps.clusters.servers import Server, in_words
 from apps.control.decider.loading import load
 from apps.control.models import Survey
 from apps.engine.capacity import is_split
-from apps.engine.others import hardware_of, slice_nodes_of
-from apps.engine.placement import is_blocked_by_racks
-from apps.engine.reasons import scattered
+from apps.engine.others_waiting import judge
 from apps.engine.state import State
 from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
@@ -67,16 +65,12 @@ def other_jobs(state: State | None = None) -> list[OtherJobReport]:
     if not (others := sorted(with_pods, key=lambda item: item[1].name)):
         return []
     state = state or load().state
-    hardware = hardware_of(state.racks)
     reports = []
     for job_id, other in others:
         job = state.jobs.get(job_id)
         racks = {node.rack.name: str(node.rack) for node, _ in job.seats.values()} if job else {}
-        size = slice_nodes_of(other, max(1, other.nodes), hardware)
-        is_blocked = not (other.seats or other.about.waits_on) and is_blocked_by_racks(
-            state.everywhere, other.nodes, size
-        )
-        reason = scattered(state.everywhere, size, other.nodes // size) if is_blocked else ""
+        verdict = None if other.seats else judge(state, other)
+        is_blocked, reason = verdict if verdict and verdict.is_blocked_by_racks else (False, "")
         sizes = (job_id, other.name, other.owner, other.nodes, other.gpus)
         placed = (bool(other.seats), list(racks), bool(job and is_split(job)))
         reports.append(OtherJobReport(*sizes, *placed, is_blocked, reason, list(racks.values())))

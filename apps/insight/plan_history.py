@@ -43,17 +43,21 @@ def listed() -> QuerySet[Plan]:
     return Plan.objects.select_related("rack").prefetch_related(Prefetch("moves", costs))
 
 
+def moves_with_jobs() -> QuerySet[Move]:
+    return Move.objects.select_related("job__team", "job__owner", "observed_job__team")
+
+
 def in_full() -> QuerySet[Plan]:
-    moves = Move.objects.select_related("job__team", "job__owner")
-    return Plan.objects.select_related("rack", "for_job").prefetch_related("racks", Prefetch("moves", moves))
+    moves = Prefetch("moves", moves_with_jobs())
+    return Plan.objects.select_related("rack", "for_job").prefetch_related("racks", moves)
 
 
 def affected(plan: Plan) -> list[Affected]:
     """List whom the plan affects, those who lose most first."""
     groups: defaultdict[str, list[tuple[Job, float]]] = defaultdict(list)
     for move in plan.moves.all():
-        if (job := move.job) and move.step != Step.SKIPPED:
-            groups[f"Team {job.team}" if job.team else str(job.owner or "No team")].append(
+        if (job := move.job or move.observed_job) and move.step != Step.SKIPPED:
+            groups[f"Team {job.team}" if job.team else job.owner_name or "No team"].append(
                 (job, move.cost_gpu_hours)
             )
     totals = [

@@ -256,6 +256,9 @@ class Attempt(models.Model):
     seen_on = models.JSONField(
         default=list, blank=True, help_text="For an observed job, each node's name and its GPUs there."
     )
+    left_nodes = models.JSONField(
+        default=dict, blank=True, help_text="By name, the Unix time when it left each node early."
+    )
     failed_on = models.ForeignKey(
         Node,
         models.PROTECT,

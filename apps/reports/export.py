@@ -5,13 +5,18 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 
 from apps.errors import Invalid
-from apps.reports.models import COLUMNS
+from apps.reports.models import CLASSES, LOSSES
 from apps.reports.selectors import Report, Usage
 
 Table = Iterator[Sequence[str | float]]
 
 FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some spreadsheets run the full-width forms too.
-USAGE_HEADINGS = [*(f"{name}_gpu_hours" for name in ("installed", *COLUMNS)), "usable_ratio", "fragmentation"]
+USAGE_HEADINGS = [
+    *(f"{name}_gpu_hours" for name in ("installed", *CLASSES, *LOSSES)),
+    "usable_ratio",
+    "fragmentation",
+]
+USED_HEADINGS = [f"{name}_gpu_hours" for name in ("working", "split", *LOSSES)]
 
 
 def as_csv(table: Table) -> str:
@@ -29,6 +34,10 @@ def _safe(cell: str | float) -> str | float:
 
 def _usage(it: Usage) -> list[float]:
     return [it.installed, *it.hours.values(), it.restart, it.lost, it.usable_ratio, it.fragmentation]
+
+
+def _used(it: Usage) -> list[float]:
+    return [it.hours["working"], it.hours["split"], it.restart, it.lost]
 
 
 def _over_time(report: Report) -> Table:
@@ -53,15 +62,21 @@ def _racks_over_time(report: Report) -> Table:
 
 def _require_whole_fleet(report: Report) -> None:
     if report.gpu_type:
-        raise Invalid("gpu_type", "teams and waits are kept only for the whole fleet")
+        raise Invalid("gpu_type", "teams, users and waits are kept only for the whole fleet")
 
 
 def _teams(report: Report) -> Table:
     _require_whole_fleet(report)
-    used = [f"{name}_gpu_hours" for name in ("working", "split", "restart", "lost")]
-    yield ["team", *used, "share", "reserved_idle_gpu_hours"]
+    yield ["team", *USED_HEADINGS, "share", "reserved_idle_gpu_hours", "observed_gpu_hours"]
     for team, usage, share, idle in report.teams:
-        yield [team, usage.hours["working"], usage.hours["split"], usage.restart, usage.lost, share, idle]
+        yield [team, *_used(usage), share, idle, usage.observed]
+
+
+def _users(report: Report) -> Table:
+    _require_whole_fleet(report)
+    yield ["user", *USED_HEADINGS, "share", "observed_gpu_hours"]
+    for user, usage, share in report.users:
+        yield [user, *_used(usage), share, usage.observed]
 
 
 def _waits(report: Report) -> Table:
@@ -75,5 +90,6 @@ TABLES: dict[str, Callable[[Report], Table]] = {
     "racks": _racks,
     "racks-over-time": _racks_over_time,
     "teams": _teams,
+    "users": _users,
     "waits": _waits,
 }

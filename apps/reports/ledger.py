@@ -1,21 +1,21 @@
 """Gathers amounts in memory, then adds them to the stored history in a few statements."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.db.models import Model
 
 from apps.control.models import Policy
-from apps.engine.capacity import GpuClass, measure_rack
-from apps.engine.model import Rack, job_by_gpu
+from apps.engine.capacity import GpuClass, RackCapacity, measure_rack
+from apps.engine.model import Job, job_by_gpu
 from apps.engine.state import State
 from apps.insight.losses import losses
 from apps.jobs.models import Attempt
 from apps.reports import waits
-from apps.reports.models import COLUMNS, FleetSample, RackSample, TeamSample, WaitSample
+from apps.reports.models import COLUMNS, FleetSample, RackSample, TeamSample, UserSample, WaitSample
 from apps.reports.tiers import TIERS
 
 Gpus = Counter[str]
@@ -24,31 +24,56 @@ Rows = defaultdict[tuple[int, int, object], list[int]]
 PLACE = {column: place for place, column in enumerate(COLUMNS)}
 
 
+class Account(NamedTuple):
+    """Whom a job's GPU-time is counted for. Each name is empty if there is none."""
+
+    team: str
+    user: str
+
+
 class Ledger:
     def __init__(self, began_s: int, now_s: int, slice_nodes: int) -> None:
         self.began_s, self.now_s, self.slice_nodes = began_s, now_s, slice_nodes
         self.fleet: Rows = defaultdict(_zero_row)
         self.racks: Rows = defaultdict(_zero_row)
         self.teams: Rows = defaultdict(_zero_row)
+        self.users: Rows = defaultdict(_zero_row)
         self.waits: Counter[tuple[int, int, int, int]] = Counter()
 
-    def add_state(self, state: State, from_s: int, to_s: int) -> None:
+    def add_state(self, state: State, account_of: Callable[[Job], Account], from_s: int, to_s: int) -> None:
         """Count each GPU in its present class for the whole of this period."""
         racks: dict[int, Gpus] = {}
         teams: defaultdict[str, Gpus] = defaultdict(Counter)
+        users: defaultdict[str, Gpus] = defaultdict(Counter)
         for rack in state.racks:
-            racks[rack.id], by_team = self._measure(state, rack)
-            for (team, name), gpus in by_team.items():
+            measured = measure_rack(rack, self.slice_nodes, state.policy)
+            racks[rack.id] = Counter({name.value: gpus for name, gpus in measured.figures.gpus.items()})
+            for (job, name), gpus in _gpus_in_use(measured).items():
+                team, user = account_of(job)
                 teams[team][name] += gpus
-        self._add(racks, teams, from_s, to_s)
+                users[user][name] += gpus
+                if job.is_observed and name is GpuClass.WORKING:
+                    for book in racks[rack.id], teams[team], users[user]:
+                        book["observed"] += gpus
+            for node in rack.nodes:
+                # A node that is also failed, held or cordoned is of no use to the team, and is not its cost.
+                if node.reserved_for and node.takes_work:
+                    teams[node.reserved_for][GpuClass.HELD] += node.free_gpus.bit_count()
+        self._add(racks, teams, users, from_s, to_s)
 
     def add_unknown(self, state: State, from_s: int, to_s: int) -> None:
         """Count every GPU as unknown for a period that was not sampled."""
         installed = {rack.id: sum(node.gpus for node in rack.nodes) for rack in state.racks}
-        self._add({rack: Counter(unknown=gpus) for rack, gpus in installed.items()}, {}, from_s, to_s)
+        self._add({rack: Counter(unknown=gpus) for rack, gpus in installed.items()}, {}, {}, from_s, to_s)
 
     def add_losses(
-        self, attempt: Attempt, team: str, gpus_by_rack: Mapping[int, int], policy: Policy, *, since_s: int
+        self,
+        attempt: Attempt,
+        account: Account,
+        gpus_by_rack: Mapping[int, int],
+        policy: Policy,
+        *,
+        since_s: int,
     ) -> None:
         """Count an attempt's restart and lost work when they happened, skipping restart before `since_s`."""
         now = datetime.fromtimestamp(self.now_s, attempt.started_at.tzinfo)
@@ -59,7 +84,8 @@ class Ledger:
             ("lost", end_s - round(spent.lost_s), end_s),
         ]:
             racks = {rack: Counter({column: gpus}) for rack, gpus in gpus_by_rack.items()}
-            self._add(racks, {team: Counter({column: sum(gpus_by_rack.values())})}, from_s, to_s)
+            whole = Counter({column: sum(gpus_by_rack.values())})
+            self._add(racks, {account.team: whole}, {account.user: whole}, from_s, to_s)
 
     def add_wait(self, nodes: int, submitted_at: datetime, started_at: datetime) -> None:
         wait_s = waits.rounded_s((started_at - submitted_at).total_seconds())
@@ -73,23 +99,19 @@ class Ledger:
             (FleetSample, "slice_nodes", self.fleet),
             (RackSample, "rack_id", self.racks),
             (TeamSample, "team", self.teams),
+            (UserSample, "username", self.users),
         ]:
             _add_rows(model, [subject], COLUMNS, ((*key, *amounts) for key, amounts in rows.items()))
         _add_rows(WaitSample, ["nodes", "wait_s"], ["jobs"], ((*key, n) for key, n in self.waits.items()))
 
-    def _measure(self, state: State, rack: Rack) -> tuple[Gpus, Counter[tuple[str, str]]]:
-        measured = measure_rack(rack, self.slice_nodes, state.policy)
-        by_team: Counter[tuple[str, str]] = Counter()
-        for node, classes in measured.classes.items():
-            for index, job in job_by_gpu(node.owners).items():
-                if index < node.gpus and (name := classes[index]) in (GpuClass.WORKING, GpuClass.SPLIT):
-                    by_team[TeamSample.OTHERS if job.is_observed else job.team.name, name] += 1
-            # A node that is also failed, held or cordoned is of no use to the team, and is not its cost.
-            if node.reserved_for and node.takes_work:
-                by_team[node.reserved_for, GpuClass.HELD] += node.free_gpus.bit_count()
-        return Counter({name.value: gpus for name, gpus in measured.figures.gpus.items()}), by_team
-
-    def _add(self, racks: Mapping[int, Gpus], teams: Mapping[str, Gpus], from_s: int, to_s: int) -> None:
+    def _add(
+        self,
+        racks: Mapping[int, Gpus],
+        teams: Mapping[str, Gpus],
+        users: Mapping[str, Gpus],
+        from_s: int,
+        to_s: int,
+    ) -> None:
         from_s, to_s = max(from_s, self.began_s), min(to_s, self.now_s)
         cuts = [(tier.length_s, *cut) for tier in TIERS for cut in tier.cut(from_s, to_s, self.now_s)]
         fleet: Gpus = Counter()
@@ -99,6 +121,7 @@ class Ledger:
             (self.fleet, {self.slice_nodes: fleet}),
             (self.racks, racks),
             (self.teams, teams),
+            (self.users, users),
         ]
         for rows, subjects in books:
             for subject, gpus in subjects.items():
@@ -106,6 +129,15 @@ class Ledger:
                     row = rows[length_s, start_s, subject]
                     for column, number in gpus.items():
                         row[PLACE[column]] += number * seconds
+
+
+def _gpus_in_use(measured: RackCapacity) -> Counter[tuple[Job, GpuClass]]:
+    return Counter(
+        (job, classes[index])
+        for node, classes in measured.classes.items()
+        for index, job in job_by_gpu(node.owners).items()
+        if index < node.gpus and classes[index] in (GpuClass.WORKING, GpuClass.SPLIT)
+    )
 
 
 def _zero_row() -> list[int]:

@@ -8,7 +8,7 @@ from apps.fleet.models import Rack
 CLASSES = tuple(name.value for name in GpuClass)
 LOSSES = ("restart", "lost")
 """Parts of working, as apps.insight.losses defines them."""
-COLUMNS = (*CLASSES, *LOSSES)
+COLUMNS = (*CLASSES, *LOSSES, "observed")
 
 
 class Cursor(models.Model):
@@ -46,6 +46,9 @@ class GpuTime(Interval):
     stranded = models.BigIntegerField()
     restart = models.BigIntegerField()
     lost = models.BigIntegerField()
+    observed = models.BigIntegerField(
+        db_default=0, help_text="The part of working that observed jobs did. Their losses are not known."
+    )
 
     class Meta:
         abstract = True
@@ -70,10 +73,15 @@ class TeamSample(GpuTime):
     The name is text, so the totals outlive the team and its jobs.
     """
 
-    OTHERS = "(other people's jobs)"
-
     pk = models.CompositePrimaryKey("length_s", "start_s", "team")
     team = models.CharField(max_length=100, blank=True)
+
+
+class UserSample(GpuTime):
+    """The working and split GPU-time of one owner's jobs, by the owner's name here or on the cluster."""
+
+    pk = models.CompositePrimaryKey("length_s", "start_s", "username")
+    username = models.CharField(max_length=200, blank=True)
 
 
 class WaitSample(Interval):

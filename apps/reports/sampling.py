@@ -8,9 +8,9 @@ from django.db.models import Max, Q
 from apps.control.decider.job_rows import moment
 from apps.control.decider.loading import load
 from apps.control.models import Policy
-from apps.jobs.models import Attempt, Launch
-from apps.reports.ledger import Ledger
-from apps.reports.models import Cursor, FleetSample, RackSample, TeamSample, WaitSample
+from apps.jobs.models import Attempt, Job, Launch
+from apps.reports.ledger import Account, Ledger
+from apps.reports.models import Cursor, FleetSample, RackSample, TeamSample, UserSample, WaitSample
 from apps.reports.tiers import MINUTE_S, TIERS
 
 LONGEST_GAP_S = 3 * MINUTE_S
@@ -28,8 +28,11 @@ def sample() -> None:
     if now_s <= cursor.sampled_s:
         return
     ledger = Ledger(cursor.began_s, now_s, state.slice_nodes)
-    add = ledger.add_state if now_s - cursor.sampled_s <= LONGEST_GAP_S else ledger.add_unknown
-    add(state, cursor.sampled_s, now_s)
+    if now_s - cursor.sampled_s <= LONGEST_GAP_S:
+        accounts = _accounts([job.id for job in state.jobs.values() if job.seats])
+        ledger.add_state(state, lambda job: accounts[job.id], cursor.sampled_s, now_s)
+    else:
+        ledger.add_unknown(state, cursor.sampled_s, now_s)
     last_id, running = _attempts_so_far()
     _add_attempts(ledger, cursor, last_id, set(running))
     with transaction.atomic():
@@ -44,6 +47,12 @@ def begin(began_s: int, sampled_s: int) -> None:
     last_id, running = _attempts_so_far()
     cursor = Cursor(began_s=began_s, sampled_s=sampled_s, last_attempt_id=last_id, running_attempts=running)
     Cursor.objects.bulk_create([cursor], ignore_conflicts=True)
+
+
+def _accounts(job_ids: list[int]) -> dict[int, Account]:
+    jobs = Job.objects.filter(id__in=job_ids).order_by()
+    rows = jobs.values_list("id", "team__name", "owner__username", "external_owner")
+    return {job_id: Account(team or "", owner or external) for job_id, team, owner, external in rows}
 
 
 def _attempts_so_far() -> tuple[int, list[int]]:
@@ -64,20 +73,32 @@ def _add_attempts(ledger: Ledger, cursor: Cursor, last_id: int, running: set[int
     launches = Launch.objects.filter(attempt__in=attempts).values_list("attempt", "rank", "rack", "gpu_mask")
     for attempt_id, rank, rack_id, mask in launches:
         seats[attempt_id][rank] = (rack_id, mask)  # A replacement comes later, and wins.
-    for attempt in attempts.select_related("job__team"):
+    for attempt in attempts.select_related("job__team", "job__owner"):
         job, is_new = attempt.job, attempt.id > cursor.last_attempt_id
         if attempt.id in running:
             attempt.ended_at = None  # If it has just ended, that is for the next sample.
-        if is_new and attempt.number == 1:
+        if is_new and attempt.number == 1 and _is_wait_known(attempt, cursor):
             ledger.add_wait(job.nodes, job.submitted_at, attempt.started_at)
+        if job.is_observed:  # The policy's costs are for our own jobs.
+            continue
         gpus: Counter[int] = Counter()
         for rack_id, mask in seats[attempt.id].values():
             gpus[rack_id] += mask.bit_count()
-        team = job.team.name if job.team else ""
-        ledger.add_losses(attempt, team, gpus, policy, since_s=0 if is_new else cursor.sampled_s)
+        account = Account(job.team.name if job.team else "", job.owner_name)
+        ledger.add_losses(attempt, account, gpus, policy, since_s=0 if is_new else cursor.sampled_s)
+
+
+def _is_wait_known(first: Attempt, cursor: Cursor) -> bool:
+    """Return whether the first attempt that we saw was the job's first, with a known wait, in our history."""
+    job = first.job
+    return not job.is_observed or (
+        first.started_at.timestamp() >= cursor.began_s
+        and job.about.restarts < job.attempt
+        and (job.about.submitted_s > 0 or job.submitted_at < first.started_at)
+    )
 
 
 def _prune(now_s: int) -> None:
-    for model in (FleetSample, RackSample, TeamSample, WaitSample):
+    for model in (FleetSample, RackSample, TeamSample, UserSample, WaitSample):
         for tier in TIERS:
             model.objects.filter(length_s=tier.length_s, start_s__lt=tier.oldest_s(now_s)).delete()

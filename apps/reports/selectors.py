@@ -13,7 +13,16 @@ from apps.engine.capacity import Figures, GpuClass
 from apps.fleet.models import Rack
 from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.reports import waits
-from apps.reports.models import COLUMNS, Cursor, FleetSample, Interval, RackSample, TeamSample, WaitSample
+from apps.reports.models import (
+    COLUMNS,
+    Cursor,
+    FleetSample,
+    Interval,
+    RackSample,
+    TeamSample,
+    UserSample,
+    WaitSample,
+)
 from apps.reports.periods import Period
 from apps.reports.tiers import HOUR_S
 
@@ -22,14 +31,16 @@ SUMS = {f"{column}_s": Sum(column) for column in COLUMNS}
 
 
 class Usage:
-    """GPU-hours in each class. Restarts and lost work are parts of working, and never exceed it."""
+    """GPU-hours in each class. Restarts and lost work are parts of the working time of jobs that we place."""
 
     def __init__(self, sums_s: Sequence[Any]) -> None:
-        *classes_s, restart_s, lost_s = map(int, sums_s)
+        *classes_s, restart_s, lost_s, observed_s = map(int, sums_s)
         self._figures = Figures(Counter(dict(zip(GpuClass, classes_s, strict=True))))
         self.hours = {name.value: gpu_s / HOUR_S for name, gpu_s in self._figures.gpus.items()}
-        self.restart = min(restart_s / HOUR_S, self.hours["working"])
-        self.lost = min(lost_s / HOUR_S, self.hours["working"] - self.restart)
+        self.observed = observed_s / HOUR_S
+        self.scheduled = self.hours["working"] - self.observed
+        self.restart = min(restart_s / HOUR_S, self.scheduled)
+        self.lost = min(lost_s / HOUR_S, self.scheduled - self.restart)
 
     @property
     def installed(self) -> float:
@@ -57,13 +68,18 @@ class Usage:
         return 2 * self.hours["unknown"] < self.installed
 
     @property
+    def has_known_losses(self) -> bool:
+        """Return False if there was work, but none by the jobs whose restarts and lost work we count."""
+        return bool(self.scheduled or not self.in_use)
+
+    @property
     def wasted(self) -> float:
         return self.restart + self.lost
 
     @property
     def wasted_share(self) -> float:
-        """Return restarts and lost work as a share of working time."""
-        return self.wasted / (self.hours["working"] or 1)
+        """Return restarts and lost work as a share of the working time of jobs that we place."""
+        return self.wasted / (self.scheduled or 1)
 
 
 class RackUsage(NamedTuple):
@@ -78,6 +94,13 @@ class TeamUsage(NamedTuple):
     """Of all that the teams had."""
     reserved_idle: float
     """The GPU-hours that were kept for it and that nobody used. They are not part of `usage` or `share`."""
+
+
+class UserUsage(NamedTuple):
+    user: str
+    usage: Usage
+    share: float
+    """Of all that the users had."""
 
 
 class Waits(NamedTuple):
@@ -103,7 +126,7 @@ class Report:
     began_s: int
     until_s: int
     gpu_type: str = ""
-    """If set, only this type's racks count. Teams and waits are then empty: they are not kept by type."""
+    """If set, only this type's racks count. Teams, users and waits are not kept by type, so are empty."""
 
     @property
     def since(self) -> datetime:
@@ -158,6 +181,20 @@ class Report:
             if it.installed or idle[team]
         ]
         return sorted(teams, key=lambda each: (-each.share, each.team))
+
+    @cached_property
+    def users(self) -> list[UserUsage]:
+        """Return each owner's usage, the largest first."""
+        rows = self._totals(self._untyped(UserSample.objects.all())).values_list("username").annotate(**SUMS)
+        usages = {user: Usage(sums) for user, *sums in rows}
+        whole = sum(usage.in_use for usage in usages.values())
+        users = [UserUsage(user, it, it.in_use / whole) for user, it in usages.items() if it.in_use]
+        return sorted(users, key=lambda each: (-each.share, each.user))
+
+    @property
+    def hours_before_users(self) -> float:
+        """Return the GPU-hours that jobs had before history was kept by user."""
+        return round(self.fleet.in_use - sum(each.usage.in_use for each in self.users), 6)
 
     @cached_property
     def waits(self) -> list[Waits]:

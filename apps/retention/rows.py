@@ -39,7 +39,15 @@ def prune_history(before: datetime) -> None:
 
 def prune_jobs(before: datetime) -> None:
     batches.delete(Plan.objects.filter(ended_at__lt=before), size=FEW)
-    jobs = Job.objects.filter(finished_at__lt=before).exclude(id__in=needed.jobs().values("id"))
+    batches.delete(_unneeded(Job.objects.scheduled().filter(finished_at__lt=before)), size=FEW)
+
+
+def prune_observed_jobs(before: datetime) -> None:
+    batches.delete(_unneeded(Job.objects.observed().filter(finished_at__lt=before)))
+
+
+def _unneeded(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    jobs = jobs.exclude(id__in=needed.jobs().values("id"))
     for model, field in [(Claim, "job"), (Move, "job"), (Plan, "for_job")]:
         jobs = jobs.exclude(Exists(model._default_manager.filter(**{field: OuterRef("id")})))
     # New launch ids follow the newest, should the clock go back.
@@ -48,7 +56,7 @@ def prune_jobs(before: datetime) -> None:
     if cursor := Cursor.objects.first():
         uncounted = Q(id__gt=cursor.last_attempt_id) | Q(id__in=cursor.running_attempts)
         jobs = jobs.exclude(id__in=Attempt.objects.filter(uncounted).values("job"))
-    batches.delete(jobs, size=FEW)
+    return jobs
 
 
 def _events(before: datetime) -> QuerySet[Event]:

@@ -12,9 +12,8 @@ from apps.clusters.view import ClusterView, Condition
 from apps.engine.capacity import GpuClass, RackCapacity, is_split, measure_rack, total
 from apps.engine.model import Health, Job, Node, Rack
 from apps.engine.others import OtherJob, as_jobs, hardware_of
-from apps.engine.placement import is_blocked_by_racks, place
+from apps.engine.others_waiting import judge
 from apps.engine.policy import Policy
-from apps.engine.reasons import scattered
 from apps.engine.sizing import default_slice_nodes
 from apps.engine.state import State
 from apps.words import count, listing
@@ -64,7 +63,7 @@ def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[
             if is_split(job)
         ],
         "pending": [
-            *(about(job) | _why_pending(state, job) for job in state.queue),
+            *(about(job) | judge(state, view.jobs[-job.id - 1])._asdict() for job in state.queue),
             *(_kept_back(job) for job in view.jobs if job.about.waits_on and not job.seats),
         ],
         "notes": [*view.warnings, *assumptions, *_faults(view), *_held_and_unknown(view, capacities)],
@@ -125,17 +124,6 @@ def _state_of(view: ClusterView) -> State:
         for_advice=True,
     )
     return State(racks.values(), jobs, policy=Policy())
-
-
-def _why_pending(state: State, job: Job) -> dict[str, Any]:
-    """Each job is judged alone."""
-    if is_blocked := is_blocked_by_racks(state.everywhere, job.nodes, job.slice_nodes):
-        reason = scattered(state.everywhere, job.slice_nodes, job.slices)
-    elif place(state, job, state.everywhere):
-        reason = "there is room for it"
-    else:
-        reason = f"it needs {count(job.nodes, 'idle node')}, and the cluster has {state.idle_nodes:,}"
-    return {"is_blocked_by_racks": is_blocked, "reason": reason}
 
 
 def _kept_back(job: OtherJob) -> dict[str, Any]:

@@ -164,6 +164,10 @@ class FleetChanges(TypedDict):
 class Move(TypedDict):
     job: int | None
     other_job: str
+    observed_job: int | None
+    owner: str
+    team: str
+    command: str
     from_racks: list[str]
     to_racks: list[str]
     cost_gpu_hours: float

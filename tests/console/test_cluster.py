@@ -99,7 +99,7 @@ def test_the_map_leads_to_a_page_that_claims_only_what_was_seen(admin, seen):
 
 def test_a_plan_is_advice_with_nothing_to_apply(admin, seen):
     response = admin.send("/plans/", slice_nodes=16)
-    assert "ml/left ask the owner 4 nodes A B" in words(response)
+    assert "ml/left – – 4 nodes A B" in words(response)
     assert "Apply" not in words(response)
     assert "only observes" in words(admin.send(f"/plans/{response.context['plan'].id}/apply/"))
 

@@ -105,7 +105,7 @@ def test_each_empty_state_and_bad_address_has_its_own_words(cluster, admin):
 def test_the_page_takes_a_fixed_number_of_queries(cluster, admin, racks, django_assert_max_num_queries):
     import_racks(racks)
     sample(cluster, 3)
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(13):
         admin.get("/reports/")
 
 

@@ -233,6 +233,11 @@ def test_what_a_job_waits_on(objects, waits_on):
     assert job.about.waits_on.startswith(waits_on)
 
 
+def test_a_job_asks_for_the_gpu_type_that_its_selector_names():
+    pods = gang("- -", spec={"nodeSelector": {"nvidia.com/gpu.product": "NVIDIA-GB300"}})
+    assert (only_job(pods).about.gpu_type, only_job(gang("- -")).about.gpu_type) == ("GB300", "")
+
+
 def test_finished_jobs_and_volcanos_are_not_waiting():
     done = batch_job(status={"conditions": [{"type": "Complete", "status": "True"}]})
     volcanos = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "v"}}

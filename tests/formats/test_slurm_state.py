@@ -129,6 +129,12 @@ def test_a_pending_job_says_what_it_waits_on_other_than_nodes(reason, cause):
     assert pending.about.waits_on == (cause and f"{cause} (Slurm says {reason})")
 
 
+@pytest.mark.parametrize(("asked", "gpu_type"), [("gres/gpu:nvidia_gb300:4", "GB300"), ("gres/gpu:4", "")])
+def test_a_job_asks_for_the_gpu_type_that_its_gres_names(asked, gpu_type):
+    [pending] = seen_jobs(job(job_state=["PENDING"], tres_per_node=asked))
+    assert pending.about.gpu_type == gpu_type
+
+
 def about(**fields):
     return seen_jobs(job(nodes="a[1-2]", tres_per_node="gres/gpu:4", node_count=2, **fields))[0].about
 

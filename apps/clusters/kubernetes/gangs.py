@@ -7,7 +7,9 @@ from typing import Any
 
 from apps.clusters.kubernetes.asks import Ask, asks_of
 from apps.clusters.kubernetes.marks import first, marks_of
+from apps.clusters.kubernetes.plugin import PRODUCT_LABEL
 from apps.clusters.kubernetes.workloads import Member, Owner, member_of, owner_of
+from apps.formats.fleet.gpu_types import gpu_type_named
 
 _USERS = ("user", "skypilot-user")  # KAI's and SkyPilot's
 _RENDEZVOUS_VARIABLES = {"MASTER_ADDR", "PET_MASTER_ADDR", "PET_RDZV_ENDPOINT", "JAX_COORDINATOR_ADDRESS"}
@@ -27,6 +29,8 @@ class Gang:
     gates: tuple[str, ...]
     user: str
     is_deleted: bool
+    gpu_type: str = ""
+    """The type that its node selector names, if any."""
     in_compute_domain: bool = False
     """One of its claims is known to be for a ComputeDomain's channel."""
 
@@ -48,6 +52,7 @@ def gang_of(pod: Mapping[str, Any]) -> Gang:
         gates=tuple(str(gate["name"]) for gate in spec.get("schedulingGates") or ()),
         user=first(marks, *_USERS),
         is_deleted=bool(metadata.get("deletionTimestamp")),
+        gpu_type=gpu_type_named(str((spec.get("nodeSelector") or {}).get(PRODUCT_LABEL, ""))),
     )
 
 

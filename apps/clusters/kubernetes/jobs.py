@@ -158,6 +158,7 @@ def _about(workload: Workload, pods: Sequence[KubePod], *, is_running: bool, is_
         awaits_pods=not workload.pods,
         can_requeue=all(gang.owner.kind not in _OWNERS_THAT_REPLACE_NO_POD for gang in gangs),
         locality_is_guessed=is_guessed,
+        gpu_type=gangs[0].gpu_type,
     )
 
 

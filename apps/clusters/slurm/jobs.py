@@ -16,6 +16,7 @@ from apps.clusters.slurm.records import (
 from apps.clusters.view import Ending
 from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
+from apps.formats.fleet.gpu_types import gpu_type_named
 
 Seats = Sequence[tuple[str, int]]
 
@@ -125,6 +126,7 @@ def _other_job(job: Record, its_seats: Seats, waits_on: str = "") -> OtherJob | 
         restarts=number(job, "restart_cnt"),
         counts_every_restart=True,
         waits_on=waits_on,
+        gpu_type=_type_wanted(job),
         can_requeue=all(job.get(key, True) for key in ("requeue", "batch_flag")),
         is_deferred=bool(waits_on) and text(job, "state_reason").startswith(_DEFERRED),
         locality_is_guessed=size > 1 and "segment_size" not in job,
@@ -154,6 +156,12 @@ def _waits_on(job: Record) -> str:
 def _exit_code(job: Record) -> int:
     code = job.get("exit_code")
     return number(code, "return_code") if isinstance(code, dict) else 0
+
+
+def _type_wanted(job: Record) -> str:
+    asked = (text(job, key) for key in ("tres_req_str", "tres_per_job", "tres_per_node", "tres_per_task"))
+    named = re.search(r"\bgpu:([A-Za-z][^:=,]*)", ",".join(asked))
+    return gpu_type_named(named[1]) if named else ""
 
 
 def _gpus_wanted(job: Record) -> int:

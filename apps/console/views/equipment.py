@@ -19,6 +19,7 @@ from apps.console.pages import conflict_as_message
 from apps.control.services import draining, repairs, reserving
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
+from apps.health.observed_hits import running_on
 from apps.health.selectors import jobs_on
 from apps.jobs.backend import require_managing
 from apps.jobs.models import Job
@@ -86,6 +87,7 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
                 None, "Other jobs have started here since you were asked. Look again, then confirm."
             )
     context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
+    context["observed"] = running_on(target) if action.stops_jobs else []
     return render(
         request, "console/equipment_action.html", context | {"form": form, "offers_skip": offers_skip}
     )
@@ -114,6 +116,7 @@ def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) 
         "form": form,
         "movable": jobs.filter(id__in=affected.movable),
         "unmovable": jobs.filter(id__in=affected.unmovable),
+        "observed": running_on(target),
     }
     return render(request, "console/drain.html", context)
 
@@ -133,7 +136,7 @@ def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int
                 messages.warning(request, f"Other teams' unmovable jobs will stay until they end: {names}.")
             return redirect(_page_of(target))
     context = {"target": target, "back": _page_of(target), "form": form, "has_teams": Team.objects.exists()}
-    return render(request, "console/reserve.html", context)
+    return render(request, "console/reserve.html", context | {"observed": running_on(target)})
 
 
 @require_POST

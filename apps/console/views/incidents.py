@@ -16,13 +16,14 @@ from apps.control.decider.loading import load
 from apps.errors import Invalid
 from apps.fleet.models import Node, Rack
 from apps.health import notes
-from apps.health.models import Brake, Downtime, Fate, Incident
+from apps.health.models import Brake, Downtime, Fate, Incident, ObservedHit
 from apps.health.selectors import alarming, incidents_at
 from apps.insight.repairs import check_waits_for, racks_without_spares
 
 INCIDENTS_ON_A_PAGE = 50
 LONGEST_SHOWN = 10
 SIGNALS_SHOWN = 100
+JOBS_HIT = ("downtime__job", "observed_jobs__attempt__job")
 STATES = {"": Q(), "open": Q(ended_at=None), "closed": ~Q(ended_at=None)}
 JOB_MOMENTS = {
     "stopping": ("placeable", "was told to stop"),
@@ -41,10 +42,15 @@ JOB_MOMENTS = {
 @dataclass(frozen=True, slots=True)
 class Impact:
     jobs: list[Downtime]
+    observed: list[ObservedHit]
+
+    @classmethod
+    def of(cls, incident: Incident) -> "Impact":
+        return cls(list(incident.downtime.all()), list(incident.observed_jobs.all()))
 
     @property
     def fates(self) -> dict[str, int]:
-        return dict(Counter(each.fate.value for each in self.jobs))
+        return dict(Counter([*(it.fate.value for it in self.jobs), *(it.fate.value for it in self.observed)]))
 
     @property
     def longest_s(self) -> float | None:
@@ -72,13 +78,13 @@ def incident_list(request: HttpRequest) -> HttpResponse:
     counts = incidents.aggregate(**{name or "all": Count("id", filter=rule) for name, rule in STATES.items()})
     page = Paginator(incidents.filter(STATES[state]), INCIDENTS_ON_A_PAGE).get_page(request.GET.get("page"))
     shown = list(page)
-    prefetch_related_objects(shown, "downtime__job")
+    prefetch_related_objects(shown, *JOBS_HIT)
     context: dict[str, object] = {
         "state": state,
         "place": place,
         "counts": counts,
         "page": page,
-        "rows": [(incident, Impact(list(incident.downtime.all()))) for incident in shown],
+        "rows": [(incident, Impact.of(incident)) for incident in shown],
         "brake": Brake.current(),
         "alarming": alarming().count(),
     }
@@ -90,13 +96,14 @@ def incident_list(request: HttpRequest) -> HttpResponse:
 
 def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
     incident = get_object_or_404(Incident.objects.select_related("rack", "node"), id=incident_id)
-    affected, fault_at = list(incident.downtime.select_related("job")), incident.fault_at
+    prefetch_related_objects([incident], *JOBS_HIT)
+    impact, fault_at = Impact.of(incident), incident.fault_at
     context: dict[str, object] = {
         "incident": incident,
         "target": incident.target,
-        "impact": Impact(affected),
+        "impact": impact,
         "noticed_s": (incident.opened_at - fault_at).total_seconds(),
-        "timeline": _timeline(incident, fault_at, affected),
+        "timeline": _timeline(incident, fault_at, impact),
         "signals": incident.evidence.order_by("at", "id")[:SIGNALS_SHOWN],
         "signal_count": incident.evidence.count(),
         "others": incidents_at(incident.target).exclude(id=incident.id),
@@ -131,23 +138,28 @@ def _place(request: HttpRequest) -> Node | Rack | None:
     return None
 
 
-def _timeline(incident: Incident, fault_at: datetime, affected: list[Downtime]) -> list[Moment]:
+def _timeline(incident: Incident, fault_at: datetime, impact: Impact) -> list[Moment]:
     moments = [
         Moment(fault_at, "stranded", "First signal of the fault", incident.cause),
         Moment(incident.opened_at, "failed", f"Taken out by {incident.opened_by}", incident.action),
     ]
     moments += [
         Moment(datetime.fromisoformat(at), mark, f"{each.job} {phrase}", why)
-        for each in affected
+        for each in impact.jobs
         for at, action, why in each.steps
         for mark, phrase in [JOB_MOMENTS[action]]
     ]
-    for each in affected:
+    for each in impact.jobs:
         if each.since and each.since < fault_at:
             moments.append(Moment(each.since, "failed", f"{each.job} lost a rank, before any signal"))
         if each.until and each.fate in JOB_MOMENTS:
             mark, phrase = JOB_MOMENTS[each.fate]
             moments.append(Moment(each.until, mark, f"{each.job} {phrase}", each.job.reason))
+    moments += [
+        Moment(hit.left_at, "stranded", f"{hit} was no longer on the {incident.target.kind}")
+        for hit in impact.observed
+        if hit.left_at
+    ]
     if incident.ended_at:
         moments.append(Moment(incident.ended_at, "working", f"Put back in service by {incident.ended_by}"))
     return sorted(moments, key=lambda moment: moment.at)

@@ -64,6 +64,7 @@ def plan_page(request: HttpRequest, plan_id: int) -> HttpResponse:
     moves, policy = list(plan.moves.all()), Policy.current().for_engine()
     for move in moves:
         move.grace_s = move.job and policy.grace_for(move.job)  # type: ignore[attr-defined]
+    room = set(plan.room)
     context = {
         "plan": plan,
         "moves": moves,
@@ -71,6 +72,7 @@ def plan_page(request: HttpRequest, plan_id: int) -> HttpResponse:
         "moves_begun": sum(move.is_begun for move in moves),
         "affected": plan_history.affected(plan),
         "map": plan_map(plan),
+        "room": [name for rack in plan.racks.all() for node_id, name in rack.nodes if node_id in room],
     }
     return render(request, "console/plan.html", context)
 

@@ -29,7 +29,8 @@ def save_plan(plan: engine.Plan, promise: Promise, actor: object, **fields: Any)
         Move(
             plan=row,
             job_id=None if move.job.is_observed else move.job.id,
-            other_job=move.job.external_name,
+            other_job=move.job.external_name if move.job.is_observed else "",
+            observed_job_id=move.job.id if move.job.is_observed else None,
             attempt=move.attempt,
             source=seats.dump(move.source),
             destination=seats.dump(move.seats),

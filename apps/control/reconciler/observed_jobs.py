@@ -135,9 +135,7 @@ def _write(changed: Sequence[OtherJob]) -> None:
         for name, value in values.items():
             setattr(row, name, value)
         if job.seats and attempt and not attempt.ended_at:
-            # Pods end one by one, and the attempt should remember all its nodes.
-            if not set(job.seats) <= set(map(tuple, attempt.seen_on)):
-                Attempt.objects.filter(id=attempt.id).update(seen_on=job.seats)
+            _reseat(attempt, job, now)
         elif job.seats:
             row.attempt += 1
             started_at = max(row.submitted_at, since)
@@ -160,6 +158,18 @@ def _has_restarted(row: Job, attempt: Attempt, job: OtherJob, now: datetime) -> 
     """Whether the cluster counts a restart that has no attempt yet. It may count one after we saw it."""
     has_new_start = attempt.started_at < cluster_time(job.since_s, now) < now
     return job.about.restarts > row.about.restarts and (has_new_start or job.about.restarts >= row.attempt)
+
+
+def _reseat(attempt: Attempt, job: OtherJob, now: datetime) -> None:
+    """Save where it runs, and when it left any node: a rank often dies before the alert that explains it."""
+    left = dict.fromkeys(attempt.seen_on_names, now.timestamp()) | attempt.left_nodes
+    for name, _ in job.seats:
+        left.pop(name, None)
+    # Pods end one by one, and the attempt should remember all its nodes.
+    has_new_seats = not set(job.seats) <= set(map(tuple, attempt.seen_on))
+    if has_new_seats or left != attempt.left_nodes:
+        seen_on = job.seats if has_new_seats else attempt.seen_on
+        Attempt.objects.filter(id=attempt.id).update(seen_on=seen_on, left_nodes=left)
 
 
 def _set_size(row: Job, job: OtherJob, sizes: Hardware) -> None:

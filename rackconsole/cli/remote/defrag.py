@@ -99,3 +99,9 @@ def _preview(plan: Plan, aliases: Aliases) -> Iterator[str]:
         for move in plan["moves"]
     ]
     yield from ["", *table(["JOB", "FROM", "TO", ">GPU-HOURS", "STEP"], rows), ""]
+    if plan["is_advice"]:
+        steps = [
+            [move["other_job"], move["owner"] or "-", move["team"] or "-", move["command"] or "-"]
+            for move in plan["moves"]
+        ]
+        yield from [*table(["JOB", "OWNER", "TEAM", "TO REQUEUE IT"], steps), ""]
