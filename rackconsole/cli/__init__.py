@@ -25,6 +25,7 @@ COMMANDS = {
     "simulate": "simulate:simulate",
     "submit": "remote.submit:submit",
     "token": "accounts:token",
+    "unsteer": "unsteer:unsteer",
     "wait": "remote.jobs:wait",
     "why": "remote.jobs:why",
 }
