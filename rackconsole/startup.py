@@ -33,3 +33,13 @@ def open_database() -> None:
                 call_command("migrate", verbosity=0, skip_checks=True)
     except DatabaseError as error:
         raise CannotStart(f"Cannot open the database: {error}") from None
+
+
+def refuse_a_second_console() -> None:
+    """Stop here if another console manages the cluster."""
+    from apps.control.reconciler import in_charge
+
+    try:
+        in_charge.require_no_other()
+    except in_charge.AnotherInCharge as another:
+        raise CannotStart(str(another)) from None

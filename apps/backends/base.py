@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol, Self
 
+from apps.backends.charge import Charge
 from apps.clusters.view import ClusterView
 
 CANNOT_START = 126
@@ -167,6 +168,10 @@ class Backend(Protocol):
 
 class Cluster(Backend, Protocol):
     """A backend whose nodes we share with other people. In observe mode only `survey` is ever called."""
+
+    @property
+    def charge(self) -> Charge | None:
+        """Where the cluster keeps which console manages it, if it has such a place."""
 
     def survey(self) -> ClusterView:
         """Return the whole cluster. It is called about every 2 s, and must be cheap if nothing changed."""

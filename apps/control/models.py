@@ -93,12 +93,15 @@ class Survey(models.Model):
     """The one row of what the cluster last told us, beyond its nodes."""
 
     STALE_AFTER = timedelta(seconds=30)
+    DISPLACED = "Another console manages this cluster"
+    """How `problem` begins while one does."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     seen_at = models.DateTimeField(null=True)
     problem = models.TextField(blank=True, help_text="Why the latest try failed, if it did.")
     warnings = models.JSONField(default=list)
     servers = models.JSONField(default=list, help_text="The GPU servers that are not rack-scale.")
+    tokens = models.JSONField(default=list, help_text="By one of these, the cluster knows this console.")
 
     def __str__(self) -> str:
         return "cluster survey"

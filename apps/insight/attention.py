@@ -82,7 +82,9 @@ def _quiet_loops() -> Iterator[Item]:
 
 
 def _cluster_news(status: ClusterStatus) -> Iterator[Item]:
-    if status.is_stale:
+    if status.is_displaced:
+        yield Item("failed", "cluster", "This console has stopped acting", status.problem, status.seen_at)
+    elif status.is_stale:
         cause = "its nodes count as unknown, and nothing is decided or failed until it answers"
         yield Item("unknown", "cluster", "The cluster is quiet", cause, status.seen_at)
     for warning in status.warnings:

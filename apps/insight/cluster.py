@@ -26,6 +26,10 @@ class ClusterStatus:
     servers: list[Server]
 
     @property
+    def is_displaced(self) -> bool:
+        return self.problem.startswith(Survey.DISPLACED)
+
+    @property
     def servers_in_words(self) -> list[str]:
         return in_words(self.servers)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.conf import settings
 
 from apps.backends.base import Backend, Cluster, JobRequest
+from apps.backends.charge import Charge
 from apps.backends.local import LocalBackend
 from apps.backends.steering import Steerer
 from apps.errors import Conflict, Invalid
@@ -22,6 +23,10 @@ def observes_only() -> bool:
 def require_managing() -> None:
     if observes_only():
         raise Conflict("this console only observes its cluster; RACKCONSOLE_MODE=manage lets it run jobs")
+
+
+def get_charge() -> Charge | None:
+    return get_cluster().charge if is_cluster() and settings.MANAGES else None
 
 
 def local_folder() -> Path:

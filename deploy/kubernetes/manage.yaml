@@ -28,3 +28,32 @@ subjects:
   - kind: ServiceAccount
     name: rackconsole
     namespace: rackconsole
+---
+# To keep a second console from managing the cluster.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rackconsole-manager
+  namespace: rackconsole
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [manager]
+    verbs: [list, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: rackconsole-manager
+  namespace: rackconsole
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: rackconsole-manager
+subjects:
+  - kind: ServiceAccount
+    name: rackconsole
+    namespace: rackconsole

@@ -47,6 +47,7 @@ def opened(host: str, port: int) -> Iterator[socket.socket]:
         for name, value in address.default_settings(host, *listener.getsockname()[:2]).items():
             environment.set_default(name, value)
         startup.open_database()
+        startup.refuse_a_second_console()
         if connection.vendor == "sqlite":
             from apps.loops import lease
 

@@ -18,6 +18,8 @@ from tests.console.conftest import Visitor
 class Reports:
     """Adds a shared cluster's reports to the scripted backend. Racks A and B have 18 nodes."""
 
+    charge = None
+
     def __init__(self, cluster):
         self.cluster = cluster
         self.nodes = {

@@ -21,7 +21,7 @@ class Site:
     """Two racks. A rank runs once it is pinned, and goes when it is stopped or is put in `gone`."""
 
     def __init__(self, cluster):
-        self.cluster, self.steerer = cluster, self
+        self.cluster, self.steerer, self.charge = cluster, self, None
         self.nodes = tuple(NodeView(name, rack.upper(), 4) for rack in "ab" for name in names(rack, 1, 18))
         self.jobs, self.steering, self.endings = {}, {}, {}
         self.gone, self.refusing, self.stopped, self.told = set(), set(), [], {}

@@ -25,6 +25,7 @@ from apps.backends.base import (
 )
 from apps.backends.kubernetes import events, manifests, profile
 from apps.backends.kubernetes.api import Api, Refusal, for_each
+from apps.backends.kubernetes.charge import LeaseCharge
 from apps.backends.kubernetes.cordons import set_cordons
 from apps.backends.kubernetes.devices import Devices, GpuRequest
 from apps.backends.kubernetes.logs import Logs
@@ -67,6 +68,7 @@ class KubernetesBackend:
         self._manages, self._rack_label, self._pool = manages, rack_label, pool
         self._spine_label = spine_label
         self._api = Api(writes=manages)
+        self.charge = LeaseCharge(self._api)
         self._nodes = Mirror(
             self._api,
             "/api/v1/nodes",

@@ -45,6 +45,8 @@ WAITS_FOR_NODES = ("ReqNodeNotAvail", "Reserv", "Resources", "Priority")
 
 
 class SlurmBackend:
+    charge = None
+
     def __init__(self, *, manages: bool, pool: str, user: str, folder: Path) -> None:
         self._manages, self._pool, self._user, self._folder = manages, pool, user, folder.absolute()
 
