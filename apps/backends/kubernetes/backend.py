@@ -33,10 +33,13 @@ from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROU
 from apps.backends.kubernetes.mirror import Mirror, OptionalMirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
 from apps.clusters.kubernetes.batch import read_job
+from apps.clusters.kubernetes.candidates import read_steerable_pod
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
+from apps.clusters.kubernetes.controllers import KINDS, read_controller, read_steerable_job
 from apps.clusters.kubernetes.dra import TEMPLATES
 from apps.clusters.kubernetes.endings import Departures
 from apps.clusters.kubernetes.objects import Object, Taint, read_node, read_pod, seconds
+from apps.clusters.kubernetes.reader import SteeringReader
 from apps.clusters.kubernetes.taints import site_taints
 from apps.clusters.kubernetes.view import detect_rack_label, summarise
 from apps.clusters.view import ClusterView
@@ -78,11 +81,22 @@ class KubernetesBackend:
         self._others = Mirror(
             self._api,
             "/api/v1/pods",
-            partial(read_pod, manages=manages),
+            read_steerable_pod if manages else read_pod,
             UNFINISHED,
             self._departures.pod_left,
         )
-        self._jobs = OptionalMirror(self._api, ["/apis/batch/v1/jobs"], read_job, self._departures.job_left)
+        self._jobs = OptionalMirror(
+            self._api,
+            [KINDS["Job"].path],
+            read_steerable_job if manages else read_job,
+            self._departures.job_left,
+        )
+        self._controllers = [
+            OptionalMirror(self._api, [kind.path], partial(read_controller, name))
+            for name, kind in KINDS.items()
+            if manages and name != "Job"
+        ]
+        self._reader = SteeringReader()
         self._devices = Devices(self._api, manages=manages)
         self._mirroring = threading.Lock()
         self._logs = Logs(self._api, folder)
@@ -94,9 +108,10 @@ class KubernetesBackend:
     def survey(self) -> ClusterView:
         self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
-            _refresh(self._nodes, self._others, self._jobs, *self._devices.mirrors)
+            _refresh(self._nodes, self._others, self._jobs, *self._controllers, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
             jobs = self._jobs.items.values()
+            self._reader.controllers = [it for mirror in self._controllers for it in mirror.items.values()]
             view = summarise(
                 nodes,
                 pods,
@@ -105,8 +120,11 @@ class KubernetesBackend:
                 rack_label=self._rack_label,
                 pool=self._pool,
                 spine_label=self._spine_label,
+                reader=self._reader if self._manages else None,
             )
-        view = replace(view, endings=self._departures.endings(jobs, but={job.uid for job in view.jobs}))
+        listed = {job.uid for job in view.jobs}
+        declared = {uid: ending for uid, ending in self._reader.endings.items() if uid not in listed}
+        view = replace(view, endings=self._departures.endings(jobs, but=listed) | declared)
         if self._manages and not self._pool:
             return replace(view, warnings=(*view.warnings, UNPROTECTED))
         return view

@@ -4,13 +4,17 @@ from dataclasses import dataclass, replace
 
 from apps.clusters.kubernetes.marks import KUEUE, marks_of, number
 from apps.clusters.kubernetes.objects import KubePod, Object, condition_of, read_pod, seconds
+from apps.clusters.kubernetes.options import MAX_PODS
 from apps.clusters.kubernetes.workloads import COMPLETION_INDEX, JOB_NAME
 from apps.clusters.view import Ending
 from apps.engine.model import Outcome
 
-MAX_PODS = 100_000
-"""The most that Kubernetes lets an Indexed Job run at once."""
 DELETED = "its Job was deleted"
+# A JobSet is Completed, and a PyTorchJob has Succeeded.
+_LAST_CONDITIONS = {
+    **dict.fromkeys(["Complete", "Completed", "Succeeded"], Outcome.SUCCEEDED),
+    "Failed": Outcome.FAILED,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ def read_job(job: Object) -> BatchJob | None:
         failures=number(status.get("failed")),
         is_suspended=str(spec.get("suspend")).lower() == "true",
         is_under_kueue=f"{KUEUE}/queue-name" in marks_of(metadata),
-        ending=_ending(metadata, status),
+        ending=ending_of("Job", metadata, status),
     )
 
 
@@ -63,9 +67,14 @@ def _pod_of(metadata: Object, spec: Object) -> Object:
     }
 
 
-def _ending(metadata: Object, status: Object) -> Ending | None:
-    for kind, outcome in ("Complete", Outcome.SUCCEEDED), ("Failed", Outcome.FAILED):
-        if str((condition := condition_of(status, kind)).get("status")) == "True":
-            why = "" if outcome is Outcome.SUCCEEDED else f"its Job failed: {condition.get('reason')}"
+def ending_of(kind: str, metadata: Object, status: Object) -> Ending | None:
+    """Return how a Job, or an owner of another kind, says that it has ended."""
+    for name, outcome in _LAST_CONDITIONS.items():
+        if str((condition := condition_of(status, name)).get("status")) == "True":
+            why = "" if outcome is Outcome.SUCCEEDED else f"its {kind} failed: {condition.get('reason')}"
             return Ending(outcome, seconds(condition.get("lastTransitionTime")), why)
-    return Ending(Outcome.CANCELLED, why=DELETED) if metadata.get("deletionTimestamp") else None
+    return (
+        Ending(Outcome.CANCELLED, why=f"its {kind} was deleted")
+        if metadata.get("deletionTimestamp")
+        else None
+    )

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from apps.clusters.kubernetes.batch import DELETED, BatchJob
+from apps.clusters.kubernetes.candidates import Candidate
 from apps.clusters.kubernetes.jobs import uid_of
 from apps.clusters.kubernetes.objects import KubePod, Object, condition_of
 from apps.clusters.view import Ending
@@ -37,7 +38,9 @@ class Departures:
     def pod_left(self, pod: KubePod, last: Object) -> None:
         if pod.gang:
             ending = _pod_ending(pod.gang.member.kind, last)
-            self._add(_Departure(time.time(), uid_of(pod), False, pod.created_s, ending))
+            # A steered pod may have been a job by itself.
+            for uid in {uid_of(pod), pod.state.uid} if isinstance(pod, Candidate) else {uid_of(pod)}:
+                self._add(_Departure(time.time(), uid, False, pod.created_s, ending))
 
     def job_left(self, job: BatchJob, last: Object) -> None:
         ending = job.ending or Ending(Outcome.CANCELLED, why=DELETED)

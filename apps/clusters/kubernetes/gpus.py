@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import ceil
 
 from apps.clusters.kubernetes.dra import CLAIMS, SLICES, Dra, DraObjects, whole_gpus
-from apps.clusters.kubernetes.objects import KubeNode, KubePod
+from apps.clusters.kubernetes.objects import KubeNode, KubePod, Pod
 from apps.clusters.kubernetes.plugin import PARTITIONED, PluginGpus
 from apps.words import count, listing
 
@@ -26,7 +26,7 @@ class Census:
     """The GPUs of each node by its name, and the pods with their true use of them."""
 
     def __init__(self, nodes: Collection[KubeNode], pods: Iterable[KubePod], objects: DraObjects) -> None:
-        self._dra = Dra(objects)
+        self.dra = Dra(objects)
         self._claims_in_use: set[tuple[str, str]] = set()
         self._unread: defaultdict[str, list[str]] = defaultdict(list)
         self._without_slices: list[str] = []
@@ -55,12 +55,12 @@ class Census:
             gaps.append(f"What {count(len(waiting), 'pending pod')} would claim is unknown.")
         if bare := self._without_slices:
             gaps.append(f"The GPUs of {count(len(bare), 'node')} are unknown, for want of {SLICES}.")
-        return [" ".join([*gaps, self._dra.objects.remedy]).strip()] if gaps else []
+        return [" ".join([*gaps, self.dra.objects.remedy]).strip()] if gaps else []
 
-    def as_it_would_ask(self, template: KubePod) -> KubePod:
+    def as_it_would_ask(self, template: Pod) -> Pod:
         """Return a pod that does not exist yet, with what it would claim as far as that is known."""
-        claims = (self._dra.claim_named(template.namespace, named) for named in template.claims)
-        claimed = ceil(sum(self._dra.gpus_asked(claim) or 0 for claim in claims if claim))
+        claims = (self.dra.claim_named(template.namespace, named) for named in template.claims)
+        claimed = ceil(sum(self.dra.gpus_asked(claim) or 0 for claim in claims if claim))
         return self._with_channel(replace(template, gpus=claimed) if claimed > template.gpus else template)
 
     def _count_pending(self, pods: Iterable[KubePod], plugins: Collection[PluginGpus]) -> None:
@@ -88,26 +88,26 @@ class Census:
         elif pod.node and not pod.is_daemon:
             self.pods.append(replace(pod, gpus=0, gang=None))
 
-    def _with_channel(self, pod: KubePod) -> KubePod:
-        claims = (self._dra.claim_named(pod.namespace, named) for named in pod.claims)
+    def _with_channel(self, pod: Pod) -> Pod:
+        claims = (self.dra.claim_named(pod.namespace, named) for named in pod.claims)
         if pod.gang and any(claim and claim.is_a_channel for claim in claims):
             return replace(pod, gang=replace(pod.gang, in_compute_domain=True))
         return pod
 
     def _has_devices(self, pod: KubePod) -> bool:
-        claims = (self._dra.claim_named(pod.namespace, named) for named in pod.claims)
+        claims = (self.dra.claim_named(pod.namespace, named) for named in pod.claims)
         return any(claim and claim.allocated for claim in claims)
 
     def _claimed(self, pod: KubePod, taken: set[str]) -> Fraction:
         """Return the GPUs in a pod's claims, other than those already `taken`, to which they are added."""
         gpus, is_unread = Fraction(), False
         for named in pod.claims:
-            claim = self._dra.claim_named(pod.namespace, named)
+            claim = self.dra.claim_named(pod.namespace, named)
             if claim and claim.allocated is not None:
-                given = {device.gpu for device in self._dra.devices_of(claim)}
+                given = {device.gpu for device in self.dra.devices_of(claim)}
                 gpus += len(given - taken)
                 taken |= given
-            elif claim and (asked := self._dra.gpus_asked(claim)) is not None:
+            elif claim and (asked := self.dra.gpus_asked(claim)) is not None:
                 gpus += asked
             else:
                 is_unread = True
@@ -118,14 +118,14 @@ class Census:
 
     def _claims_without_pods(self) -> Mapping[str, list[str]]:
         found = defaultdict(list)
-        for key, claim in self._dra.objects.claims.items():
+        for key, claim in self.dra.objects.claims.items():
             if key not in self._claims_in_use and not claim.is_ours:
-                for node in {device.node for device in self._dra.devices_of(claim)}:
+                for node in {device.node for device in self.dra.devices_of(claim)}:
                     found[node].append("/".join(key))
         return found
 
     def _node(self, node: KubeNode, used: int, idle_claims: list[str]) -> NodeGpus:
-        plugin, devices = node.plugin, self._dra.devices_by_node.get(node.name, [])
+        plugin, devices = node.plugin, self.dra.devices_by_node.get(node.name, [])
         installed = max(plugin.installed, whole_gpus(devices))
         if plugin.obstacle == PARTITIONED:  # Slices name each partition's GPU, which beats an estimate.
             installed = whole_gpus(devices) or installed
@@ -140,7 +140,7 @@ class Census:
         if (installed or node.rack_labels) and not is_full:
             if node.name in self._unread:
                 doubt = "a pod on it names a ResourceClaim that we cannot see"
-            elif not (plugin.is_registered or devices or self._dra.objects.has_all_slices):
+            elif not (plugin.is_registered or devices or self.dra.objects.has_all_slices):
                 doubt = "it has no device plugin, and we cannot see its ResourceSlices"
                 self._without_slices.append(node.name)
         gpu_type = node.gpu_type or next((it.gpu_type for it in devices if it.gpu_type), "")

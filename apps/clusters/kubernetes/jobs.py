@@ -1,7 +1,7 @@
 """The jobs that a cluster's pods and batch Jobs make up."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import gcd
 
@@ -40,13 +40,13 @@ class Workload:
         pods = self.pods or [job.pod for job in self.jobs for _ in range(job.size)]
         # Shorter names first puts worker-2 before worker-10.
         pods = sorted(pods, key=lambda pod: (len(pod.name), pod.name))
-        ranks = ranks_of([_gang(pod).member for pod in pods])
+        ranks = ranks_of([gang_in(pod).member for pod in pods])
         return sorted(zip(ranks, pods, strict=True), key=lambda pair: pair[0])
 
 
 def uid_of(pod: KubePod) -> str:
     """Return the uid of a GPU pod's workload, or the workload's full name if the pod has no uid for it."""
-    member = _gang(pod).member
+    member = gang_in(pod).member
     return member.uid or f"{member.kind}/{pod.namespace}/{member.name}"
 
 
@@ -55,7 +55,7 @@ def workloads_of(pods: Iterable[KubePod], jobs: Iterable[BatchJob] = ()) -> list
 
     def workload_of(pod: KubePod) -> Workload:
         if (uid := uid_of(pod)) not in found:
-            found[uid] = Workload(uid, pod.namespace, _gang(pod).member)
+            found[uid] = Workload(uid, pod.namespace, gang_in(pod).member)
         return found[uid]
 
     for pod in pods:
@@ -72,15 +72,16 @@ def workloads_of(pods: Iterable[KubePod], jobs: Iterable[BatchJob] = ()) -> list
     return list(found.values())
 
 
-def jobs_of(
-    pods: Iterable[KubePod], jobs: Iterable[BatchJob], nodes: Iterable[NodeView], rack_label: str
-) -> tuple[OtherJob, ...]:
+def racks_of(nodes: Iterable[NodeView], rack_label: str) -> Racks:
     racked = [node for node in nodes if node.domain]
-    racks = Racks(
+    return Racks(
         rack_label,
         max(Counter(node.domain for node in racked).values(), default=NVL72_NODES),
         commonest((node.gpus for node in racked), NVL72_GPUS_PER_NODE),
     )
+
+
+def jobs_of(pods: Iterable[KubePod], jobs: Iterable[BatchJob], racks: Racks) -> tuple[OtherJob, ...]:
     named: dict[str, OtherJob] = {}
     for workload in sorted(workloads_of(pods, jobs), key=lambda each: (not each.pods, each.uid)):
         name = f"{workload.namespace}/{workload.member.name}"
@@ -103,7 +104,7 @@ def _job(name: str, workload: Workload, racks: Racks) -> OtherJob:
     together: tuple[tuple[str, ...], ...] = ()
     if nodes > 1:
         is_a_queue = any(job.is_a_queue for job in workload.jobs)
-        gangs, gpus = [_gang(pod) for pod in everyone], [pod.gpus for pod in everyone]
+        gangs, gpus = [gang_in(pod) for pod in everyone], [pod.gpus for pod in everyone]
         slices, is_guessed = locality_of(gangs, gpus, racks, is_a_queue=is_a_queue)
         if slices is not None:
             cut = [[everyone[position] for position in positions] for positions in slices]
@@ -129,7 +130,7 @@ def _running_slices(
 ) -> tuple[int, tuple[tuple[str, ...], ...]]:
     """Return the slice size, and each slice's nodes if that size alone does not say which they are."""
     # A pod that is stopping may already have its successor in another rack.
-    staying = ([pod for pod in pods if not _gang(pod).is_deleted] or pods for pods in slices)
+    staying = ([pod for pod in pods if not gang_in(pod).is_deleted] or pods for pods in slices)
     bound = (tuple(dict.fromkeys(pod.node for pod in pods if pod.node)) for pods in staying)
     together = tuple(dict.fromkeys(names for names in bound if len(names) > 1))
     size = _dividing(len(nodes), [len(names) for names in together])
@@ -143,7 +144,7 @@ def _dividing(nodes: int, sizes: Sequence[int]) -> int:
 
 
 def _about(workload: Workload, pods: Sequence[KubePod], *, is_running: bool, is_guessed: bool) -> About:
-    member, gangs = workload.member, [_gang(pod) for pod in pods]
+    member, gangs = workload.member, [gang_in(pod) for pod in pods]
     return About(
         uid=workload.uid,
         uid_may_be_reused=not member.uid,
@@ -180,16 +181,19 @@ def _waits_on(workload: Workload, gangs: Sequence[Gang]) -> str:
         return HELD_BY_KUEUE if suspended[0].is_under_kueue else "it is suspended"
     if not workload.pods:
         return "its Job has no pods at the moment"
-    gates = sorted({gate for gang in gangs for gate in gang.gates})
+    return held_at({gate for gang in gangs for gate in gang.gates})
+
+
+def held_at(gates: Collection[str]) -> str:
     if f"{KUEUE}/admission" in gates:
         return HELD_BY_KUEUE
-    return f"its pods are held at the scheduling gate {listing(gates)}" if gates else ""
+    return f"its pods are held at the scheduling gate {listing(sorted(gates))}" if gates else ""
 
 
 def _full_name(workload: Workload) -> tuple[str, str, str]:
     return workload.member.kind, workload.namespace, workload.member.name
 
 
-def _gang(pod: KubePod) -> Gang:
+def gang_in(pod: KubePod) -> Gang:
     assert pod.gang, "Only GPU pods are in workloads."
     return pod.gang

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from sys import intern
+from typing import Any, NamedTuple, TypeVar
 
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS, faults_in
 from apps.clusters.kubernetes.gangs import Gang, gang_of
@@ -73,8 +74,9 @@ class KubeNode:
     alias: str
     gpu_type: str
     plugin: PluginGpus
-    cpu: float
-    memory: float
+    labels: Mapping[str, str]
+    allocatable: Mapping[str, float]
+    """All but GPUs."""
     condition: Condition
     faults: tuple[Fault, ...]
     taints: tuple[Taint, ...]
@@ -102,6 +104,9 @@ class KubePod:
     """None where it uses no GPUs."""
 
 
+Pod = TypeVar("Pod", bound=KubePod)
+
+
 def read_node(
     node: Object, rack_label: str = "", conditions: Collection[str] = FAULT_CONDITIONS, spine_label: str = ""
 ) -> KubeNode:
@@ -120,8 +125,9 @@ def read_node(
         alias=next(iter(_among(labels, ALIAS_LABELS).values()), ""),
         gpu_type=gpu_type_named(_among(labels, (PRODUCT_LABEL,)).get(PRODUCT_LABEL, "")),
         plugin=read_plugin(labels, counted, _gpu_amounts(capacity), _gpu_amounts(allocatable)),
-        cpu=quantity(allocatable.get("cpu", 0)),
-        memory=quantity(allocatable.get("memory", 0)),
+        # Thousands of nodes repeat the same hundred labels.
+        labels={intern(str(key)): intern(str(value)) for key, value in labels.items()},
+        allocatable={name: quantity(it) for name, it in allocatable.items() if not is_gpu_resource(name)},
         condition=_condition(status, taints),
         faults=tuple(faults_in(status, conditions)),
         taints=taints,
@@ -130,7 +136,7 @@ def read_node(
     )
 
 
-def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
+def read_pod(pod: Object, *, manages: bool = False, even_without_gpus: bool = False) -> KubePod | None:
     """Return what matters of a pod, or None if it has finished, is a node's daemon or is our own."""
     metadata, spec, status = pod["metadata"], pod.get("spec") or {}, pod.get("status") or {}
     if has_finished(pod) or (manages and is_ours(metadata)):
@@ -140,7 +146,7 @@ def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
     # A ComputeDomain's daemon claims no GPU, which must be known even where claims cannot be read.
     is_imex = is_daemon and _IMEX_DAEMON_LABEL in (metadata.get("labels") or {})
     claims = () if is_imex else claims_of(spec, status)
-    if not (units or claims) and (is_daemon or not node):
+    if not (units or claims or even_without_gpus) and (is_daemon or not node):
         return None
     return KubePod(
         namespace=str(metadata.get("namespace") or "default"),
@@ -150,8 +156,8 @@ def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
         units=units,
         claims=claims,
         is_daemon=is_daemon,
-        cpu=_requested(spec, "cpu"),
-        memory=_requested(spec, "memory"),
+        cpu=requested(spec, "cpu"),
+        memory=requested(spec, "memory"),
         created_s=seconds(metadata.get("creationTimestamp")),
         since_s=seconds(status.get("startTime") or metadata.get("creationTimestamp")),
         gang=gang_of(pod) if units or claims else None,
@@ -160,9 +166,13 @@ def read_pod(pod: Object, *, manages: bool = False) -> KubePod | None:
 
 def gpu_units(spec: Object) -> Units:
     """Return what a pod asks of the device plugin."""
-    containers = [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
-    names = {name for it in containers for name in _asked_by(it) if is_gpu_resource(name)}
-    return tuple((name, amount) for name in sorted(names) if (amount := int(_requested(spec, name))))
+    names = filter(is_gpu_resource, resources_named(spec))
+    return tuple((name, amount) for name in sorted(names) if (amount := int(requested(spec, name))))
+
+
+def resources_named(spec: Object) -> set[str]:
+    holders = [spec, *(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
+    return {name for holder in holders for name in _asked_by(holder)}
 
 
 def claims_of(spec: Object, status: Object) -> tuple[PodClaim, ...]:
@@ -232,7 +242,7 @@ def _condition(status: Object, taints: tuple[Taint, ...]) -> Condition:
     return Condition.READY if is_ready else Condition.NOT_READY
 
 
-def _requested(spec: Object, resource: str) -> float:
+def requested(spec: Object, resource: str) -> float:
     """Return a pod's request as the scheduler counts it: sidecars add to it, init containers run first."""
 
     def of(holder: Object) -> float:

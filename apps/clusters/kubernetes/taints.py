@@ -28,5 +28,11 @@ def site_taints(nodes: Collection[KubeNode], rack_label: str) -> frozenset[Taint
 
 
 def holding_keys(node: KubeNode, pool: str, sites: Collection[Taint]) -> list[str]:
-    keys = {it.key for it in node.taints if it.effect != "PreferNoSchedule" and it not in sites}
-    return sorted(keys - {pool, *TOLERATED_TAINTS, *_ECHO_A_FIELD})
+    return sorted({taint.key for taint in holding_taints(node, pool, sites)})
+
+
+def holding_taints(node: KubeNode, pool: str, sites: Collection[Taint]) -> list[Taint]:
+    """Return the taints that keep a pod off the node, even once it has the tolerations that we add."""
+    harmless = (pool, *TOLERATED_TAINTS, *_ECHO_A_FIELD)
+    binding = (it for it in node.taints if it.effect != "PreferNoSchedule")
+    return [it for it in binding if it.key not in harmless and it not in sites]

@@ -18,7 +18,8 @@ from apps.clusters.kubernetes.dra import (
     read_slice,
 )
 from apps.clusters.kubernetes.gpus import Census, NodeGpus
-from apps.clusters.kubernetes.jobs import jobs_of
+from apps.clusters.kubernetes.jobs import jobs_of, racks_of
+from apps.clusters.kubernetes.needs import Matcher
 from apps.clusters.kubernetes.objects import (
     RACK_LABELS,
     SPINE_LABELS,
@@ -29,7 +30,9 @@ from apps.clusters.kubernetes.objects import (
     read_node,
     read_pod,
 )
+from apps.clusters.kubernetes.reader import SteeringReader
 from apps.clusters.kubernetes.taints import holding_keys, site_taints
+from apps.clusters.kubernetes.terms import Site
 from apps.clusters.servers import is_rack_scale
 from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.formats.text import excerpt
@@ -92,21 +95,23 @@ def view_of(
 def summarise(
     nodes: Collection[KubeNode],
     pods: Collection[KubePod],
-    jobs: Iterable[BatchJob],
+    jobs: Collection[BatchJob],
     *,
     dra: DraObjects,
     rack_label: str,
     pool: str,
     spine_label: str = "",
+    reader: SteeringReader | None = None,
 ) -> ClusterView:
+    """Return the view. With a `reader`, it also says which jobs are steered."""
     census = Census(nodes, pods, dra)
-    pods, gpus = census.pods, census.nodes
+    gpus = census.nodes
     label = rack_label or detect_rack_label(nodes)
     sites = site_taints(nodes, label)
     racked = [node for node in nodes if label in node.rack_labels]
     spine = spine_label or _in_wide_use(SPINE_LABELS, (node.spine_labels for node in racked))
     bystanders = defaultdict(list)
-    for pod in pods:
+    for pod in census.pods:
         if not (pod.gpus or pod.gang):
             bystanders[pod.node].append(pod)
     views = tuple(
@@ -134,8 +139,20 @@ def summarise(
         warnings.append(f"No node has the label {spine_label}, which RACKCONSOLE_SPINE_LABEL names.")
     if pool and not any(taint.key == pool for node in nodes for taint in node.taints):
         warnings.append(f"The pool is empty: no node has the taint {pool}.")
+    racks, listed, steering = racks_of(views, label), census.pods, {}
+    if reader:
+        matcher = Matcher(nodes, views, census.dra.devices_by_node, pool, sites)
+        site = Site(racks, _usual_offer(racked), matcher, census.dra)
+        listed, jobs = reader.read(pods, jobs, census, site, sites)
+        steering = {uid: workload.steering for uid, workload in reader.latest.workloads.items()}
     unfinished = [replace(job, pod=census.as_it_would_ask(job.pod)) for job in jobs if not job.ending]
-    return ClusterView(views, jobs_of(pods, unfinished, views, label), tuple(warnings))
+    return ClusterView(views, jobs_of(listed, unfinished, racks), tuple(warnings), steering=steering)
+
+
+def _usual_offer(nodes: Sequence[KubeNode]) -> Mapping[str, float]:
+    """Return what the median node, by CPU and then memory, has for pods."""
+    offers = sorted((it.allocatable for it in nodes), key=lambda it: (it.get("cpu", 0), it.get("memory", 0)))
+    return offers[len(offers) // 2] if offers else {}
 
 
 def detect_rack_label(nodes: Collection[KubeNode]) -> str:
@@ -170,8 +187,8 @@ def _obstacle(node: KubeNode, gpus: NodeGpus, pool: str, sites: Collection[Taint
 def _crowding(node: KubeNode, pods: Sequence[KubePod]) -> str:
     """Say which pods without GPUs leave too little of the node for a trainer, if any do."""
     for resource, allocatable, requests in (
-        ("CPU", node.cpu, [pod.cpu for pod in pods]),
-        ("memory", node.memory, [pod.memory for pod in pods]),
+        ("CPU", node.allocatable.get("cpu"), [pod.cpu for pod in pods]),
+        ("memory", node.allocatable.get("memory"), [pod.memory for pod in pods]),
     ):
         if allocatable and sum(requests) > allocatable * CROWDED_SHARE:
             largest_first = sorted(zip(requests, pods, strict=True), key=lambda p: (-p[0], p[1].name))
