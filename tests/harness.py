@@ -23,8 +23,9 @@ PROGRAM = [INSTALLED] if INSTALLED else [sys.executable, "-m", "rackconsole"]
 class Console:
     """Use it in a `with` block, which ends the server and every rank that it started."""
 
-    def __init__(self, folder, **env):
-        self.folder = folder
+    def __init__(self, folder, run_as=(), **env):
+        """`run_as` is a command, such as setpriv, that the program is run through."""
+        self.folder, self.program = folder, [*run_as, *PROGRAM]
         self.data_dir = folder / "data"
         self.temp_dir = folder / "tmp"
         self.temp_dir.mkdir()
@@ -50,7 +51,7 @@ class Console:
     def run(self, *arguments, stdin=None, **env):
         """Run a command to its end."""
         return subprocess.run(
-            [*PROGRAM, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             cwd=self.folder,
             env=self.env | env,
             input=stdin,
@@ -64,7 +65,7 @@ class Console:
         port = self.url.rpartition(":")[2] if self.url else "0"
         with (self.folder / "server.log").open("w") as log:
             self.process = subprocess.Popen(
-                [*PROGRAM, command, "--port", port, *options],
+                [*self.program, command, "--port", port, *options],
                 cwd=self.folder,
                 env=self.env,
                 stdin=subprocess.DEVNULL,

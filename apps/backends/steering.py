@@ -35,6 +35,7 @@ class SteeredJob:
     """Set while the whole attempt is to stop. Otherwise only launches with a cause of their own are."""
     launches: tuple[SteeredLaunch, ...]
     """All that have not gone, in rank order."""
+    slice_nodes: int = 1
 
 
 class Steerer(Protocol):

@@ -23,6 +23,8 @@ class Steering:
     movable: bool = False
     preemptible: bool = False
     priority: int = 0
+    turn: tuple[int, ...] | None = None
+    """Set if its cluster orders the steered jobs among themselves: the lowest first, whatever its team."""
     grace_s: int = 30
     """How long its cluster gives it to stop."""
     time_limit_s: int | None = None

@@ -218,6 +218,8 @@ class Job:
     """The names of the nodes that its own selectors allow, if it has any."""
     can_stop: bool = True
     """False for a steered job of a kind that has no harmless stop."""
+    stands_as: tuple[float, float, int] | None = None
+    """The recent use, submit time and id that it queues by, where its cluster orders the steered jobs."""
     waits_on: str = ""
     """Why a steered job could not start even if it had nodes. It stays out of the queue meanwhile."""
     outcome: Outcome | None = None

@@ -25,6 +25,8 @@ HASTY_CAUSES = (Cause.ERROR, Cause.STALL, Cause.FAULT)
 
 
 def queue_order(job: Job) -> tuple[bool, bool, int, float, float, int]:
+    if job.stands_as:
+        return (job.preemptible, not job.displaced, -job.priority, *job.stands_as)
     return (job.preemptible, not job.displaced, -job.priority, job.team.recent_gpu_s, job.submitted_s, job.id)
 
 

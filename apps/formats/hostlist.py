@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from apps.formats.text import excerpt
 
@@ -67,3 +68,16 @@ def _spans(ranges: str) -> list[tuple[range, int]]:
             raise HostlistError(f"the range {text} runs backwards")
         spans.append((numbers, len(bounds[1])))
     return spans
+
+
+def fold(names: Iterable[str]) -> str:
+    """Return a host list of these names, in which runs of final numbers are ranges."""
+    runs: defaultdict[str, list[list[str]]] = defaultdict(list)
+    parts = [(stem := name.rstrip("0123456789"), name[len(stem) :]) for name in names]
+    for stem, digits in sorted((it for it in parts if it[1]), key=lambda it: (it[0], len(it[1]), it[1])):
+        if runs[stem] and digits == str(int(runs[stem][-1][-1]) + 1).zfill(len(runs[stem][-1][0])):
+            runs[stem][-1][1:] = [digits]
+        else:
+            runs[stem].append([digits])
+    folded = [f"{stem}[{','.join(map('-'.join, spans))}]" for stem, spans in runs.items()]
+    return ",".join([*sorted(stem for stem, digits in parts if not digits), *folded])

@@ -59,7 +59,11 @@ def get_cluster() -> Cluster:
     from apps.backends.slurm import SlurmBackend
 
     return SlurmBackend(
-        manages=settings.MANAGES, pool=settings.POOL, user=settings.SLURM_USER, folder=settings.SLURM_DIR
+        manages=settings.MANAGES,
+        pool=settings.POOL,
+        user=settings.SLURM_USER,
+        folder=settings.SLURM_DIR,
+        intake=settings.SLURM_INTAKE,
     )
 
 

@@ -137,6 +137,7 @@ class Job(models.Model):
     only_nodes = models.ForeignKey(NodeList, models.SET_NULL, related_name="jobs", null=True, blank=True)
     can_stop = models.BooleanField(default=True)
     waits_on = models.TextField(blank=True)
+    turn = models.FloatField(null=True, blank=True, help_text="Its place in its cluster's own order.")
     wanted_ranks = models.JSONField(default=list, blank=True)
     outcome = models.CharField(max_length=10, choices=choices(Outcome), blank=True)
     stop_refused_at = models.DateTimeField(null=True, blank=True)

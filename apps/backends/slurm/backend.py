@@ -34,6 +34,7 @@ from apps.backends.slurm.options import check_job, check_profile
 from apps.backends.slurm.record import AttemptRecord, Claim, Plan
 from apps.backends.slurm.reservations import reserved_within
 from apps.backends.slurm.status import AttemptStatus
+from apps.backends.slurm.steerer import SlurmSteerer
 from apps.backends.slurm.submitting import submit_held
 from apps.clusters.view import ClusterView
 from apps.errors import Invalid
@@ -47,8 +48,10 @@ WAITS_FOR_NODES = ("ReqNodeNotAvail", "Reserv", "Resources", "Priority")
 class SlurmBackend:
     charge = None
 
-    def __init__(self, *, manages: bool, pool: str, user: str, folder: Path) -> None:
+    def __init__(self, *, manages: bool, pool: str, user: str, folder: Path, intake: str = "") -> None:
         self._manages, self._pool, self._user, self._folder = manages, pool, user, folder.absolute()
+        self._intake = intake
+        self.steerer = SlurmSteerer(intake, pool) if manages and intake and pool not in ("", intake) else None
 
     def survey(self) -> ClusterView:
         view = self._nodes.survey()
@@ -179,6 +182,8 @@ class SlurmBackend:
     def _warnings(self) -> Iterator[str]:
         if not self._manages:
             return
+        if self._intake and not self.steerer:
+            yield "Nothing is steered: RACKCONSOLE_POOL must name a partition other than the intake."
         if not self._pool:
             yield "Spares are unprotected: other jobs can take any node. Set RACKCONSOLE_POOL to a partition."
         try:
@@ -197,7 +202,7 @@ class SlurmBackend:
 
     @cached_property
     def _nodes(self) -> Nodes:
-        return Nodes(self._owner if self._manages else None, self._pool)
+        return Nodes(self._owner if self._manages else None, self._pool, self.steerer)
 
     def _record(self, launch: LaunchRef) -> AttemptRecord:
         return AttemptRecord(self._folder, launch.job_id, launch.attempt)

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from apps.backends.base import BackendUnavailable
@@ -31,6 +31,7 @@ class CommandFailed(BackendUnavailable):
 
 def run(*command: str, stdin: str = "", timeout_s: float = TIMEOUT_S) -> str:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["SLURM_BITSTR_LEN"] = "0"  # Or a long list of an array's tasks is cut short.
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(
@@ -68,6 +69,17 @@ def list_jobs() -> list[Record]:
 def list_jobs_of(uid: int) -> list[Record]:
     """Return Slurm's records of the user's jobs, including those that ended lately."""
     return _listing("jobs", ("squeue", "--json", "--all", "--states=all", f"--user={uid}"), TIMEOUT_S)
+
+
+def list_jobs_numbered(job_ids: Collection[str]) -> list[Record]:
+    """Return Slurm's records of those of these jobs that it still has."""
+    if not job_ids:
+        return []
+    # Asked for a single job that it has forgotten, squeue fails.
+    wanted = ",".join([*job_ids, *job_ids] if len(job_ids) == 1 else job_ids)
+    return _listing(
+        "jobs", ("squeue", "--json", "--all", "--states=all", f"--jobs={wanted}"), LISTING_TIMEOUT_S
+    )
 
 
 def list_reservations() -> list[Record]:

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from apps.backends.slurm import commands
 from apps.backends.slurm.allocations import Owner
+from apps.backends.slurm.steerer import SlurmSteerer
 from apps.backends.slurm.usage import Usage, read_usage, with_usage
-from apps.clusters.slurm.records import Record, states, text
+from apps.clusters.slurm.records import Record, gpus_in, states, text, words_in
+from apps.clusters.slurm.steered import Steered, read_steered
 from apps.clusters.slurm.view import DOWN_STATES, view_of
 from apps.clusters.view import ClusterView, Condition
+from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
 from apps.formats.fleet.inventory import Inventory
 from apps.formats.fleet.reading import read_shown_topologies
 from apps.formats.fleet.topology import NoRacks
@@ -25,9 +28,9 @@ _SUMMARY = ("sinfo", "--all", "--noheader", f"--Format={','.join(f'{name}:0|' fo
 
 
 class Nodes:
-    def __init__(self, owner: Owner | None, pool: str) -> None:
+    def __init__(self, owner: Owner | None, pool: str, steerer: SlurmSteerer | None = None) -> None:
         """With no owner, every job and every drain is somebody else's."""
-        self._owner, self._pool = owner, pool
+        self._owner, self._pool, self._steerer = owner, pool, steerer
         self._own_drains = f"{owner.mark}: " if owner else ""
         self._cached: tuple[str, list[Record]] | None = None
         self._drain_refusal = ""
@@ -43,7 +46,14 @@ class Nodes:
                     "Slurm names no blocks that are racks, so no node is in one. Use topology/block."
                 )
             nodes, jobs = self._all(), commands.list_jobs()
-            view = self._view(racks, with_usage(nodes, read_usage()), jobs, self._own_drains)
+            usage, steered = read_usage(), None
+            if self._steerer:
+                in_pool = [node for node in nodes if self._pool in words_in(node, "partitions")]
+                steered = read_steered(jobs, in_pool, _hardware(racks, in_pool), self._steerer.intake())
+                warnings += self._steerer.warnings()
+            view = self._view(racks, with_usage(nodes, usage), jobs, self._own_drains, steered)
+            if self._steerer and steered:
+                self._steerer.note_survey(jobs, steered)
         return replace(
             view, warnings=(*warnings, *(racks.notes if racks.nodes_in_no_rack else ()), *view.warnings)
         )
@@ -113,7 +123,12 @@ class Nodes:
         return nodes
 
     def _view(
-        self, racks: Inventory, nodes: list[Record], jobs: list[Record], own_drains: str
+        self,
+        racks: Inventory,
+        nodes: list[Record],
+        jobs: list[Record],
+        own_drains: str,
+        steered: Steered | None = None,
     ) -> ClusterView:
         return view_of(
             racks,
@@ -122,7 +137,15 @@ class Nodes:
             pool=self._pool,
             own_drains=own_drains,
             is_ours=lambda job: bool(self._owner and self._owner.owns(job)),
+            steered=steered,
         )
+
+
+def _hardware(racks: Inventory, nodes: Sequence[Record]) -> Hardware:
+    gpus = {text(node, "name"): gpus_in(text(node, "gres")) for node in nodes}
+    sizes = [size for rack in racks.racks if (size := sum(bool(gpus.get(node.name)) for node in rack.nodes))]
+    per_node = commonest(gpus.values(), NVL72_GPUS_PER_NODE)
+    return Hardware(max(sizes, default=NVL72_NODES), default_slice_nodes(sizes), per_node)
 
 
 def _topologies() -> str:

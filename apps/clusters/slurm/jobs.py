@@ -41,6 +41,7 @@ _CAUSES = {
     "Held|Hold": "it is held",
     "^Dependency": "it depends on another job",
     "^BeginTime": "its start time has not come",
+    "^Licenses": "it waits for a licence",
     "Limit|Max|Grp": "it is at a limit",
 }
 _TRES_GPUS = re.compile(r"(?:^|,)gres/gpu=([0-9]{1,9})")
@@ -76,7 +77,7 @@ def has_blocks_to_itself(job: Record) -> bool:
 def seats(job: Record, installed: Mapping[str, int]) -> Iterator[tuple[str, int]]:
     """Yield each node that the job has or last had, with the GPUs that it keeps from others there."""
     names, details = node_names(job), words_in(job, "gres_detail")
-    wanted = 0 if len(details) == len(names) else _gpus_wanted(job)
+    wanted = 0 if len(details) == len(names) else gpus_wanted(job)
     for position, name in enumerate(names):
         if len(details) == len(names):
             yield name, gpus_in(details[position])
@@ -111,7 +112,7 @@ def _other_job(job: Record, its_seats: Seats, waits_on: str = "") -> OtherJob | 
     if its_seats:
         size, gpus, since = len(with_gpus), sum(gpus for _, gpus in with_gpus), "start_time"
     else:
-        size, gpus, since = max(1, number(job, "node_count")), _gpus_wanted(job), "submit_time"
+        size, gpus, since = max(1, number(job, "node_count")), gpus_wanted(job), "submit_time"
     if not gpus:
         return None
     user = text(job, "user_name") or str(number(job, "user_id"))
@@ -126,7 +127,7 @@ def _other_job(job: Record, its_seats: Seats, waits_on: str = "") -> OtherJob | 
         restarts=number(job, "restart_cnt"),
         counts_every_restart=True,
         waits_on=waits_on,
-        gpu_type=_type_wanted(job),
+        gpu_type=type_wanted(job),
         can_requeue=all(job.get(key, True) for key in ("requeue", "batch_flag")),
         is_deferred=bool(waits_on) and text(job, "state_reason").startswith(_DEFERRED),
         locality_is_guessed=size > 1 and "segment_size" not in job,
@@ -147,8 +148,10 @@ def _id_as_typed(job: Record) -> str:
 
 
 def _waits_on(job: Record) -> str:
-    if _FOR_NODES.match(reason := text(job, "state_reason")):
-        return ""
+    return "" if _FOR_NODES.match(reason := text(job, "state_reason")) else reason_in_words(reason)
+
+
+def reason_in_words(reason: str) -> str:
     cause = next((words for pattern, words in _CAUSES.items() if re.search(pattern, reason)), "")
     return f"{cause or 'it does not wait for nodes'} (Slurm says {reason})"
 
@@ -158,13 +161,13 @@ def _exit_code(job: Record) -> int:
     return number(code, "return_code") if isinstance(code, dict) else 0
 
 
-def _type_wanted(job: Record) -> str:
+def type_wanted(job: Record) -> str:
     asked = (text(job, key) for key in ("tres_req_str", "tres_per_job", "tres_per_node", "tres_per_task"))
     named = re.search(r"\bgpu:([A-Za-z][^:=,]*)", ",".join(asked))
     return gpu_type_named(named[1]) if named else ""
 
 
-def _gpus_wanted(job: Record) -> int:
+def gpus_wanted(job: Record) -> int:
     """Count a job's GPUs from its totals or its request, as only some clusters account for GPUs."""
     for key in "tres_alloc_str", "tres_req_str":
         if total := _TRES_GPUS.search(text(job, key)):

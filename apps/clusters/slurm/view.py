@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from apps.clusters.slurm import jobs as squeue
+from apps.clusters.slurm.marks import mark_of
 from apps.clusters.slurm.records import (
     GPUS_IF_UNKNOWN,
     Record,
@@ -14,6 +16,7 @@ from apps.clusters.slurm.records import (
     text,
     words_in,
 )
+from apps.clusters.slurm.steered import Steered, may_be_revived
 from apps.clusters.view import ClusterView, Condition, Ending, NodeView
 from apps.engine.others import OtherJob
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES
@@ -42,6 +45,7 @@ def view_of(
     pool: str = "",
     own_drains: str = "",
     is_ours: Callable[[Record], bool] = lambda job: False,
+    steered: Steered | None = None,
 ) -> ClusterView:
     """Return the cluster's view. A drain is someone else's unless its reason starts with `own_drains`."""
     if nodes is None:
@@ -60,7 +64,12 @@ def view_of(
 
     queue = _Queue(installed, blocks)
     for job in [] if jobs is None else records(jobs, "jobs", JOBS_COMMAND):
-        queue.add(job, is_ours(job))
+        if steered:
+            queue.add(
+                steered.records.get(squeue.uid(job), job), is_ours(job), is_placed=bool(mark_of(job).pin)
+            )
+        else:
+            queue.add(job, is_ours(job))
 
     views = [
         NodeView(
@@ -82,7 +91,8 @@ def view_of(
             f"Jobs that squeue does not show are on {count(len(hidden), 'node')}, which we count as held: "
             f"{listing(hidden)}. Under PrivateData=jobs, only a Slurm operator sees every job."
         )
-    return ClusterView(tuple(views), tuple(queue.others), tuple(warnings), queue.endings)
+    steering = steered.steering if steered else {}
+    return ClusterView(tuple(views), tuple(queue.others), tuple(warnings), queue.endings, steering)
 
 
 class _Queue:
@@ -97,19 +107,20 @@ class _Queue:
         self._completing: defaultdict[str, list[str]] = defaultdict(list)
         self._sole_job_of_block: dict[str, str] = {}
 
-    def add(self, job: Record, is_ours: bool) -> None:
+    def add(self, job: Record, is_ours: bool, *, is_placed: bool = False) -> None:
+        """Add a job. One that we placed has claims on its nodes until it has left them, so it closes none."""
         seats = list(squeue.seats(job, self._installed))
         self._room -= len(seats)
         if self._room < 0:
             raise FormatError(f"the jobs' node lists add up to more than {MAX_SEATS:,} nodes")
         if squeue.is_running(job) or squeue.is_completing(job):
-            self._take_nodes(job, seats, is_ours)
+            self._take_nodes(job, seats, is_ours or is_placed)
         if is_ours:
             return
         if other := squeue.unfinished(job, seats):
             self.others.append(other)
         elif ending := squeue.ending(job, seats):
-            self.endings[squeue.uid(job)] = ending
+            self.endings[squeue.uid(job)] = replace(ending, can_be_undone=is_placed and may_be_revived(job))
 
     def in_the_way(self, node: Record) -> str:
         """Say what keeps new work off the node, other than the GPUs of the jobs that we list."""

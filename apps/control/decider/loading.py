@@ -66,6 +66,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         # A change of policy may be the end of a pause.
         _add_steering(jobs, now.timestamp() - settings.move_cooldown_s)
         _add_attempts(jobs, now, listening_since=max(filter(None, [sync.up_since(now), settings.changed_at])))
+        _add_turns(jobs)
         _add_launch_news(jobs, nodes, now)
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
         plans = [engine_plan(plan, jobs, nodes) for plan in running]
@@ -140,7 +141,7 @@ def _unfinished_jobs(queue_front: int | None) -> JobQuerySet:
     if not queue_front:
         return jobs if queue_front is None else jobs.exclude(state=JobState.QUEUED)
     # Fair share orders the teams, so the front of the queue is among the fronts of theirs.
-    order = ["preemptible", "-displaced", "-priority", "submitted_at", "id"]
+    order = ["preemptible", "-displaced", "-priority", "turn", "submitted_at", "id"]
     queued = jobs.filter(state=JobState.QUEUED).annotate(place=Window(RowNumber(), "team_id", order))
     return jobs.filter(
         ~Q(state=JobState.QUEUED) | Q(id__in=queued.filter(place__lte=queue_front).values("id"))
@@ -184,6 +185,20 @@ def _add_steering(jobs: dict[int, engine.Job], asked_again_before_s: float) -> N
         job.outcome = engine.Outcome(row.outcome) if row.outcome else None
         job.stays = job.stop_refused_s > asked_again_before_s
         job.time_limit_s += job.ran_s  # A cluster gives each start the whole limit.
+
+
+def _add_turns(jobs: dict[int, engine.Job]) -> None:
+    """Have the jobs that their cluster orders queue as one team, and trade their places to fit that order."""
+    rows = Job.objects.filter(state=JobState.QUEUED, origin=engine.Origin.STEERED, turn__isnull=False)
+    if not any(job.is_steered for job in jobs.values()):
+        return
+    ordered = [
+        jobs[job_id] for job_id in rows.order_by("turn").values_list("id", flat=True) if job_id in jobs
+    ]
+    ordered = [job for job in ordered if not job.waits_on]
+    use_gpu_s = sum(job.team.recent_gpu_s for job in ordered) / max(len(ordered), 1)
+    for job, place in zip(ordered, sorted((job.submitted_s, job.id) for job in ordered), strict=True):
+        job.stands_as = (use_gpu_s, *place)
 
 
 def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:

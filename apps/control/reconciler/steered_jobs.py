@@ -13,6 +13,7 @@ from apps.audit.models import Event
 from apps.audit.services import event, record
 from apps.clusters.steering import Steering
 from apps.clusters.view import ClusterView, Ending
+from apps.control.models import Policy
 from apps.control.reconciler.observed_jobs import (
     cluster_time,
     digest,
@@ -21,6 +22,7 @@ from apps.control.reconciler.observed_jobs import (
     storable_text,
     teams_named,
 )
+from apps.control.reconciler.turns import renumber
 from apps.engine.model import Origin, Outcome, Recovery
 from apps.engine.others import OtherJob
 from apps.jobs.models import Attempt, Claim, Job, JobState, NodeList
@@ -30,7 +32,7 @@ REMOVED = Ending(Outcome.CANCELLED, why="it was removed from the cluster")
 SHAPE = ("nodes", "slice_nodes", "gpus", "shares_node")
 TERMS = (
     *("waits_on", "only_nodes_id", "wanted_ranks", "can_stop", "recovery", "movable", "preemptible"),
-    *("priority", "grace_s", "time_limit_s"),
+    *("priority", "grace_s", "time_limit_s", "turn"),
 )
 
 
@@ -44,11 +46,14 @@ def record_steered(view: ClusterView) -> bool:
     teams = teams_named({job.about.team for job in asking})
     node_list = cache(_node_list)
 
+    turns = _turns(view, rows)
+
     new, changed = [], False
     for job in asking:
         steering, row = view.steering[job.uid], rows.get(job.uid)
         values = _terms(steering, teams.get(job.about.team), row) | _shape(steering, row)
         values["only_nodes_id"] = None if steering.only_nodes is None else node_list(steering.only_nodes)
+        values["turn"] = turns.get(job.uid, row.turn if row else None)
         if row is None:
             new.append((job, values | identity(job, teams)))
         elif not row.outcome:
@@ -59,6 +64,17 @@ def record_steered(view: ClusterView) -> bool:
     if changed:
         NodeList.objects.exclude(digest__in=steered.exclude(only_nodes=None).values("only_nodes")).delete()
     return changed or bool(new)
+
+
+def _turns(view: ClusterView, rows: Mapping[str, Any]) -> dict[str, float]:
+    """Number the waiting jobs that their cluster puts in order. Priorities age, but seldom overtake."""
+    waiting = {
+        uid: steering.turn
+        for uid, steering in view.steering.items()
+        if steering.turn and (uid not in rows or rows[uid].state == JobState.QUEUED)
+    }
+    known = {uid: row.turn for uid, row in rows.items() if row.turn is not None}
+    return renumber(sorted(waiting, key=waiting.__getitem__), known)
 
 
 def _terms(steering: Steering, team: Team | None, row: Any) -> dict[str, Any]:
@@ -135,6 +151,9 @@ def _let_go(row: Any) -> bool:
 
 
 def _end(row: Any, ending: Ending) -> bool:
+    is_open = ending.can_be_undone and not row.outcome and row.state != JobState.QUEUED
+    if is_open and timezone.now().timestamp() < ending.at_s + Policy.current().alert_wait_s:
+        return False  # It keeps its nodes meanwhile, as a dying GPU's alert comes after the job's end.
     ended = Job.objects.filter(id=row.id, outcome="")
     return not row.outcome and bool(
         ended.update(outcome=ending.outcome, ends_because=storable_text(ending.why), version=F("version") + 1)

@@ -15,7 +15,7 @@ TOLD_IN_ONE_PASS = 50
 COLUMNS = (
     *("id", "attempt__job", "attempt__number", "rank", "node__name", "state", "cause", "released"),
     *("attempt__job__external_id", "attempt__job__external_name", "attempt__job__seen__about__kind"),
-    *("attempt__cause", "node__health", "node__rack__health"),
+    *("attempt__cause", "node__health", "node__rack__health", "attempt__job__slice_nodes"),
 )
 
 
@@ -39,7 +39,16 @@ def steer(holder: Holder, steerer: Steerer, launch_ids: set[int]) -> Mapping[int
             for row in its_rows
         )
         uid, name, kind = first[8:11]
-        jobs.append(SteeredJob(uid, kind, name, Cause(cause) if cause else None, launches_of_it))
+        jobs.append(
+            SteeredJob(
+                uid,
+                kind,
+                name,
+                Cause(cause) if cause else None,
+                launches_of_it,
+                slice_nodes=first.attempt__job__slice_nodes,
+            )
+        )
     return steerer.steer(jobs, holder.renew)
 
 
