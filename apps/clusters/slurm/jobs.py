@@ -41,7 +41,6 @@ _CAUSES = {
     "Held|Hold": "it is held",
     "^Dependency": "it depends on another job",
     "^BeginTime": "its start time has not come",
-    "^Licenses": "it waits for a licence",
     "Limit|Max|Grp": "it is at a limit",
 }
 _TRES_GPUS = re.compile(r"(?:^|,)gres/gpu=([0-9]{1,9})")
