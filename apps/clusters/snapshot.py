@@ -9,6 +9,7 @@ from apps.clusters.fleet_file import is_kubernetes, kubernetes_objects
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.view import view_of
 from apps.clusters.slurm import view as slurm
+from apps.clusters.slurm.node_text import take_nodes
 from apps.clusters.slurm.records import GPUS_IF_UNKNOWN
 from apps.clusters.view import ClusterView
 from apps.formats.errors import FormatError
@@ -47,6 +48,8 @@ class Snapshot:
         else:
             is_json_topology = text.lstrip().startswith("[") and is_topology_yaml(text)
             topology, documents = (text, []) if is_json_topology else _split(text)
+            topology, nodes = take_nodes(topology)
+            documents += [{"nodes": nodes}] if nodes else []
             if _NOT_ONLY_COMMENTS.search(topology) or not documents:
                 self._add_topology(read_racks(topology.rstrip()))
                 self._has_slurm_topology |= is_topology(topology) or is_topology_yaml(topology)

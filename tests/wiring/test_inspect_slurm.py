@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from rackconsole.cli.inspect import inspect
@@ -12,8 +13,11 @@ BLOCKS = "BlockName=A Nodes=a[1-4]\nBlockName=B Nodes=b[1-4]\n"
 def report(states=(), jobs=(), blocks=BLOCKS):
     names = [f"{rack}{number}" for rack in "ab" for number in range(1, 5)]
     nodes = [{"name": it, "gres": "gpu:4", "state": dict(states).get(it, "IDLE").split("+")} for it in names]
-    text = "\n".join([blocks, json.dumps({"nodes": nodes}), json.dumps({"jobs": list(jobs)})])
-    return json.loads(CliRunner().invoke(inspect, ["-", "--json"], input=text).stdout)
+    return inspected(blocks, json.dumps({"nodes": nodes}), json.dumps({"jobs": list(jobs)}))
+
+
+def inspected(*parts):
+    return json.loads(CliRunner().invoke(inspect, ["-", "--json"], input="\n".join(parts)).stdout)
 
 
 def running(number, node):
@@ -33,8 +37,29 @@ def test_blocked_nodes_and_those_of_hidden_jobs_complete_no_slice():
     assert any("PrivateData" in note for note in hidden["notes"])
 
 
-def test_the_nodes_of_a_catch_all_block_are_unknown():
-    found = report(blocks=BLOCKS.replace("=B", "=unknown"))
+@pytest.mark.parametrize("between", ["\n   ", " "])
+def test_nodes_may_be_given_as_text(between):
+    states = {"a1": "IDLE+BLOCKED", "a2": "IDLE+DRAIN Reason=fan State=IDLE [root@2026-01-01]", "a3": "DOWN*"}
+    nodes = [
+        between.join(
+            [f"NodeName={it} Arch=aarch64", "CPUAlloc=0", "Gres=gpu:4(S:0-1)", "OS=Linux 6.8 #1 SMP"]
+        )
+        + f"{between}State={states.get(it, 'IDLE')}\n"
+        for it in (f"{rack}{number}" for rack in "ab" for number in range(1, 5))
+    ]
+    found = inspected(BLOCKS, *nodes, '{"jobs": []}')
+    assert (found["slices"], found["gpus"]["held"], found["gpus"]["failed"]) == (1, 8, 4)
+    assert "4 GPUs held, on a2: drained in Slurm: fan State=IDLE." in found["notes"]
+
+
+def test_a_block_of_any_name_that_outgrows_the_nvl72_beside_it_is_no_rack():
+    found = inspected("BlockName=A Nodes=a[1-18]", "BlockName=default Nodes=x[1-20]")
+    assert (found["racks"], found["slices"], found["gpus"]["unknown"]) == (1, 1, 80)
+
+
+@pytest.mark.parametrize("name", ["unknown", "unmapped", "no-nvlink", "gb200_orphans", "none"])
+def test_the_nodes_of_a_catch_all_block_are_unknown(name):
+    found = report(blocks=BLOCKS.replace("=B", f"={name}"))
     assert (found["racks"], found["slices"], found["gpus"]["unknown"]) == (1, 1, 16)
     assert any("catch-all" in note for note in found["notes"])
 

@@ -49,7 +49,8 @@ def number(record: Record, key: str) -> int:
 
 def states(record: Record, key: str) -> frozenset[str]:
     """Return a base state with its flags. Older releases give one word, and a node's flags apart."""
-    return frozenset(word.upper() for word in words_in(record, key) + words_in(record, "state_flags"))
+    words = words_in(record, key) + words_in(record, "state_flags")
+    return frozenset(part for word in words for part in word.upper().split("+"))
 
 
 def node_names(job: Record) -> list[str]:

@@ -157,14 +157,17 @@ def _blocks_that_are_not_racks(
 ) -> Iterator[tuple[str, str]]:
     """Yield each block whose nodes cannot be one NVLink domain, and why."""
     has_gpus = any(installed.values())
+    nvl72 = [NVL72_GPUS_PER_NODE] * NVL72_NODES
+    has_an_nvl72 = any([installed.get(node.name) for node in rack.nodes] == nvl72 for rack in topology.racks)
     for rack in topology.racks:
         names = [node.name for node in rack.nodes if node.name in installed]
         gpus = sum(installed[name] for name in names)
+        types = {gpu_type_in(gres[name]) for name in names}
+        # Where GRES names no type, trays beside an NVL72 are taken to be of its kind.
+        is_alike = has_an_nvl72 and types == {""} and gpus == len(names) * NVL72_GPUS_PER_NODE
         if names and has_gpus and not gpus:
             yield rack.name, "none of its nodes has GPUs"
-        elif gpus > NVL72_NODES * NVL72_GPUS_PER_NODE and any(
-            gpu_type_in(gres[it]) in _NVL72_TYPES for it in names
-        ):
+        elif gpus > sum(nvl72) and (is_alike or types & _NVL72_TYPES):
             yield rack.name, f"its {gpus:,} GPUs cannot be one NVL72, so its nodes are of unknown domain"
 
 

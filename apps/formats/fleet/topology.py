@@ -30,8 +30,9 @@ _LEAVES_AS_RACKS = re.compile(LEAVES_AS_RACKS.replace(" ", r"[^\S\n]*+"), re.IGN
 _LINE = re.compile(r"(\n*+)(.*)")
 # What tools and sites call the block for nodes whose domain they do not know, as in `fabric1.unknown`.
 _CATCH_ALL = re.compile(
-    r"(?:.*[._-])?(?:unknown|unassigned|catch[_-]?all|no[_-]?(?:topology|domain|block|rack))"
-    r"(?:[._-]?(?:block|nodes|[0-9]+))?|others?|misc|rest",
+    r"(?:.*[._-])?(?:un(?:known|assigned|mapped|grouped|classified)|orphan(?:s|ed)?|leftovers?"
+    r"|catch[_-]?all|non?[_-]?(?:topology|domain|block|rack|clique|nvl(?:ink)?))"
+    r"(?:[._-]?(?:block|nodes|[0-9]+))?|others?|misc|rest|none",
     re.IGNORECASE,
 )
 
