@@ -27,7 +27,8 @@ def as_installed(nodes: Sequence[NodeView], known: Mapping[str, RackTraits] | No
     sizes: defaultdict[str, list[int]] = defaultdict(list)
     for node, gpu_type in zip(nodes, types, strict=True):
         if node.domain:
-            sizes[gpu_type].append(node.gpus)
+            # No node is built with three GPUs, however many have come to that.
+            sizes[gpu_type].append(NVL72_GPUS_PER_NODE if node.gpus == 3 else node.gpus)
     usual = {gpu_type: commonest(gpus, NVL72_GPUS_PER_NODE) for gpu_type, gpus in sizes.items()}
     least = min(usual.values(), default=NVL72_GPUS_PER_NODE)
     return [_as_installed(node, it, usual.get(it, least)) for node, it in zip(nodes, types, strict=True)]

@@ -140,7 +140,13 @@ CHANNEL_TEMPLATE = {
     },
 }
 NINE = "a1 a2 a3 a4 a5 b1 b2 b3 b4"
+TRAIN_JOB = batch_job(
+    {"template": {"metadata": {"labels": job_set(0)}, "spec": pod("")["spec"]}},
+    labels={"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"},
+)
 CASES = {
+    "a JobSet of small pods": (gang("a1 b1", each=job_set, gpus=1), WHOLE),
+    "a TrainJob, which marks only its Jobs": ([*gang("a1 b1", each=job_set, gpus=1), TRAIN_JOB], SPLIT),
     "a sweep of small pods": (gang("a1 b1", gpus=1), WHOLE),
     "a Job with no indexes": (gang("a1 b1", each=lambda _: {"batch.kubernetes.io/job-name": "x"}), WHOLE),
     "a Job with more tasks than pods": ([*gang("a1 b1"), batch_job({"completions": 50})], WHOLE),

@@ -132,6 +132,10 @@ TIME_SLICED = {"count": "4", "replicas": "4"}
         ({GPU: 16}, TIME_SLICED, GPU, 8, "stranded"),
         ({GPU: 16}, {"count": "4"}, GPU, 8, "stranded"),
         ({GPU: 16}, {"replicas": "4"}, GPU, 8, "stranded"),
+        ({GPU: 16}, {"count": "4", "replicas": "1"}, GPU, 8, "stranded"),
+        ({GPU: 16}, {}, GPU, 8, "stranded"),
+        ({GPU: 8}, {"product": "NVIDIA-GB200-SHARED"}, GPU, 4, "stranded"),
+        ({f"{GPU}.shared": 8}, {}, f"{GPU}.shared", 4, "stranded"),
         ({GPU: 0, f"{GPU}.shared": 16}, TIME_SLICED, f"{GPU}.shared", 8, "stranded"),
         ({GPU: 16}, TIME_SLICED | {"sharing-strategy": "mps"}, GPU, 8, "held"),
         ({GPU: 28}, {"count": "28", "product": "NVIDIA-GB200-MIG-1g.23gb"}, GPU, 14, "held"),
@@ -144,6 +148,15 @@ def test_sharing_multiplies_neither_gpus_nor_their_use(capacity, labels, resourc
     assert figures(*objects)[0] == {"working": 2, **held}
     assert sum(jobs(*objects)) == 2
     assert [it.gpus for it in read_fleet(kubectl(*objects).encode()).racks[0].nodes] == [4] * 4
+
+
+@pytest.mark.parametrize(
+    "profiles", [{"1g.23gb": 8, "2g.47gb": 4, "3g.93gb": 4}, {"4g.93gb": 4, "3g.93gb": 4}, {"1g.23gb": 112}]
+)
+def test_a_node_full_of_mixed_or_time_sliced_partitions_has_four_gpus_at_work(profiles):
+    capacity = {f"nvidia.com/mig-{name}": amount for name, amount in profiles.items()}
+    objects = [*rack(node("a1", capacity, {"count": "4"})), pod("p", "a1", capacity)]
+    assert (figures(*objects)[0], jobs(*objects)) == ({"working": 4, "stranded": 12}, [4])
 
 
 def test_mig_devices_in_a_slice_count_as_their_gpus():
@@ -173,12 +186,39 @@ def test_a_node_that_lost_a_gpu_completes_no_slice(lame, why):
         ([("sku", "gpu")] * 4, 0),
         ([("team", "x")] * 2 + [("team", "y")] * 2, 16),
         ([("node.kubernetes.io/disk-pressure", "")] * 4, 16),
+        ([("example.com/maintenance", "")] * 4, 16),
+        ([("state", "Draining")] * 4, 16),
     ],
 )
 def test_a_taint_that_every_racked_node_shares_is_the_site_s_own(taints, held):
     nodes = [node(name, taints=[taint]) for name, taint in zip(NAMES, taints, strict=True)]
     server = node("h1", {GPU: 8}, {"product": "NVIDIA-H100"})
     assert figures(*nodes, server)[0] == ({"held": held} if held else {"placeable": 16})
+
+
+def test_a_taint_that_evicts_is_never_the_site_s_own():
+    nodes = [it | {"spec": {"taints": [{"key": "sku", "effect": "NoExecute"}]}} for it in rack()]
+    assert figures(*nodes)[0] == {"held": 16}
+
+
+def test_nodes_that_lost_a_gpu_are_held_even_if_most_have():
+    assert figures(*(node(name, {GPU: 3}) for name in NAMES[:3]), node("a4"))[0] == {
+        "held": 12,
+        "stranded": 4,
+    }
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {f"{GPU}.product": "NVIDIA-H100", f"{GPU}.clique": "00000000-0000-0000-0000-000000000000.0"},
+        {"cloud.google.com/gke-accelerator": "nvidia-h100"},
+    ],
+)
+def test_servers_are_set_apart_by_gke_s_label_and_despite_a_null_clique(labels):
+    servers = [node(name) | {"metadata": {"name": name, "labels": labels}} for name in ("h1", "h2")]
+    found = report(kubectl(*rack(), *servers))
+    assert (found["nodes"], [it["gpu_type"] for it in found["servers"]]) == (4, ["H100"] * 2)
 
 
 def test_a_damaged_claim_is_refused_by_number():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from apps.clusters.kubernetes.marks import KUEUE, marks_of, number
 from apps.clusters.kubernetes.objects import KubePod, Object, condition_of, read_pod, seconds
 from apps.clusters.kubernetes.options import MAX_PODS
-from apps.clusters.kubernetes.workloads import COMPLETION_INDEX, JOB_NAME
+from apps.clusters.kubernetes.workloads import COMPLETION_INDEX, JOB_NAME, TRAIN_JOB_STEP
 from apps.clusters.view import Ending
 from apps.engine.model import Outcome
 
@@ -57,6 +57,7 @@ def read_job(job: Object) -> BatchJob | None:
 def _pod_of(metadata: Object, spec: Object) -> Object:
     template = spec["template"].get("metadata") or {}
     labels = {**(template.get("labels") or {}), JOB_NAME: metadata["name"]}
+    labels[TRAIN_JOB_STEP] = marks_of(metadata).get(TRAIN_JOB_STEP)
     if spec.get("completionMode") == "Indexed":
         labels[COMPLETION_INDEX] = "0"
     own = {key: metadata.get(key) for key in ("name", "namespace", "creationTimestamp")}

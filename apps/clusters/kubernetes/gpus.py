@@ -79,6 +79,8 @@ class Census:
             self._claims_in_use.update((pod.namespace, named.claim) for named in pod.claims)
             before = ceil(total)
             total += (share := max(plugin.gpus_in(pod.units), self._claimed(pod, taken)))
+            if plugin.obstacle == PARTITIONED:
+                total = min(total, Fraction(plugin.installed))
             self._add(pod, ceil(total) - before, uses_gpus=bool(share) or self._has_devices(pod))
         return ceil(total)
 

@@ -10,7 +10,7 @@ from apps.clusters.kubernetes.gangs import Gang
 from apps.clusters.kubernetes.locality import Racks, locality_of
 from apps.clusters.kubernetes.marks import KUEUE
 from apps.clusters.kubernetes.objects import KubePod
-from apps.clusters.kubernetes.workloads import Member, ranks_of
+from apps.clusters.kubernetes.workloads import Coupling, Member, ranks_of
 from apps.clusters.view import NodeView
 from apps.engine.others import About, OtherJob
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, commonest
@@ -105,7 +105,8 @@ def _job(name: str, workload: Workload, racks: Racks) -> OtherJob:
     if nodes > 1:
         is_a_queue = any(job.is_a_queue for job in workload.jobs)
         gangs, gpus = [gang_in(pod) for pod in everyone], [pod.gpus for pod in everyone]
-        slices, is_guessed = locality_of(gangs, gpus, racks, is_a_queue=is_a_queue)
+        is_one_model = any(gang_in(job.pod).member.coupling is Coupling.ONE_MODEL for job in workload.jobs)
+        slices, is_guessed = locality_of(gangs, gpus, racks, is_a_queue=is_a_queue, is_one_model=is_one_model)
         if slices is not None:
             cut = [[everyone[position] for position in positions] for positions in slices]
             if seats:

@@ -33,7 +33,9 @@ class Locality(NamedTuple):
     is_guessed: bool = False
 
 
-def locality_of(gangs: Sequence[Gang], gpus: Sequence[int], racks: Racks, *, is_a_queue: bool) -> Locality:
+def locality_of(
+    gangs: Sequence[Gang], gpus: Sequence[int], racks: Racks, *, is_a_queue: bool, is_one_model: bool = False
+) -> Locality:
     """Judge a workload by its pods' marks and GPUs. A queue has more tasks than run at once."""
     slices, is_guessed, placed = [], False, set[int]()
     for ask, positions in _asked(gangs, gpus, racks):
@@ -44,7 +46,7 @@ def locality_of(gangs: Sequence[Gang], gpus: Sequence[int], racks: Racks, *, is_
             is_guessed |= not _is_surely_within_a_rack(ask, racks)
     if slices:
         return Locality(slices, is_guessed)
-    coupling = gangs[0].member.coupling
+    coupling = Coupling.ONE_MODEL if is_one_model else gangs[0].member.coupling
     if coupling is Coupling.INDEPENDENT:
         return Locality([])
     is_too_large = racks.nodes_for(gpus) > racks.largest

@@ -11,7 +11,7 @@ from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS, faults_in
 from apps.clusters.kubernetes.gangs import Gang, gang_of
 from apps.clusters.kubernetes.plugin import (
     GPU,
-    PRODUCT_LABEL,
+    PRODUCT_LABELS,
     PluginGpus,
     Units,
     is_gpu_resource,
@@ -43,6 +43,8 @@ SPINE_LABELS = (
 ALIAS_LABELS = ("rackconsole/alias", "node.coreweave.cloud/rack", "topology.kubernetes.io/rack")
 
 _IMEX_DAEMON_LABEL = "resource.nvidia.com/computeDomain"
+_NO_FABRIC = "00000000-0000-0000-0000-000000000000."
+"""How the clique begins for a GPU that has no NVLink beyond its own node."""
 _POWERED_OFF = {"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown"}
 _QUANTITY = re.compile(r"\+?(\d{1,20}\.?\d*|\.\d+)(?:[eE]([+-]?\d{1,2})|([numkMGTPE]|[KMGTPE]i))?")
 _SCALES = {
@@ -118,12 +120,13 @@ def read_node(
         for it in spec.get("taints") or ()
     )
     counted = int(quantity(labels.get(f"{GPU}.count") or 0))
+    racks = _among(labels, (rack_label,) if rack_label else RACK_LABELS)
     return KubeNode(
         name=_text(metadata, "name"),
-        rack_labels=_among(labels, (rack_label,) if rack_label else RACK_LABELS),
+        rack_labels={key: value for key, value in racks.items() if not value.startswith(_NO_FABRIC)},
         spine_labels=_among(labels, (spine_label,) if spine_label else SPINE_LABELS),
         alias=next(iter(_among(labels, ALIAS_LABELS).values()), ""),
-        gpu_type=gpu_type_named(_among(labels, (PRODUCT_LABEL,)).get(PRODUCT_LABEL, "")),
+        gpu_type=gpu_type_named(next(iter(_among(labels, PRODUCT_LABELS).values()), "")),
         plugin=read_plugin(labels, counted, _gpu_amounts(capacity), _gpu_amounts(allocatable)),
         # Thousands of nodes repeat the same hundred labels.
         labels={intern(str(key)): intern(str(value)) for key, value in labels.items()},

@@ -1,5 +1,6 @@
 """Which taints hold a node, and which only keep ordinary pods off the site's GPUs."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -17,6 +18,10 @@ _NEVER_THE_SITES = (
     "ToBeDeletedByClusterAutoscaler",
     "cloud.google.com/impending-node-termination",
 )
+_SAYS_KEEP_OFF = re.compile(
+    r"maint(?!ain)|drain|cordon|upgrad|reboot|repair|quarantin|decommission|unhealthy|outage|not-?ready",
+    re.IGNORECASE,
+)
 
 
 def site_taints(nodes: Collection[KubeNode], rack_label: str) -> frozenset[Taint]:
@@ -24,7 +29,7 @@ def site_taints(nodes: Collection[KubeNode], rack_label: str) -> frozenset[Taint
     sizes = Counter(node.rack_labels.get(rack_label) for node in nodes)
     fleet = [node for node in nodes if (rack := node.rack_labels.get(rack_label)) and sizes[rack] > 1]
     shared = set(fleet[0].taints).intersection(*(node.taints for node in fleet)) if fleet else ()
-    return frozenset(taint for taint in shared if not taint.key.startswith(_NEVER_THE_SITES))
+    return frozenset(taint for taint in shared if not _stops_work(taint))
 
 
 def holding_keys(node: KubeNode, pool: str, sites: Collection[Taint]) -> list[str]:
@@ -36,3 +41,12 @@ def holding_taints(node: KubeNode, pool: str, sites: Collection[Taint]) -> list[
     harmless = (pool, *TOLERATED_TAINTS, *_ECHO_A_FIELD)
     binding = (it for it in node.taints if it.effect != "PreferNoSchedule")
     return [it for it in binding if it.key not in harmless and it not in sites]
+
+
+def _stops_work(taint: Taint) -> bool:
+    """Return whether a taint is meant for GPU jobs too, even if every node has it."""
+    return (
+        taint.effect == "NoExecute"
+        or taint.key.startswith(_NEVER_THE_SITES)
+        or bool(_SAYS_KEEP_OFF.search(f"{taint.key}={taint.value}"))
+    )

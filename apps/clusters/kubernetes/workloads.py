@@ -20,6 +20,7 @@ from apps.clusters.kubernetes.marks import (
 
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 JOB_NAME = "batch.kubernetes.io/job-name"
+TRAIN_JOB_STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
 _POD_GROUPS = (
     f"{KUEUE}/pod-group-name",
     "scheduling.x-k8s.io/pod-group",
@@ -128,10 +129,10 @@ def _replica(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
 
 
 def _job_set(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """A TrainJob runs as a JobSet of its own name."""
+    """A TrainJob runs as a JobSet of its own name. Its mark is on the Jobs, and not on their pods."""
     if not (name := marks.get(f"{JOB_SET}/jobset-name")):
         return None
-    is_train_job = "trainer.kubeflow.org/trainjob-ancestor-step" in marks
+    is_train_job = TRAIN_JOB_STEP in marks
     replica = number(marks.get(f"{JOB_SET}/job-index"))
     return Member(
         "JobSet",
