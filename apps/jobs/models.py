@@ -39,6 +39,9 @@ class Profile(models.Model):
     secrets = models.JSONField(
         default=list, blank=True, help_text="The names of those that jobs may ask for."
     )
+    only_nodes = models.JSONField(
+        null=True, editable=False, help_text="Those that its node_selector matched at the last survey."
+    )
 
     class Meta:
         ordering = ["name"]

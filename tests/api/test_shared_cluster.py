@@ -25,12 +25,12 @@ class Reports:
         self.nodes = {
             name: NodeView(name, name[0].upper(), 4) for name in names("a", 1, 18) + names("b", 1, 18)
         }
-        self.jobs, self.cordons, self.is_up = [], None, True
+        self.jobs, self.cordons, self.is_up, self.labels = [], None, True, {}
 
     def survey(self):
         if not self.is_up:
             raise BackendUnavailable("connection refused")
-        return ClusterView(tuple(self.nodes.values()), tuple(self.jobs))
+        return ClusterView(tuple(self.nodes.values()), tuple(self.jobs), labels=self.labels)
 
     def cordon(self, reasons):
         self.cordons = reasons
@@ -67,6 +67,17 @@ def api(site):
 
 def racks(api):
     return {rack["name"]: rack["nodes"] for rack in api.get("racks/").data["results"]}
+
+
+def test_a_profile_s_selector_narrows_placement_and_its_jobs_wait_for_nodes(site, api, cluster):
+    site.labels = {name: {"fast": "yes"} if name[0] == "b" else {} for name in site.nodes}
+    api.post("profiles/", {"name": "default", "options": {"node_selector": {"fast": "yes"}}})
+    cluster.wait(2)
+    first, second = cluster.submit(16), cluster.submit(16)
+    assert (first.racks, second.state, second.attempt) == ("B" * 16, "queued", 0)
+    api.patch("profiles/default/", {"options": {}})
+    cluster.wait(2)
+    assert second.racks == "A" * 16
 
 
 def test_a_reservation_cordons_nothing(site, cluster):

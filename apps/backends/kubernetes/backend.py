@@ -125,6 +125,7 @@ class KubernetesBackend:
         listed = {job.uid for job in view.jobs}
         declared = {uid: ending for uid, ending in self._reader.endings.items() if uid not in listed}
         view = replace(view, endings=self._departures.endings(jobs, but=listed) | declared)
+        view = replace(view, labels={node.name: node.labels for node in nodes})
         if self._manages and not self._pool:
             return replace(view, warnings=(*view.warnings, UNPROTECTED))
         return view

@@ -28,7 +28,7 @@ from apps.health.models import NodeCheck, Verdict
 from apps.health.selectors import has_had_a_signal
 from apps.jobs import observed
 from apps.jobs.backend import is_cluster, observes_only
-from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch, NodeList
+from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch, NodeList, Profile
 from apps.jobs.selectors import first_among
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
@@ -61,6 +61,8 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         _add_progress(jobs)
         _add_claims(jobs, nodes)
         _add_checks(jobs, nodes)
+        if is_cluster():
+            _add_selectors(jobs)
         sync = Loop.objects.filter(name=LoopName.SYNC).first() or Loop()
         settings = Policy.current()
         # A change of policy may be the end of a pause.
@@ -199,6 +201,17 @@ def _add_turns(jobs: dict[int, engine.Job]) -> None:
     use_gpu_s = sum(job.team.recent_gpu_s for job in ordered) / max(len(ordered), 1)
     for job, place in zip(ordered, sorted((job.submitted_s, job.id) for job in ordered), strict=True):
         job.stands_as = (use_gpu_s, *place)
+
+
+def _add_selectors(jobs: dict[int, engine.Job]) -> None:
+    """Keep our own jobs to the nodes that their profiles select. A node check has its node already."""
+    selective = Profile.objects.filter(only_nodes__isnull=False).values_list("id", "only_nodes")
+    if not (names := {profile_id: frozenset(listed or ()) for profile_id, listed in selective}):
+        return
+    rows = Job.objects.unfinished().filter(profile__in=names).order_by().values_list("id", "profile")
+    for job_id, profile_id in rows:
+        if (job := jobs.get(job_id)) and not job.checked_node:
+            job.only_nodes = names[profile_id]
 
 
 def _add_claims(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> None:

@@ -27,6 +27,7 @@ from apps.fleet.services import note_sizes
 from apps.health.incidents import end_for_good
 from apps.health.intake import report_conditions, report_faults
 from apps.jobs import backend
+from apps.jobs.models import Profile
 from apps.loops.lease import Holder
 from apps.loops.wakeups import LoopName, wake
 from apps.words import count
@@ -79,6 +80,7 @@ def record_view(view: ClusterView) -> None:
     if changed:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
         note_sizes()
+    changed |= _record_profiles(view)
     changed |= record_steered(view)
     if observed_jobs.record(view) or changed:
         wake(LoopName.SCHEDULE)
@@ -88,6 +90,19 @@ def _record_survey(survey: Survey, view: ClusterView, servers: list[Server]) -> 
     if (listed := [asdict(server) for server in servers]) != survey.servers:
         Survey.objects.update(servers=listed)
     Survey.objects.update(seen_at=timezone.now(), problem="", warnings=list(view.warnings))
+
+
+def _record_profiles(view: ClusterView) -> bool:
+    """Store the nodes that each profile's selector allows. Returns whether any changed."""
+    changed = False
+    for profile in Profile.objects.all():
+        wanted, names = profile.options.get("node_selector"), None
+        if wanted and view.labels:
+            names = sorted(it.name for it in view.nodes if wanted.items() <= view.labels[it.name].items())
+        if names != profile.only_nodes:
+            profile.only_nodes, changed = names, True
+            profile.save(update_fields=["only_nodes"])
+    return changed
 
 
 def _retire_servers(rows: list[Any]) -> bool:
