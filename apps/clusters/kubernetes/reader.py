@@ -107,7 +107,8 @@ class SteeringReader:
 def _without_known_gpus(pods: Iterable[KubePod], census: Census) -> tuple[list[Candidate], list[Candidate]]:
     """Return the gated pods whose claims we cannot see yet, and those that need no place from us."""
     counted = {(pod.namespace, pod.name) for pod in census.pods if pod.gang and not pod.is_daemon}
-    unseen, needless = [], []
+    unseen: list[Candidate] = []
+    needless: list[Candidate] = []
     for pod in pods:
         if isinstance(pod, Candidate) and pod.state.is_gated and (pod.namespace, pod.name) not in counted:
             is_seen = all(census.dra.claim_named(pod.namespace, named) for named in pod.claims)
