@@ -6,10 +6,13 @@ Every call may be repeated, late or concurrent. Objects are named from our ids, 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from apps.backends.charge import Charge
 from apps.clusters.view import ClusterView
+
+if TYPE_CHECKING:
+    from apps.backends.steering import Steerer
 
 CANNOT_START = 126
 """The exit code of a rank that could not be started, as a shell would give it."""
@@ -172,6 +175,10 @@ class Cluster(Backend, Protocol):
     @property
     def charge(self) -> Charge | None:
         """Where the cluster keeps which console manages it, if it has such a place."""
+
+    @property
+    def steerer(self) -> "Steerer | None":
+        """Return what steers the cluster's own jobs, if it can have any."""
 
     def survey(self) -> ClusterView:
         """Return the whole cluster. It is called about every 2 s, and must be cheap if nothing changed."""

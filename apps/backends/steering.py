@@ -52,4 +52,7 @@ class Steerer(Protocol):
         """
 
     def explain(self, reasons: Mapping[str, str]) -> None:
-        """Tell each job's owner on the cluster, by uid, why it waits. Empty means that it no longer does."""
+        """Tell each job's owner on the cluster, by uid, why it waits. Empty means that it no longer does.
+
+        It is called after each `steer`, with the reasons that are new or due to be repeated, if any.
+        """

@@ -98,4 +98,4 @@ def check_profile(options: object, secrets: object) -> None:
 
 def get_steerer() -> Steerer | None:
     """Return what steers the cluster's own jobs, if this console does."""
-    return getattr(get_cluster(), "steerer", None) if is_cluster() and not observes_only() else None
+    return get_cluster().steerer if is_cluster() and not observes_only() else None

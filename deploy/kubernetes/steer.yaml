@@ -12,10 +12,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
   # To say why a workload waits.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create]
+    verbs: [create, patch]
   # To learn a gang's size and ending, and to suspend and resume it.
   - apiGroups: [batch]
     resources: [jobs]

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 from tests.clusters.kube_lab import NAMESPACE, kube_lab
+from tests.clusters.kube_owner import Owner
 from tests.clusters.kubelet import stand_in_kubelet
 
 POOL = "example.com/rackconsole"
@@ -10,15 +11,15 @@ TWO_RACKS = {f"{rack}{tray}": f"{rack}.32766" for rack in "ab" for tray in range
 
 
 class KubeSite:
-    def __init__(self, lab, kubelet, domains):
-        self.lab, self.kubelet = lab, kubelet
+    def __init__(self, lab, kubelet, domains, mode):
+        self.lab, self.kubelet, self.owner = lab, kubelet, Owner(lab)
         for name, domain in domains.items():
             lab.add_node(name, domain, taints=[POOL], kubelet_port=kubelet.port)
         self.env = {
             "RACKCONSOLE_BACKEND": "kubernetes",
             "RACKCONSOLE_MODE": "manage",
             "RACKCONSOLE_POOL": POOL,
-            "KUBECONFIG": str(lab.grant("manage")),
+            "KUBECONFIG": str(lab.grant(mode)),
         }
         # The lab has no DRA driver, so a pod with a ComputeDomain's claim would never be scheduled.
         self.profile = {"namespace": NAMESPACE, "compute_domain": False}
@@ -37,7 +38,9 @@ class KubeSite:
     def running(self):
         ranks = [(pod["metadata"]["labels"], pod["spec"]["nodeName"]) for pod in self.kubelet.alive()]
         return sorted(
-            (int(own["rackconsole/job"]), int(own["rackconsole/attempt"]), node) for own, node in ranks
+            (int(own["rackconsole/job"]), int(own["rackconsole/attempt"]), node)
+            for own, node in ranks
+            if "rackconsole/job" in own
         )
 
     def leftovers(self):
@@ -50,6 +53,6 @@ class KubeSite:
 
 
 @contextmanager
-def kube_site(folder, domains=TWO_RACKS):
+def kube_site(folder, domains=TWO_RACKS, mode="manage"):
     with kube_lab(folder) as lab, stand_in_kubelet(lab) as kubelet:
-        yield KubeSite(lab, kubelet, domains)
+        yield KubeSite(lab, kubelet, domains, mode)

@@ -20,6 +20,8 @@ import psutil
 from tests.clusters.kube_lab import HOST
 
 OURS = "labelSelector=app.kubernetes.io/managed-by=rackconsole"
+TO_RUN = "labelSelector=lab/run"
+"""Other people's pods run only if they have this label, as most tests give them no command."""
 
 
 class Container:
@@ -78,7 +80,8 @@ class Kubelet:
         assert response.status in (200, 404), response.data
 
     def step(self):
-        pods = {pod["metadata"]["uid"]: pod for pod in self.lab.items(f"/api/v1/pods?{OURS}")}
+        listed = [pod for which in (OURS, TO_RUN) for pod in self.lab.items(f"/api/v1/pods?{which}")]
+        pods = {pod["metadata"]["uid"]: pod for pod in listed}
         for uid in self.containers.keys() - pods.keys():
             self.containers.pop(uid).kill()
         for uid, pod in pods.items():
@@ -106,7 +109,7 @@ class Kubelet:
             self._remove(pod)
         elif not container and pod["status"]["phase"] == "Pending":
             self.containers[pod["metadata"]["uid"]] = Container(pod, self._secrets(pod), self.lab.folder)
-            self.report(pod, "Running", {"running": {}})
+            self.report(pod, "Running", {"running": {}}, conditions=[{"type": "Ready", "status": "True"}])
 
     def _remove(self, pod):
         self.lab.request("DELETE", f"{path_of(pod)}?gracePeriodSeconds=0")

@@ -13,6 +13,7 @@ from tests.servers import eventually
 pytestmark = pytest.mark.slow
 
 SITES = {"local": "local_site", "kubernetes": "kube_site", "slurm": "slurm_site"}
+STEERING = {"kubernetes"}
 TRAINER = """
 trap 'echo saved; exit 0' TERM
 echo "rank $PET_NODE_RANK of $PET_NNODES on $RACKCONSOLE_NODE says $GREETING"
@@ -44,6 +45,17 @@ class Stage:
         eventually(lambda: [rank for rank in self.site.running() if rank[0] == job["id"]] == planned)
         return job
 
+    def steered(self, name, attempt=1):
+        """Wait until the steered job runs, and check that it is where the console says, and unharmed."""
+
+        def listed():
+            return [job for job in self.client.request("GET", "jobs/")["results"] if job["name"] == name]
+
+        job = job_when(self.client, eventually(listed)[0], "running", attempt)
+        assert (job["origin"], self.site.owner.nodes(name)) == ("steered", nodes(job))
+        self.site.owner.assert_unharmed(name)
+        return job
+
     def log(self, job, rank, attempt):
         return self.client.request("GET", f"jobs/{job['id']}/logs/?rank={rank}&attempt={attempt}")["text"]
 
@@ -60,8 +72,9 @@ class Stage:
 def running_console(request, tmp_path_factory):
     name = SITES[request.param]
     make_site = getattr(import_module(f"tests.clusters.{name}"), name)
+    options = {"mode": "steer"} if request.param in STEERING else {}
     with (
-        make_site(tmp_path_factory.mktemp("site")) as site,
+        make_site(tmp_path_factory.mktemp("site"), **options) as site,
         Console(tmp_path_factory.mktemp("console"), **site.env) as console,
     ):
         console.start()
@@ -79,9 +92,22 @@ def stage(running_console):
     eventually(lambda: stage.idle_nodes() == 12)
     yield stage
     for job in stage.client.request("GET", "jobs/")["results"]:
-        if not job["finished_at"]:
+        if not job["finished_at"] and job["origin"] == "console":
             stage.client.cancel(job["id"])
     eventually(lambda: not stage.site.leftovers())
+
+
+@pytest.fixture
+def owner(stage):
+    """Someone who sends jobs to the cluster itself, and opts in to steering."""
+    if stage.site.env.get("RACKCONSOLE_BACKEND") not in STEERING:
+        pytest.skip("this backend has no jobs of its own to steer")
+    yield stage.site.owner
+    stage.site.owner.delete_all()
+
+
+def nodes(job):
+    return [place["node"] for place in job["placement"]]
 
 
 def racks(job):
@@ -150,3 +176,32 @@ def test_a_console_killed_in_mid_launch_launches_nothing_twice(stage):
     for job in jobs:
         stage.training(job)
     assert len(site.running()) == 9
+
+
+def test_a_steered_job_runs_beside_ours_and_a_spare_replaces_its_lost_node(stage, owner):
+    stage.client.request("PATCH", "policy/", {"not_ready_s": 1})
+    ours = stage.training(stage.submit(1))
+    owner.send("sliced", 8, slice_nodes=4)
+    before = stage.steered("sliced")
+    assert [len(set(racks(before)[first : first + 4])) for first in (0, 4)] == [1, 1]
+    assert set(nodes(ours)).isdisjoint(nodes(before))
+    stage.site.break_node(lost := nodes(before)[0])
+    try:
+        after = stage.steered("sliced", attempt=2)
+    finally:
+        stage.site.mend_node(lost)
+    assert (nodes(after)[1:], racks(after)) == (nodes(before)[1:], racks(before))
+    assert nodes(after)[0] != lost
+
+
+def test_a_steered_job_is_moved_unharmed_though_the_console_is_killed_while_it_is_stopped(stage, owner):
+    owner.send("moved", 2, movable=True)
+    before = stage.steered("moved")
+    plan = stage.client.request("POST", "defrag-plans/", {"rack": racks(before)[0]})
+    stage.client.request("POST", f"defrag-plans/{plan['id']}/apply/", {})
+    eventually(lambda: owner.is_stopped_by_us("moved"), every_s=0.005)
+    stage.console.stop(signal.SIGKILL)
+    was_left_stopped = owner.is_stopped_by_us("moved")
+    stage.console.start()
+    assert was_left_stopped
+    assert racks(stage.steered("moved", attempt=2)) == plan["moves"][0]["to_racks"] * 2 != racks(before)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from django.core.cache import cache
 
 from apps.accounts.models import Team
 from apps.backends.base import LaunchStatus, Phase
@@ -163,6 +164,28 @@ def test_scaling_leaks_no_claim(site):
     site.gone = {("pool", rank) for rank in range(2, 6)}
     site.edit("pool", nodes=2, gpus=8, wanted_ranks=frozenset())
     assert (job.on, job.nodes, job.gpus) == (["a1", "a2"], 2, 8)
+
+
+def test_a_job_that_shrinks_before_it_is_pinned_is_not_placed_again_at_its_old_size(site):
+    job = site.send("train", 4)
+    site.edit("train", nodes=2, slice_nodes=2, gpus=8)
+    site.gone = {("train", rank) for rank in range(4)}
+    site.cluster.settle()
+    assert (job.state, job.attempt) == ("queued", 1)
+    site.gone = set()
+    site.settle()
+    assert (job.state, job.attempt, len(job.on)) == ("running", 2, 2)
+
+
+def test_a_reason_is_repeated_before_the_cluster_forgets_it(site):
+    site.send("half", 4, waits_on="it is suspended")
+    for is_due, expected in (True, {"half"}), (False, set()), (True, {"half"}):
+        site.told = {}
+        if is_due:
+            cache.clear()
+        telling.run()
+        site.settle()
+        assert site.told.keys() == expected
 
 
 def test_a_job_that_its_owner_suspends_frees_its_nodes_until_it_is_back(site):

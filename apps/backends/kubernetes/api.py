@@ -72,6 +72,12 @@ class Api:
     def patch(self, path: str, changes: Object) -> None:
         self._json("PATCH", path, body=changes)
 
+    def evict(self, namespace: str, name: str, uid: str, *, dry_run: bool) -> None:
+        options = {"preconditions": {"uid": uid}, "dryRun": ["All"] if dry_run else []}
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
+        self._json("POST", path, body={**body, "deleteOptions": options})
+
     def delete(self, path: str, uid: str, grace_s: int = 1) -> None:
         # A grace of 0 would force it: the pod would leave the API while its processes still held the GPUs.
         options = {"preconditions": {"uid": uid}, "gracePeriodSeconds": max(1, grace_s)}
@@ -132,7 +138,8 @@ class Api:
             status = {"message": " ".join(text.split())[:200], "code": response.status}
         if response.status == HTTPStatus.UNAUTHORIZED:
             self._client = None  # The credentials may have been renewed on disk.
-        if response.status in (400, 403, 404, 409, 410, 413, 422):
+        # A disruption budget refuses with 429, or with 500 where a pod has two.
+        if response.status in (400, 403, 404, 409, 410, 413, 422) or "DisruptionBudget" in text:
             raise Refusal(status)
         raise BackendUnavailable(f"Kubernetes answered {response.status}: {status.get('message')}")
 

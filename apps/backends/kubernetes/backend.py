@@ -32,6 +32,7 @@ from apps.backends.kubernetes.logs import Logs
 from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror, OptionalMirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
+from apps.backends.kubernetes.steerer import KubernetesSteerer, Sight
 from apps.clusters.kubernetes.batch import read_job
 from apps.clusters.kubernetes.candidates import read_steerable_pod
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
@@ -49,6 +50,7 @@ logger = logging.getLogger(__name__)
 ORPHAN_AGE_S = 15
 """How old an orphan must be to be swept: a younger one may just be newer than the sweep's list."""
 ORPHAN_GRACE_S = 10
+SURVEY_LASTS_S = 3
 UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 UNPROTECTED = (
     "Spares are unprotected: other people's pods can take them. Set RACKCONSOLE_POOL to a taint key."
@@ -97,6 +99,8 @@ class KubernetesBackend:
             if manages and name != "Job"
         ]
         self._reader = SteeringReader()
+        self._sight = Sight(self._reader.latest, 0, 0)
+        self.steerer = KubernetesSteerer(self._api, pool, self._look) if manages else None
         self._devices = Devices(self._api, manages=manages)
         self._mirroring = threading.Lock()
         self._logs = Logs(self._api, folder)
@@ -108,6 +112,7 @@ class KubernetesBackend:
     def survey(self) -> ClusterView:
         self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
+            began_s = time.time()
             _refresh(self._nodes, self._others, self._jobs, *self._controllers, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
             jobs = self._jobs.items.values()
@@ -122,6 +127,7 @@ class KubernetesBackend:
                 spine_label=self._spine_label,
                 reader=self._reader if self._manages else None,
             )
+            self._sight = Sight(self._reader.latest, began_s, time.time())
         listed = {job.uid for job in view.jobs}
         declared = {uid: ending for uid, ending in self._reader.endings.items() if uid not in listed}
         view = replace(view, endings=self._departures.endings(jobs, but=listed) | declared)
@@ -210,6 +216,14 @@ class KubernetesBackend:
     def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
         pod = _newest(self._pods(f"{LAUNCH}={launch.id}")).get(launch)
         return self._logs.read(launch, pod, offset, limit)
+
+    def _look(self, uids: Collection[str]) -> Sight:
+        """Return what there is to steer, surveying first if ours is old or did not look for these."""
+        unheard_of = {*uids}.difference(self._reader.has_launches, self._sight.steered.workloads)
+        self._reader.has_launches = uids
+        if unheard_of or (uids and time.time() - self._sight.ended_s > SURVEY_LASTS_S):
+            self.survey()
+        return self._sight
 
     def _pods(self, *selectors: str) -> list[OurPod]:
         listed = self._api.items("/api/v1/pods", labelSelector=",".join([OURS, *selectors]))

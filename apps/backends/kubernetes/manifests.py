@@ -6,9 +6,9 @@ from typing import Any
 from apps.backends.base import AttemptSpec, LaunchRef
 from apps.backends.environment import MASTER_PORT, rank_environment, rank_script
 from apps.backends.kubernetes.devices import GpuRequest
+from apps.backends.kubernetes.pinning import only_on, tolerations_for
 from apps.clusters.kubernetes.dra import GPU_CLASS
 from apps.clusters.kubernetes.objects import MANAGED_BY, US, Object, Taint
-from apps.clusters.kubernetes.taints import TOLERATED_TAINTS
 
 JOB, ATTEMPT, RANK, LAUNCH = (f"rackconsole/{name}" for name in ("job", "attempt", "rank", "launch"))
 GROUP, NODE = "rackconsole/group", "rackconsole/node"
@@ -89,19 +89,11 @@ def pod(
     profile = attempt.profile
     volumes, mounts = _volumes(profile)
     container = {**_container(attempt, launch.rank), "volumeMounts": mounts}
-    # Unlike spec.nodeName, this goes through the scheduler, which checks that the node still has room.
-    pin = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [launch.node]}]}
     spec = {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": max(1, attempt.grace_s),
-        "affinity": {
-            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [pin]}}
-        },
-        "tolerations": [
-            *({"key": key, "operator": "Exists"} for key in (*TOLERATED_TAINTS, pool) if key),
-            *(taint._asdict() for taint in sorted(site_taints)),
-            *profile.get("tolerations", ()),
-        ],
+        "affinity": only_on(launch.node),
+        "tolerations": [*tolerations_for(pool, site_taints), *profile.get("tolerations", ())],
         "nodeSelector": profile.get("node_selector"),
         "hostname": f"rank-{launch.rank}",
         "subdomain": group_name(attempt),

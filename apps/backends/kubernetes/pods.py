@@ -112,14 +112,18 @@ def _unscheduled(pod: Object, now_s: float) -> LaunchStatus:
         return LaunchStatus(Phase.PENDING, message=words(scheduled))
     why = scheduled.get("message", "").partition(" preemption:")[0]
     waited_s = now_s - seconds(scheduled.get("lastTransitionTime"))
-    # A volume or a device claim that is missing is no fault of the node's, and another would not help.
-    if "claim" in _NODES_CLAIM_TROUBLE.sub("", why.lower()):
+    if is_about_a_claim(why):
         if waited_s > RETRYING_S:
             return LaunchStatus(Phase.GONE, CANNOT_START, message=why)
     elif waited_s > UNSCHEDULABLE_S:
         node = pod["metadata"]["annotations"][NODE]
         return LaunchStatus(Phase.PENDING, misplaced=f"{node} cannot take its pod ({why})")
     return LaunchStatus(Phase.PENDING, message=why)
+
+
+def is_about_a_claim(why_unbound: str) -> bool:
+    """Return whether a volume or a device claim is missing. Another node would not help with that."""
+    return "claim" in _NODES_CLAIM_TROUBLE.sub("", why_unbound.lower())
 
 
 def _unseen(pod: Object, now_s: float) -> LaunchStatus:

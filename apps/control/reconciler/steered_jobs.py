@@ -29,6 +29,7 @@ from apps.jobs.models import Attempt, Claim, Job, JobState, NodeList
 
 ACTOR = "sync loop"
 REMOVED = Ending(Outcome.CANCELLED, why="it was removed from the cluster")
+RESIZED = "its size has changed"
 SHAPE = ("nodes", "slice_nodes", "gpus", "shares_node")
 TERMS = (
     *("waits_on", "only_nodes_id", "wanted_ranks", "can_stop", "recovery", "movable", "preemptible"),
@@ -54,6 +55,9 @@ def record_steered(view: ClusterView) -> bool:
         values = _terms(steering, teams.get(job.about.team), row) | _shape(steering, row)
         values["only_nodes_id"] = None if steering.only_nodes is None else node_list(steering.only_nodes)
         values["turn"] = turns.get(job.uid, row.turn if row else None)
+        if any(name not in values and getattr(steering, name) != getattr(row, name) for name in SHAPE[:2]):
+            # Without this it could be placed again, at its old size, in the pass that frees its nodes.
+            values["waits_on"] = values["waits_on"] or RESIZED
         if row is None:
             new.append((job, values | identity(job, teams)))
         elif not row.outcome:

@@ -55,7 +55,7 @@ def steer(holder: Holder, steerer: Steerer, launch_ids: set[int]) -> Mapping[int
 def explain(steerer: Steerer) -> None:
     """Pass on the reasons that have changed, a few at a time and the oldest jobs first."""
     untold = Job.objects.unfinished().filter(origin=Origin.STEERED).exclude(reason=F("told")).order_by("id")
-    if rows := list(untold.values_list("id", "external_id", "reason")[:TOLD_IN_ONE_PASS]):
-        steerer.explain({uid: reason for _, uid, reason in rows})
-        for job_id, _, reason in rows:
-            Job.objects.filter(id=job_id).update(told=reason)
+    rows = list(untold.values_list("id", "external_id", "reason")[:TOLD_IN_ONE_PASS])
+    steerer.explain({uid: reason for _, uid, reason in rows})
+    for job_id, _, reason in rows:
+        Job.objects.filter(id=job_id).update(told=reason)

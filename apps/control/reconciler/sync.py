@@ -97,12 +97,12 @@ def _steer(holder: Holder, steerer: Steerer, live: list[Live]) -> None:
                 _lock_jobs_of(list(messages))
                 slow_starts.record(messages, timezone.now())
         if news := _news(known, statuses):
+            if any(status.phase is Phase.GONE and not status.signalled for status in news):
+                observing.observe_once(holder)  # So that a job that has ended is not placed again.
             with holder.transaction():
                 _record(news)
         steering.explain(steerer)
-    except (
-        BackendUnavailable
-    ) as trouble:  # The jobs that we launch go on, as when steering's rights are missing.
+    except BackendUnavailable as trouble:  # The jobs that we launch go on.
         outages.warn("Steering is put off", trouble)
 
 

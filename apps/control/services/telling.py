@@ -1,5 +1,6 @@
 """Words why each steered job waits, for the sync loop to pass on to its owner on the cluster."""
 
+from django.core.cache import cache
 from django.db.models import F
 
 from apps.control.decider.loading import load
@@ -9,6 +10,8 @@ from apps.engine.reasons import why_not_started, why_waiting
 from apps.jobs.models import Job, JobState
 
 EXPLAINED = 200
+REPEAT_S = 1800
+"""Kubernetes forgets an Event after an hour."""
 FAR_BACK = f"more than {EXPLAINED} jobs are ahead of it in the queue"
 
 
@@ -20,6 +23,8 @@ def run() -> None:
         rows := {row.id: row for row in steered.order_by().values_list("id", "state", "reason", named=True)}
     ):
         return
+    if cache.add("reasons-repeated", True, REPEAT_S):
+        steered.exclude(reason="").update(told="")
     state = load(queue_front=EXPLAINED).state
     firsts = firsts_waiting(state)
     reasons = {job.id: why_waiting(state, job, firsts) for job in state.queue[:EXPLAINED] if job.id in rows}
