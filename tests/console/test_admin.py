@@ -142,7 +142,7 @@ def test_an_admin_resets_the_brake_repairs_a_node_and_changes_the_policy(page, c
 
     page.goto("/incidents/")
     assert serious_findings(page) == []
-    page.get_by_role("link", name="Node a1").click()
+    page.get_by_role("table").get_by_role("link", name="Node a1").click()
     expect(page.get_by_text("victim started again")).to_be_visible()
     assert serious_findings(page) == []
     page.get_by_role("link", name="Repair a1").click()
