@@ -1,8 +1,10 @@
-"""Hands the waiting steered jobs back to their cluster's own scheduler, with no server or database."""
+"""What each cluster's `unsteer` yields as it hands the waiting steered jobs back to its own scheduler.
 
-from collections.abc import Iterator
+It needs no server or database, is safe to repeat, and lets no job's failure stop another.
+"""
+
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 
 class Did(Enum):
@@ -17,8 +19,3 @@ class Step(NamedTuple):
     did: Did
     what: str
     """What was released or resumed. For the others, a sentence."""
-
-
-class Unsteer(Protocol):
-    def __call__(self, *, pool: str, dry_run: bool) -> Iterator[Step]:
-        """Yield each step as it is taken. It is safe to repeat, and one job's failure stops no other."""

@@ -106,7 +106,8 @@ def _runs(lab: Lab) -> dict[str, list[Run]]:
         field = dict(word.partition("=")[::2] for word in line.split())
         if field["NodeList"] not in ("", "(null)"):
             start_s, end_s = (
-                int(datetime.fromisoformat(f"{field[name]}Z").timestamp()) for name in ("StartTime", "EndTime")
+                int(datetime.fromisoformat(f"{field[name]}Z").timestamp())
+                for name in ("StartTime", "EndTime")
             )
             nodes = set(expand(field["NodeList"], len(lab.nodes)))
             runs[field["JobId"]].append(Run(start_s, end_s, nodes, field["JobState"]))

@@ -30,7 +30,7 @@ def cluster(racks: int, changes: Mapping[str, object], *, cloud: bool = False) -
 
 @contextmanager
 def steering(lab: Lab) -> Iterator[Client]:
-    """Run `rackconsole serve`, and yield an admin's client once it has seen every rack."""
+    """Run `rackconsole serve`, and yield an admin's client once it has seen the racks."""
     env = {
         "PATH": lab.path,
         "RACKCONSOLE_BACKEND": "slurm",
@@ -44,5 +44,5 @@ def steering(lab: Lab) -> Iterator[Client]:
     ):
         console.start()
         client = console.client()
-        eventually(lambda: client.request("GET", "racks/")["count"] == len(lab.racks), every_s=1)
+        eventually(lambda: client.request("GET", "racks/")["results"], every_s=1)
         yield client

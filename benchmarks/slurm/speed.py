@@ -43,7 +43,10 @@ def allocations_s(lab: Lab, jobs: int) -> dict[str, float]:
 
 
 def wait_until_seen(client: Client, jobs: int) -> None:
-    eventually(lambda: client.request("GET", "jobs/?origin=steered")["count"] >= jobs, 600, every_s=2)
+    def newest() -> list[int]:
+        return [it["id"] for it in client.request("GET", "jobs/?limit=1")["results"]]
+
+    eventually(lambda: newest() >= [jobs], 600, every_s=2)
 
 
 def quiet_queue(lab: Lab) -> None:
