@@ -23,8 +23,7 @@ def cluster(racks: int, changes: Mapping[str, object], *, cloud: bool = False) -
         tempfile.TemporaryDirectory(prefix="rackconsole-benchmark-") as shared,
         slurm_lab(Path(shared), racks=racks, rack_nodes=RACK_NODES, cloud=cloud, settings=text) as lab,
     ):
-        if INTAKE not in lab.run("sinfo", "--noheader", "--format=%R").split():
-            lab.run("scontrol", "create", f"PartitionName={INTAKE}", "Nodes=ALL", "State=DOWN")
+        lab.run("scontrol", "create", f"PartitionName={INTAKE}", "Nodes=ALL", "State=DOWN")
         yield lab
 
 

@@ -128,6 +128,16 @@ def slurm_lab(shared, *, racks=2, rack_nodes=6, cloud=False, settings=SETTINGS, 
             yield lab
 
 
+def clients_of_an_ordinary_user(lab, folder):
+    """Return a PATH on which Slurm's commands run as a user who is no operator."""
+    become = f"setpriv --reuid {USER} --regid nogroup --clear-groups"
+    for program in "scontrol", "sinfo", "squeue":
+        script = f"#!/bin/sh\nexec '{lab.state}/bash' -c '{become} {program} \"$@\"' - \"$@\"\n"
+        (folder / program).write_text(script)
+        (folder / program).chmod(0o755)
+    return f"{folder}{os.pathsep}{lab.path}"
+
+
 def _installed_tree():
     if os.geteuid() != 0:
         give_up = pytest.fail if os.environ.get("RACKCONSOLE_TEST_REQUIRE_ALL") == "1" else pytest.skip

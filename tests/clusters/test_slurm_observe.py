@@ -1,12 +1,11 @@
 """A real console that observes real Slurm, whose jobs are private."""
 
-import os
 import re
 
 import pytest
 
 from apps.backends.slurm import SlurmBackend
-from tests.clusters.slurm_lab import SETTINGS, USER, slurm_lab
+from tests.clusters.slurm_lab import SETTINGS, clients_of_an_ordinary_user, slurm_lab
 from tests.harness import Console
 from tests.servers import eventually
 
@@ -36,16 +35,6 @@ def sbatch(lab, *options, run="sleep 600"):
 def survey(lab, monkeypatch, path):
     monkeypatch.setenv("PATH", path)
     return SlurmBackend(manages=False, pool="", user="", folder=lab.shared).survey()
-
-
-def clients_of_an_ordinary_user(lab, folder):
-    """Return a PATH on which Slurm's commands run as a user who is no operator."""
-    become = f"setpriv --reuid {USER} --regid nogroup --clear-groups"
-    for program in "scontrol", "sinfo", "squeue":
-        script = f"#!/bin/sh\nexec '{lab.state}/bash' -c '{become} {program} \"$@\"' - \"$@\"\n"
-        (folder / program).write_text(script)
-        (folder / program).chmod(0o755)
-    return f"{folder}{os.pathsep}{lab.path}"
 
 
 def test_each_job_has_one_row_through_its_life_and_slurm_is_only_read(lab, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from apps.backends.slurm import moving
 from apps.clusters.slurm.marks import Mark
-from tests.clusters.slurm_lab import POOL, SETTINGS, slurm_lab
+from tests.clusters.slurm_lab import POOL, clients_of_an_ordinary_user, slurm_lab
 from tests.harness import Console, assert_one_line_error
 from tests.servers import eventually
 
@@ -18,7 +18,7 @@ UNSTEER = ("unsteer", "--backend=slurm", "--intake=waiting", f"--pool={POOL}")
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     shared = tmp_path_factory.mktemp("slurm") / "shared"
-    with slurm_lab(shared, rack_nodes=4, settings=f"{SETTINGS}EnforcePartLimits=ALL\n") as lab:
+    with slurm_lab(shared, rack_nodes=4) as lab:
         lab.run("scontrol", "create", "PartitionName=waiting", "Nodes=ALL", "State=DOWN")
         yield lab
 
@@ -81,13 +81,14 @@ def test_it_sends_waiting_jobs_on_as_their_users_sent_them(lab, tmp_path, monkey
     assert not console.data_dir.exists()
 
 
-def test_it_names_a_job_that_slurm_refuses_and_goes_on(lab, tmp_path):
-    lab.run("scontrol", "create", "PartitionName=small", "Nodes=ALL", "MaxTime=10")
-    lab.run("scontrol", "create", "PartitionName=closed", "Nodes=ALL", "State=DOWN")
-    refused, other = (sbatch(lab, "--partition=closed", f"--time={minutes}") for minutes in (60, 5))
-    done = Console(tmp_path, PATH=lab.path).run(*UNSTEER, "--intake=closed", "--pool=small")
-    assert (done.returncode, done.stdout) == (1, f"Released job {other}.\n"), done.stderr
-    assert f"Could not release job {refused}. Slurm refused" in done.stderr
+def test_without_the_rights_it_names_each_job_that_still_waits(lab, tmp_path):
+    refused = [sbatch(lab), sbatch(lab)]
+    done = Console(tmp_path, PATH=clients_of_an_ordinary_user(lab, tmp_path)).run(*UNSTEER)
+    assert (done.returncode, done.stdout) == (1, ""), done.stderr
+    for job_id in refused:
+        assert f"Could not release job {job_id}. Slurm refused" in done.stderr
+        assert record(lab, job_id)["partition"] == "waiting"
+    lab.run("scancel", *refused)
 
 
 def test_it_needs_two_partitions_that_exist(lab, tmp_path):
