@@ -164,3 +164,21 @@ def test_a_group_of_bare_pods_that_is_made_again_is_a_new_job(console, lab):
         console.finish("group", phase)
         states.append(phase.lower())
         console.sees("group", *states)
+
+
+def test_steering_reads_what_the_real_controllers_make(lab, monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBECONFIG", str(lab.grant("steer")))
+    backend = KubernetesBackend(manages=True, rack_label="", pool="", folder=tmp_path)
+    for plural, name in ("statefulsets", "in-order"), ("deployments", "replicas"):
+        template = {
+            "metadata": {"labels": {"app": name}, "annotations": {"rackconsole/slice-nodes": "2"}},
+            "spec": {"containers": CONTAINERS, "schedulingGates": [{"name": "rackconsole/placement"}]},
+        }
+        spec = {"replicas": 4, "selector": {"matchLabels": {"app": name}}, "template": template}
+        path = f"/apis/apps/v1/namespaces/{NAMESPACE}/{plural}"
+        lab.call("POST", path, {"metadata": {"name": name}, "spec": spec})
+
+    def shapes():
+        return sorted((it.nodes, it.slice_nodes, it.waits_on) for it in backend.survey().steering.values())
+
+    eventually(lambda: shapes() == [*[(1, 1, "")] * 4, (4, 2, "")])

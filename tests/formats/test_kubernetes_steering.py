@@ -190,6 +190,7 @@ WAITS = {
     f"its size is unknown, as it does not say: set {SIZE} on its pods": bare(2, {}),
     f"its size is unknown, as we cannot read its JobSet: set {SIZE} on its pods": train_job()[2:],
     f"it has {SIZE}, but no label that names its pod group": bare(1, {SIZE: "2"}, {}),
+    "its size is 145 GPU pods, and the cluster has 144 GPUs": bare(1, {SIZE: "145"}),
     "it is suspended": job(2, GATED, suspend=True)[:1],
     "Kueue has not admitted it": kueue_gated(),
     "its pods are held at the scheduling gate x/y": job(2, template(schedulingGates=[{"name": "x/y"}])),

@@ -21,7 +21,7 @@ from apps.clusters.kubernetes.layout import (
 from apps.clusters.kubernetes.locality import Racks
 from apps.clusters.kubernetes.marks import number
 from apps.clusters.kubernetes.needs import Matcher, Needs
-from apps.clusters.kubernetes.options import MAX_PODS, SIZE
+from apps.clusters.kubernetes.options import SIZE
 from apps.clusters.kubernetes.steered import ALONE, GATE, SteeredPod, SteeredWorkload, Stop
 from apps.clusters.kubernetes.workloads import Coupling, Member
 from apps.clusters.steering import Steering
@@ -36,6 +36,7 @@ class Site:
     """What every workload is read against."""
 
     racks: Racks
+    gpus: int
     offered: Mapping[str, float]
     """What the usual node has for pods, other than GPUs."""
     matcher: Matcher
@@ -65,12 +66,13 @@ class Reading:
         """Return how many GPU pods it has when it is whole, or 0 if nothing says."""
         if self.is_alone:
             return 1
-        given = max((gang_in(pod).member.size for pod in self.pods), default=0)
-        return sum(each.size for each in self.sets) or (given if given <= MAX_PODS else 0)
+        return sum(each.size for each in self.sets) or max(gang_in(pod).member.size for pod in self.pods)
 
     @cached_property
     def slots(self) -> list[Slot]:
-        return declared_slots(self.sets) or counted_slots(self.pods, self.size or len(self.pods))
+        # One mistyped annotation must not cost every survey 100,000 slots.
+        size = self.size if 0 < self.size <= self.site.gpus else len(self.pods)
+        return declared_slots(self.sets) or counted_slots(self.pods, size)
 
     def is_a_gang(self) -> bool:
         """Return whether its pods must start together. If not, each is placed alone."""
@@ -171,6 +173,9 @@ class Reading:
             kind = self.member.kind
             unread = f"we cannot read its {kind}" if kind in KINDS else "it does not say"
             yield f"its size is unknown, as {unread}: set {SIZE} on its pods"
+        if self.size > self.site.gpus:
+            gpus = count(self.site.gpus, "GPU")
+            yield f"its size is {count(self.size, 'GPU pod')}, and the cluster has {gpus}"
         if self.strays:
             yield f"{self.strays:,} of its pods did not opt in to steering, so it cannot be placed as one"
         live = [pod for pod in self.pods if not pod.state.is_terminating]

@@ -142,7 +142,7 @@ def summarise(
     racks, listed, steering = racks_of(views, label), census.pods, {}
     if reader:
         matcher = Matcher(nodes, views, census.dra.devices_by_node, pool, sites)
-        site = Site(racks, _usual_offer(racked), matcher, census.dra)
+        site = Site(racks, sum(view.gpus for view in views), _usual_offer(racked), matcher, census.dra)
         listed, jobs = reader.read(pods, jobs, census, site, sites)
         steering = {uid: workload.steering for uid, workload in reader.latest.workloads.items()}
     unfinished = [replace(job, pod=census.as_it_would_ask(job.pod)) for job in jobs if not job.ending]
