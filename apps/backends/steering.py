@@ -39,6 +39,10 @@ class SteeredJob:
 
 
 class Steerer(Protocol):
+    @property
+    def has_news(self) -> bool:
+        """Whether a job is known to have come since the last survey, so that the next should not wait."""
+
     def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
         """Take the next steps to make the cluster match `jobs`, and return the launches' statuses by id.
 

@@ -21,6 +21,8 @@ from tests.cluster import ACTOR, LiveJob, names
 class Site:
     """Two racks. A rank runs once it is pinned, and goes when it is stopped or is put in `gone`."""
 
+    has_news = False
+
     def __init__(self, cluster):
         self.cluster, self.steerer, self.charge = cluster, self, None
         self.nodes = tuple(NodeView(name, rack.upper(), 4) for rack in "ab" for name in names(rack, 1, 18))
@@ -175,6 +177,14 @@ def test_a_job_that_shrinks_before_it_is_pinned_is_not_placed_again_at_its_old_s
     site.gone = set()
     site.settle()
     assert (job.state, job.attempt, len(job.on)) == ("running", 2, 2)
+
+
+def test_a_job_that_is_known_to_have_come_does_not_wait_for_the_next_survey(site):
+    site.jobs["train"] = OtherJob("ml/train", "ml", 2, 8, about=About(uid="train", kind="Job", team="ml"))
+    site.steering["train"] = Steering(nodes=2, slice_nodes=2, gpus=8)
+    for site.has_news in False, True:
+        site.cluster.settle()
+        assert Job.objects.exists() == site.has_news
 
 
 def test_a_reason_is_repeated_before_the_cluster_forgets_it(site):

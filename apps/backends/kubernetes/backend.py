@@ -34,12 +34,12 @@ from apps.backends.kubernetes.mirror import Mirror, OptionalMirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
 from apps.backends.kubernetes.steerer import KubernetesSteerer, Sight
 from apps.clusters.kubernetes.batch import read_job
-from apps.clusters.kubernetes.candidates import read_steerable_pod
+from apps.clusters.kubernetes.candidates import Candidate, read_steerable_pod
 from apps.clusters.kubernetes.conditions import FAULT_CONDITIONS
 from apps.clusters.kubernetes.controllers import KINDS, read_controller, read_steerable_job
 from apps.clusters.kubernetes.dra import TEMPLATES
 from apps.clusters.kubernetes.endings import Departures
-from apps.clusters.kubernetes.objects import Object, Taint, read_node, read_pod, seconds
+from apps.clusters.kubernetes.objects import KubePod, Object, Taint, read_node, read_pod, seconds
 from apps.clusters.kubernetes.reader import SteeringReader
 from apps.clusters.kubernetes.taints import site_taints
 from apps.clusters.kubernetes.view import detect_rack_label, summarise
@@ -83,7 +83,7 @@ class KubernetesBackend:
         self._others = Mirror(
             self._api,
             "/api/v1/pods",
-            read_steerable_pod if manages else read_pod,
+            self._read_steerable_pod if manages else read_pod,
             UNFINISHED,
             self._departures.pod_left,
         )
@@ -113,6 +113,8 @@ class KubernetesBackend:
         self._api.get("/api/v1/nodes", limit=1)  # A frozen server's watches look like a quiet one's.
         with self._mirroring:
             began_s = time.time()
+            if self.steerer:
+                self.steerer.has_news = False
             _refresh(self._nodes, self._others, self._jobs, *self._controllers, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
             jobs = self._jobs.items.values()
@@ -216,6 +218,12 @@ class KubernetesBackend:
     def logs(self, launch: LaunchRef, offset: int, limit: int) -> LogChunk:
         pod = _newest(self._pods(f"{LAUNCH}={launch.id}")).get(launch)
         return self._logs.read(launch, pod, offset, limit)
+
+    def _read_steerable_pod(self, item: Object) -> KubePod | None:
+        pod = read_steerable_pod(item)
+        if self.steerer and isinstance(pod, Candidate) and pod.state.is_gated:
+            self.steerer.has_news = True
+        return pod
 
     def _look(self, uids: Collection[str]) -> Sight:
         """Return what there is to steer, surveying first if ours is old or did not look for these."""

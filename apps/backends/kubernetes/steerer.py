@@ -47,6 +47,7 @@ class KubernetesSteerer:
         """`look` is given the uids of the workloads that have launches."""
         self._api, self._pool, self._look = api, pool, look
         self._sight = Sight(Steered(), 0, 0)
+        self.has_news = False
         self._notices = Notices(api)
         self._untold: dict[str, tuple[str, float]] = {}
         self._told_unbound: dict[str, str] = {}

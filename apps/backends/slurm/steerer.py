@@ -30,6 +30,8 @@ SURVEY_LASTS_S = 3
 
 
 class SlurmSteerer:
+    has_news = False
+
     def __init__(self, intake: str, pool: str) -> None:
         self._partition, self._pool = intake, pool
         self._settings: tuple[float, str] = (0, "")

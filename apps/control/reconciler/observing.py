@@ -42,7 +42,10 @@ NODE_FIELDS = ("id", "name", "rack_id", "gpu_count", "condition", "blocked_by", 
 
 
 def observe_if_due(holder: Holder) -> None:
-    if not Survey.objects.filter(seen_at__gt=timezone.now() - EVERY).exists():
+    steerer = backend.get_steerer()
+    if (steerer and steerer.has_news) or not Survey.objects.filter(
+        seen_at__gt=timezone.now() - EVERY
+    ).exists():
         observe_once(holder)
 
 
