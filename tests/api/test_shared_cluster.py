@@ -18,7 +18,7 @@ from tests.console.conftest import Visitor
 class Reports:
     """Adds a shared cluster's reports to the scripted backend. Racks A and B have 18 nodes."""
 
-    charge = None
+    charge = steerer = None
 
     def __init__(self, cluster):
         self.cluster = cluster

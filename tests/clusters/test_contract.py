@@ -178,18 +178,18 @@ def test_a_console_killed_in_mid_launch_launches_nothing_twice(stage):
     assert len(site.running()) == 9
 
 
-def test_a_steered_job_runs_beside_ours_and_a_spare_replaces_its_lost_node(stage, owner):
-    stage.client.request("PATCH", "policy/", {"not_ready_s": 1})
+def test_a_steered_job_runs_beside_ours_and_a_spare_replaces_its_faulty_node(stage, owner):
     ours = stage.training(stage.submit(1))
     owner.send("sliced", 8, slice_nodes=4)
     before = stage.steered("sliced")
     assert [len(set(racks(before)[first : first + 4])) for first in (0, 4)] == [1, 1]
     assert set(nodes(ours)).isdisjoint(nodes(before))
-    stage.site.break_node(lost := nodes(before)[0])
+    lost = nodes(before)[0]
+    stage.client.request("POST", "health/events/", {"node": lost, "xid": 79})
     try:
         after = stage.steered("sliced", attempt=2)
     finally:
-        stage.site.mend_node(lost)
+        stage.client.request("POST", f"nodes/{lost}/repair/", {})
     assert (nodes(after)[1:], racks(after)) == (nodes(before)[1:], racks(before))
     assert nodes(after)[0] != lost
 

@@ -105,6 +105,20 @@ def test_killed_after_each_write_in_turn_it_leaves_the_gang_whole_and_nothing_su
     assert [path == "/train" for path in stage.writes] == [False] * 4 + [True] * 2 + [False] * 4
 
 
+def test_a_pod_that_never_leaves_a_silent_node_costs_only_that_node(stage):
+    stage.cluster.policy(stuck_after_s=2)
+    stage.job("train", 3, terminationGracePeriodSeconds=1)
+    before = stage.running("train").on
+    stage.site.kubelet.silent.add(before[0])
+    try:
+        stage.cluster.fail(before[0])
+        after = stage.running("train", attempt=2).on
+    finally:
+        stage.site.kubelet.silent.clear()
+    assert (after[0] in before, after[1:]) == (False, before[1:])
+    stage.assert_unharmed("train")
+
+
 def test_a_pods_own_terms_and_anothers_gate_hold_and_a_launcher_is_let_go(stage):
     in_b = {"matchExpressions": [{"key": "nvidia.com/gpu.clique", "operator": "In", "values": ["b.32766"]}]}
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [in_b]}}
