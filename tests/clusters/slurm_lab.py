@@ -156,9 +156,11 @@ def _configure(lab, cloud, settings, block_sizes):
     hardware = "Sockets=1 CoresPerSocket=4 RealMemory=1000 Gres=gpu:gb200:4"
     nodes = [
         f"NodeName={name} NodeHostname=lab NodeAddr=127.1.{index // 250}.{index % 250 + 1} "
-        f"Port={17000 + index} {hardware} State={'CLOUD' if cloud else 'UNKNOWN'}"
+        f"Port={17000 + index} {hardware}"
         for index, name in enumerate(lab.nodes)
     ]
+    if cloud:  # Every command reads this file, and a line for each of 5,004 nodes would cost it 0.3 s.
+        nodes = [f"NodeName=r[1-{len(lab.racks)}]n[1-{len(lab.racks['r1'])}] {hardware} State=CLOUD"]
     partitions = ["PartitionName=batch Nodes=ALL Default=YES", f"PartitionName={POOL} Nodes=ALL"]
     blocks = [f"BlockName={rack} Nodes={','.join(names)}" for rack, names in lab.racks.items()]
     files = {

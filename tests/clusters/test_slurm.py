@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 
 from apps.backends.base import AttemptSpec, BackendUnavailable, LaunchRef, Phase, RankSpec, StopRequest
-from apps.backends.slurm import SlurmBackend, allocations
+from apps.backends.slurm import SlurmBackend, allocations, commands
+from apps.backends.slurm.node_records import NodeRecords
 from apps.backends.slurm.record import AttemptRecord
 from apps.clusters.view import Condition
 from apps.loops.lease import LeaseLost
@@ -317,6 +318,21 @@ def test_cordons_drain_and_undo_only_our_own(lab, backend):
     backend_for(lab).cordon({})
     assert drains(lab).keys() == {"r1n2", "r1n3"}
     assert nodes(backend)["r1n3"].condition is Condition.DOWN
+
+
+def test_only_the_nodes_that_changed_are_read_again(lab, backend, monkeypatch):
+    copy, asked, list_nodes = NodeRecords(), [], commands.list_nodes
+    copy.read()
+    monkeypatch.setattr(commands, "list_nodes", lambda *names: asked.append(names) or list_nodes(*names))
+    lab.update("r1n2", "State=DRAIN", "Reason=fan|\nr9n[")
+    lab.update("r2n1", "AvailableFeatures=fast", "ActiveFeatures=fast")
+    found = {node["name"]: node for node in copy.read()}
+    assert (found["r1n2"]["reason"], found["r2n1"]["features"]) == ("fan|\nr9n[", ["fast"])
+    assert list(found) == lab.nodes
+    assert copy.read() == list(found.values())
+    assert [sorted(names) for names in asked] == [["r1n2", "r2n1"]]
+    lab.update("r1n2", "State=UNDRAIN")
+    assert not copy.read()[1]["reason"]
 
 
 def test_a_reservation_blocks_its_nodes(lab, backend):

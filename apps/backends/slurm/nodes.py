@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from apps.backends.slurm import commands
 from apps.backends.slurm.allocations import Owner
+from apps.backends.slurm.node_records import NodeRecords
 from apps.backends.slurm.steerer import SlurmSteerer
 from apps.backends.slurm.usage import Usage, read_usage, with_usage
 from apps.clusters.slurm.records import Record, gpus_in, states, text, words_in
@@ -22,9 +23,6 @@ from apps.words import listing
 logger = logging.getLogger(__name__)
 
 _NO_RACKS = Inventory(())
-# All that we read of a node, with like nodes on one line: far cheaper than the JSON.
-_COLUMNS = ("NodeList", "StateComplete", "Gres", "Partition", "Reservation", "Reason")
-_SUMMARY = ("sinfo", "--all", "--noheader", f"--Format={','.join(f'{name}:0|' for name in _COLUMNS)}")
 
 
 class Nodes:
@@ -32,7 +30,7 @@ class Nodes:
         """With no owner, every job and every drain is somebody else's."""
         self._owner, self._pool, self._steerer = owner, pool, steerer
         self._own_drains = f"{owner.mark}: " if owner else ""
-        self._cached: tuple[str, list[Record]] | None = None
+        self._records = NodeRecords()
         self._drain_refusal = ""
 
     def survey(self) -> ClusterView:
@@ -45,7 +43,7 @@ class Nodes:
                 warnings.append(
                     "Slurm names no blocks that are racks, so no node is in one. Use topology/block."
                 )
-            nodes, jobs = self._all(), commands.list_jobs()
+            nodes, jobs = self._records.read(), commands.list_jobs()
             usage, steered = read_usage(), None
             if self._steerer:
                 in_pool = [node for node in nodes if self._pool in words_in(node, "partitions")]
@@ -62,7 +60,7 @@ class Nodes:
         """Say, by node, why Slurm would not give it to us now. Those that it would are left out."""
         own_drains = "" if with_own_drains else self._own_drains
         with commands.reading_output():
-            nodes, jobs = [n for n in self._all() if n["name"] in names], commands.list_jobs()
+            nodes, jobs = [n for n in self._records.read() if n["name"] in names], commands.list_jobs()
             # A job that we cannot see may be the very one that is asked about, which has just started.
             usage = {name: Usage(is_blocked=use.is_blocked) for name, use in read_usage().items()}
             view = self._view(_NO_RACKS, with_usage(nodes, usage), jobs, own_drains)
@@ -82,7 +80,7 @@ class Nodes:
         drains: defaultdict[str, list[str]] = defaultdict(list)
         undrains = []
         with commands.reading_output():
-            for node in self._all():
+            for node in self._records.read():
                 name, state = text(node, "name"), states(node, "state")
                 if state & DOWN_STATES:  # Its reason is the only record of why, and must stay.
                     continue
@@ -112,15 +110,6 @@ class Nodes:
         except commands.CommandFailed as refusal:  # Holds still bind the console, so its work goes on.
             self._drain_refusal = f"Slurm would not change the drain of {listing(names)}: {refusal}"
             logger.warning("%s", self._drain_refusal)
-
-    def _all(self) -> list[Record]:
-        summary, cached = commands.run(*_SUMMARY), self._cached
-        if cached and cached[0] == summary:
-            return cached[1]
-        nodes = commands.list_nodes()
-        # A node that changed between the two, and then changed back, would be wrong for good.
-        self._cached = (summary, nodes) if commands.run(*_SUMMARY) == summary else None
-        return nodes
 
     def _view(
         self,
