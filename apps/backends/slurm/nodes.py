@@ -11,7 +11,7 @@ from apps.backends.slurm.node_records import NodeRecords
 from apps.backends.slurm.steerer import SlurmSteerer
 from apps.backends.slurm.usage import Usage, read_usage, with_usage
 from apps.clusters.slurm.records import Record, gpus_in, states, text, words_in
-from apps.clusters.slurm.steered import Steered, read_steered
+from apps.clusters.slurm.steered import Steered
 from apps.clusters.slurm.view import DOWN_STATES, view_of
 from apps.clusters.view import ClusterView, Condition
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, Hardware, commonest, default_slice_nodes
@@ -47,11 +47,9 @@ class Nodes:
             usage, steered = read_usage(), None
             if self._steerer:
                 in_pool = [node for node in nodes if self._pool in words_in(node, "partitions")]
-                steered = read_steered(jobs, in_pool, _hardware(racks, in_pool), self._steerer.intake())
+                steered = self._steerer.read(jobs, in_pool, _hardware(racks, in_pool))
                 warnings += self._steerer.warnings()
             view = self._view(racks, with_usage(nodes, usage), jobs, self._own_drains, steered)
-            if self._steerer and steered:
-                self._steerer.note_survey(jobs, steered)
         return replace(
             view, warnings=(*warnings, *(racks.notes if racks.nodes_in_no_rack else ()), *view.warnings)
         )

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -11,13 +11,14 @@ from itertools import islice
 
 from apps.backends.base import Fence, LaunchStatus, Phase
 from apps.backends.slurm import commands, moving
-from apps.backends.slurm.intake import chores
+from apps.backends.slurm.intake import Chore, chores
 from apps.backends.slurm.steps import Attempt, key_of
 from apps.backends.steering import SteeredJob
 from apps.clusters.slurm import jobs as squeue
 from apps.clusters.slurm.marks import mark_of
 from apps.clusters.slurm.records import Record
-from apps.clusters.slurm.steered import Intake, Steered, is_in, is_pending
+from apps.clusters.slurm.steered import Intake, Steered, is_in, is_pending, read_steered
+from apps.engine.sizing import Hardware
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +26,7 @@ AT_ONCE = 4
 BETWEEN_FENCES = 32
 CHORES_IN_ONE_PASS = 200
 SETTINGS_LAST_S = 30
-RETRY_S = 10
-SURVEY_LASTS_S = 3
+RETRY_S = 30
 
 
 class SlurmSteerer:
@@ -35,16 +35,22 @@ class SlurmSteerer:
     def __init__(self, intake: str, pool: str) -> None:
         self._partition, self._pool = intake, pool
         self._settings: tuple[float, str] = (0, "")
-        self._survey: tuple[float, Sequence[Record], Steered] | None = None
+        self._survey: tuple[Sequence[Record], Steered] | None = None
         self._refusals: dict[str, tuple[float, str]] = {}
 
     def intake(self) -> Intake:
         kill_wait = re.search(r"^KillWait\s*= ([0-9]+)", self._shown_settings(), re.MULTILINE)
         return Intake(self._partition, self._pool, int(kill_wait[1]) if kill_wait else 30, time.time())
 
-    def note_survey(self, jobs: Sequence[Record], steered: Steered) -> None:
-        """Keep a survey's jobs for the `steer` that follows it, as listing them all is slow."""
-        self._survey = (time.monotonic(), jobs, steered)
+    def read(self, jobs: Sequence[Record], pool_nodes: Sequence[Record], hardware: Hardware) -> Steered:
+        """Return the steered ones of a survey's jobs. They are kept for `steer`, as listing all is slow."""
+        steered = read_steered(jobs, pool_nodes, hardware, self.intake())
+        for uid, (_, refusal) in self._refusals.items():
+            if uid in steered.steering and is_in(steered.records[uid], self._partition):
+                why = f"Slurm will not let the console change it: {refusal}"
+                steered.steering[uid] = replace(steered.steering[uid], waits_on=why)
+        self._survey = (jobs, steered)
+        return steered
 
     def warnings(self) -> Iterator[str]:
         shown = self._shown_settings()
@@ -64,52 +70,57 @@ class SlurmSteerer:
             yield f"Slurm refused a change to a steered job: {max(self._refusals.values())[1]}"
 
     def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
+        """Act on the jobs that need it. A survey only says which those are: each is read again first."""
         survey, self._survey = self._survey, None
-        if survey and time.monotonic() - survey[0] > SURVEY_LASTS_S:
-            survey = None
-        if not survey:  # Those that only run can wait for the next.
-            jobs = [job for job in jobs if any(it.stop_cause or not it.has_run for it in job.launches)]
         statuses: dict[int, LaunchStatus] = {}
         intake, every_node = self.intake(), cache(moving.every_node)
 
         def advance(job: SteeredJob, record: Record | None) -> None:
-            # An earlier attempt's launches, which we gave up waiting for, go once the job has left them.
             latest = max(job.launches, key=lambda launch: launch.ref.attempt)
             current = [launch for launch in job.launches if key_of(launch) == key_of(latest)]
             status: LaunchStatus | None = LaunchStatus(Phase.GONE, signalled=bool(latest.stop_cause))
-            if record:
-                status = Attempt(record, current, intake, every_node, job.slice_nodes).step()
-            if status:
-                statuses.update(
-                    {launch.ref.id: LaunchStatus(Phase.GONE, signalled=True) for launch in job.launches}
-                )
+            try:
+                if record:
+                    status = Attempt(record, current, intake, every_node, job.slice_nodes).step()
+            except commands.CommandFailed:
+                if record and is_pending(record) and is_in(record, intake.partition) and status:
+                    statuses.update({launch.ref.id: status for launch in job.launches})  # It cannot start.
+                raise
+            if status:  # By now it has left the nodes of any earlier attempt that we gave up waiting for.
+                statuses.update({it.ref.id: LaunchStatus(Phase.GONE, signalled=True) for it in job.launches})
                 statuses.update({launch.ref.id: status for launch in current})
 
         with commands.reading_output():
-            listed = survey[1] if survey else commands.list_jobs_numbered([_job_id(job.uid) for job in jobs])
-            records = {squeue.uid(record): record for record in listed} if jobs else {}
-            self._do([(job.uid, partial(advance, job, records.get(job.uid))) for job in jobs], fence)
-            if survey:
-                due = chores(survey[1], survey[2], {job.uid for job in jobs}, intake)
-                self._do(
-                    list(islice((it for it in due if it[0] not in self._refusals), CHORES_IN_ONE_PASS)), fence
-                )
+            surveyed = {squeue.uid(record): record for record in survey[0]} if survey else {}
+            busy = [job for job in jobs if _needs_a_step(job, surveyed if survey else None)]
+            due = chores(*survey, {job.uid for job in jobs}, intake) if survey else ()
+            allowed = list(islice((it for it in due if it[0] not in self._refusals), CHORES_IN_ONE_PASS))
+            records = _read_again([*(job.uid for job in busy), *(uid for uid, _ in allowed)])
+            work: list[tuple[str, Chore]] = [
+                (it.uid, partial(advance, it, records.get(it.uid))) for it in busy
+            ]
+            work += [
+                (uid, act)
+                for uid, act in allowed
+                if _standing(records.get(uid, {})) == _standing(surveyed[uid])
+            ]
+            self._do(work, fence)
         return statuses
 
     def explain(self, reasons: Mapping[str, str]) -> None:
         work = []
         with commands.reading_output():
             # A job that no longer waits has the words that were written when it was placed.
-            for job in commands.list_jobs_numbered([_job_id(uid) for uid in reasons if reasons[uid]]):
-                uid, mark = squeue.uid(job), mark_of(job)
+            for uid, job in _read_again([uid for uid in reasons if reasons[uid]]).items():
+                mark = mark_of(job)
                 if reasons.get(uid) and is_pending(job) and is_in(job, self._partition):
                     work.append((uid, partial(moving.write_mark, job, replace(mark, words=reasons[uid]))))
             self._do(work, lambda: None)
 
-    def _do(self, work: Sequence[tuple[str, Callable[[], object]]], fence: Fence) -> None:
+    def _do(self, work: Sequence[tuple[str, Chore]], fence: Fence) -> None:
         """Do each job's work, a few at a time. A job for which Slurm says no holds up no other."""
 
-        def attempt(uid: str, act: Callable[[], object]) -> None:
+        def attempt(uid: str, act: Chore) -> None:
             try:
                 act()
             except commands.CommandFailed as refusal:
@@ -128,6 +139,23 @@ class SlurmSteerer:
             partitions = commands.run("scontrol", "--all", "--oneliner", "show", "partitions")
             self._settings = (time.monotonic(), f"{partitions}\n{commands.run('scontrol', 'show', 'config')}")
         return self._settings[1]
+
+
+def _needs_a_step(job: SteeredJob, surveyed: Mapping[str, Record] | None) -> bool:
+    if any(launch.stop_cause or not launch.has_run for launch in job.launches):
+        return True
+    if surveyed is None:
+        return False
+    mark = mark_of(record := surveyed.get(job.uid, {}))
+    return not squeue.is_running(record) or bool(mark.stopping) or mark.pin != key_of(job.launches[0])
+
+
+def _read_again(uids: Sequence[str]) -> dict[str, Record]:
+    return {squeue.uid(job): job for job in commands.list_jobs_numbered([_job_id(uid) for uid in uids])}
+
+
+def _standing(job: Record) -> list[object]:
+    return [job.get(key) for key in ("job_state", "partition", "admin_comment", "hold", "array_task_string")]
 
 
 def _job_id(uid: str) -> str:

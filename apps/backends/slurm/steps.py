@@ -30,8 +30,10 @@ from apps.formats.hostlist import fold
 
 REASON_SETTLES_S = 4
 """Slurm looks at a changed job within `batch_sched_delay`. Until then its reason is an old one."""
-NODES_PATIENCE_S = 40
+NODES_PATIENCE_S = 10
+TURN_PATIENCE_S = 40
 """Behind another job in the pool, only backfill starts it, which by default runs every 30 s."""
+SURVEYED_S = 3
 BLAME_S = 5
 """Time for a survey to show the node whose loss made Slurm requeue it, so that it keeps its others."""
 
@@ -138,6 +140,8 @@ class Attempt:
     def _pinned(self, mark: Mark) -> LaunchStatus:
         reason = text(self.job, "state_reason")
         patience_s = NODES_PATIENCE_S if FOR_NODES.match(reason) else REASON_SETTLES_S
+        if reason in ("Priority", "None", "PartitionDown", "BeginTime", ""):
+            patience_s = TURN_PATIENCE_S
         if self.intake.now_s > mark.at_s + patience_s:
             return self._refuse(mark, reason or "None")
         return PENDING
@@ -152,7 +156,7 @@ class Attempt:
     def _refused(self, mark: Mark) -> LaunchStatus:
         if self.cause:
             return self.gone
-        if self.intake.now_s < mark.at_s + 3:
+        if self.intake.now_s < mark.at_s + SURVEYED_S:
             return PENDING
         if FOR_NODES.match(mark.refused):  # The decider then avoids these nodes for a while.
             return replace(PENDING, misplaced=refusal_words(mark.refused))
