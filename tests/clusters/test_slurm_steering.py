@@ -1,4 +1,4 @@
-"""A real console, which is not root, steers ordinary users' jobs on real Slurm with its default requeue delay."""
+"""A console that is not root steers ordinary users' jobs on real Slurm, with its default requeue delay."""
 
 import json
 import re
@@ -138,7 +138,7 @@ class TestWithAConsole:
         assert site.job(waiting)["user_name"] == BOB
 
     def test_a_move_starts_no_dependent_and_gives_the_user_their_exclusions_back(self, site):
-        movable = ("-N2", WHOLE, "--comment=rackconsole:movable", "--exclude=r1n5,r2n5")
+        movable = ("-N2", WHOLE, "--time=10:00:00", "--comment=rackconsole:movable", "--exclude=r1n5,r2n5")
         first = site.sbatch(*movable)
         (home,) = set(racks(site.runs(first)))
         filler = site.sbatch("-N3", WHOLE)
@@ -198,6 +198,7 @@ class TestWithAConsole:
         time.sleep(3)
         assert "REQUEST_UPDATE_JOB" not in site.lab.run("bash", "-c", "sdiag")
 
+        assert {it["origin"] for it in site.client.pages("jobs/?origin=all")} == {"steered"}
         site.lab.run("scancel", licensed, array)
         assert "r1n5" not in site.runs(unlicensed)
 

@@ -66,11 +66,16 @@ def pin(job: Record, pool: str, excluded: str) -> None:
     update(address(job), f"Partition={pool}", f"ExcNodeList={excluded}")
 
 
-def requeue(job: Record, *, has_failed: bool = False) -> None:
+def requeue(job: Record) -> None:
     """Stop the job and hold it. A signal would let it exit 0, and so start the jobs that depend on it."""
     write_mark(job, replace(mark_of(job), stopping=1))
     # Without `Incomplete`, a job that has just finished would run again.
-    commands.run("scontrol", "requeuehold", *([] if has_failed else ["Incomplete"]), address(job))
+    commands.run("scontrol", "requeuehold", "Incomplete", address(job))
+
+
+def revive(job: Record) -> None:
+    """Requeue a job that has failed. Slurm lets us mark no finished job, so a hold would not show as ours."""
+    commands.run("scontrol", "requeue", address(job))
 
 
 def take_back(job: Record, partition: str, then: Mark) -> Record:

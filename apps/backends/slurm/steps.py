@@ -110,7 +110,7 @@ class Attempt:
         """Wait for the survey to record the end. Gone any sooner, the job would be placed again."""
         is_at_fault = self.cause is Cause.FAULT and any(launch.is_node_out for launch in self.launches)
         if is_at_fault and mark.pin == self.key and may_be_revived(self.job):
-            moving.requeue(self.job, has_failed=True)
+            moving.revive(self.job)
             return None
         return self.gone if self.cause and not squeue.is_completing(self.job) else None
 
@@ -121,6 +121,7 @@ class Attempt:
         )
         if is_too_soon or any(launch.is_node_out for launch in self.launches):
             return None
+        is_resumed = mark.pin == self.key and self.intake.now_s < mark.at_s + NODES_PATIENCE_S
         pinned = replace(
             mark.cleared(f"placed on {fold(self.nodes)}"),
             exclude=text(self.job, "excluded_nodes") if mark.exclude is None else mark.exclude,
@@ -128,7 +129,7 @@ class Attempt:
             nodes=len(self.nodes),
             slice_nodes=self.slice_nodes,
             restarts=number(self.job, "restart_cnt"),
-            at_s=int(self.intake.now_s),
+            at_s=mark.at_s if is_resumed else int(self.intake.now_s),
         )
         job = moving.write_mark(self.job, pinned)
         try:

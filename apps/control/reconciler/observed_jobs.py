@@ -81,9 +81,12 @@ def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
     """Return, by key, the ended jobs whose last run, or whole life, fell between two surveys."""
     missed, keys = dict(ended), list(ended)
     for start in range(0, len(keys), IDS_PER_QUERY):
-        for key, seen in rows_of(keys[start : start + IDS_PER_QUERY]).values_list("external_id", "seen"):
+        rows = rows_of(keys[start : start + IDS_PER_QUERY])
+        for key, seen, origin, attempts in rows.values_list("external_id", "seen", "origin", "attempt"):
             job, last = ended[key], OtherJob.from_data(seen) if seen else ended[key]
             has_run_since = job.seats and (not last.seats or job.about.restarts > last.about.restarts)
+            if origin == Origin.STEERED and attempts > job.about.restarts:
+                has_run_since = False  # We placed that run, so it has its attempt.
             if not (has_run_since or _was_submitted_anew(job.about, last.about)):
                 del missed[key]
     return missed
