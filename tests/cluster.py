@@ -78,7 +78,8 @@ class Cluster:
     def settle(self):
         """Run the loops until none is due."""
         # What sync would wake the decider for, if a test's transaction ever committed.
-        news = Launch.objects.exclude(gone_at=None, misplaced="").values_list("id", "gone_at", "misplaced")
+        news = Launch.objects.exclude(gone_at=None, misplaced="", stop_refusal="")
+        news = news.values_list("id", "gone_at", "misplaced", "stop_refusal")
         for _ in range(50):
             triage.run(Policy.current().for_health())
             deciding.run(LoopName.SCHEDULE)

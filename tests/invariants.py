@@ -14,14 +14,17 @@ def check(state):
             )
         placement = job.seats | job.next_seats
         is_whole = sorted(placement) == list(range(job.nodes))
-        assert is_whole or not placement or (job.cause and not job.next_seats), f"{job} is a partial gang"
+        # A steered job's own cluster may take some of its ranks away, or add to them.
+        may_be_partial = (job.cause and not job.next_seats) or (job.is_steered and job.running)
+        assert is_whole or not placement or may_be_partial, f"{job} is a partial gang"
+        assert all(rank < job.nodes for rank in placement), f"{job} has a rank beyond its size"
         assert len({node for node, _ in placement.values()}) == len(placement), (
             f"{job} has two ranks on a node"
         )
         for seats in (job.seats, placement):
             slices = {(rank // job.slice_nodes, node.rack) for rank, (node, _) in seats.items()}
             assert len(slices) == len({index for index, _ in slices}), f"{job} has a split slice"
-        assert (job in state.queue) == (not placement)
+        assert (job in state.queue) == (not placement and not job.waits_on)
     assert max(owners.values(), default=1) == 1, "a GPU has two owners"
     assert max(next_owners.values(), default=1) == 1, "a GPU has two next owners"
 

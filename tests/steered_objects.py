@@ -15,6 +15,7 @@ from apps.clusters.view import ClusterView
 
 Item = dict[str, Any]
 POOL = "pool"
+LAUNCH = 1790000000000000
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -65,7 +66,7 @@ def running(item: Item, on: str, rank: object = None) -> Item:
     item["spec"] |= {"schedulingGates": [], "nodeName": on}
     item["status"] = {"phase": "Running"}
     if rank is not None:
-        item["metadata"]["annotations"] |= {LAUNCH_ID: "1790000000000000", RANK: str(rank)}
+        item["metadata"]["annotations"] |= {LAUNCH_ID: str(LAUNCH), RANK: str(rank)}
         affinity = item["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})
         for term in affinity.setdefault(REQUIRED, {"nodeSelectorTerms": [{}]})["nodeSelectorTerms"]:
             term.setdefault("matchFields", []).append(
@@ -148,6 +149,7 @@ def pytorch_job(workers: int, **run_policy: Any) -> list[Item]:
 class Cluster:
     def __init__(self, nodes: Iterable[Item] = RACKS) -> None:
         self.nodes, self.reader = [read_node(it) for it in nodes], SteeringReader()
+        self.reader.known = {"": [LAUNCH]}
 
     def survey(self, items: Iterable[Item]) -> ClusterView:
         by_kind: dict[str, list[Item]] = {}

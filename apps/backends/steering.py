@@ -4,7 +4,7 @@ A steered job's launch is a rank's right to a node. Starting it pins what alread
 and stopping it asks the job's owner to take it back. It outlasts a pod: a replacement gets the same node.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,6 +42,12 @@ class Steerer(Protocol):
     @property
     def has_news(self) -> bool:
         """Whether a job is known to have come since the last survey, so that the next should not wait."""
+
+    def recall(self, launches: Mapping[str, Collection[int]]) -> None:
+        """Learn, before a survey, the uid of each unfinished steered job and the ids of its live launches.
+
+        This process may be new, and the database may be older than what is on the cluster.
+        """
 
     def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
         """Take the next steps to make the cluster match `jobs`, and return the launches' statuses by id.

@@ -8,7 +8,8 @@ from apps.engine.state import State
 
 
 def settle(state: State, job: Job) -> None:
-    if job.stop_refusal:
+    # A stop that was refused may have gone through when it was asked for again.
+    if job.stop_refusal and job.leaving.keys() - job.exits.keys():
         plans.abort_moving(state, job, f"{job} could not be stopped: {job.stop_refusal}")
         state.unstop(job)
     over = state.ranks_that_are_over(job)

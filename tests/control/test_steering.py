@@ -9,12 +9,16 @@ from apps.accounts.models import Team
 from apps.backends.base import LaunchStatus, Phase
 from apps.clusters.steering import Steering
 from apps.clusters.view import ClusterView, Ending, NodeView
+from apps.control.decider import deciding
 from apps.control.models import Plan
+from apps.control.reconciler import sync
 from apps.control.reconciler.observing import record_view
 from apps.control.services import draining, telling
+from apps.control.setting_aside import withdraw
 from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
 from apps.jobs.models import Claim, Job
+from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR, LiveJob, names
 
 
@@ -42,7 +46,7 @@ class Site:
         for job in jobs:
             for launch in job.launches:
                 status = LaunchStatus(Phase.RUNNING)
-                if launch.stop_cause and job.uid in self.refusing:
+                if launch.stop_cause not in (None, "fault", "ended") and job.uid in self.refusing:
                     status = LaunchStatus(Phase.RUNNING, stop_refusal="its disruption budget allows none")
                 elif (
                     launch.stop_cause
@@ -53,6 +57,9 @@ class Site:
                     self.stopped += [(job.uid, launch.stop_cause)] if launch.stop_cause else []
                 statuses[launch.ref.id] = status
         return statuses
+
+    def recall(self, launches):
+        self.recalled = launches
 
     def explain(self, reasons):
         self.told |= reasons
@@ -220,3 +227,61 @@ def test_a_team_keeps_its_limits(site):
     Team.objects.create(name="ml", quota_gpus=8, priority_limit=5)
     job = site.send("train", 4, priority=100)
     assert (job.state, job.priority) == ("queued", 5)
+
+
+def test_each_survey_is_told_what_is_steered_but_not_of_a_job_that_was_set_aside(site, cluster):
+    job, broken = site.send("train", 2), site.send("broken", 2)
+    site.send("podless", 2, waits_on="it has 0 of its 2 GPU pods")
+    withdraw([broken.id], "set aside")
+    cluster.clock.shift(2)
+    sync.run()
+    assert {uid: set(ids) for uid, ids in site.recalled.items()} == {
+        "train": {launch.id for launch in job.launches},
+        "podless": set(),
+    }
+
+
+def test_an_observed_job_that_opts_in_keeps_the_time_that_it_ran(site, cluster):
+    about = About(uid="train", kind="Job", team="ml")
+    site.jobs["train"] = OtherJob("ml/train", "ml", 1, 4, seats=(("a1", 4),), about=about)
+    site.settle()
+    cluster.clock.shift(600)
+    job = site.send("train", 1)
+    assert (job.origin, job.attempt, job.ran_s) == ("steered", 2, pytest.approx(600, abs=30))
+
+
+def test_a_new_job_under_an_old_name_leaves_the_old_ones_outcome_alone(site):
+    first = site.send("group", 2)
+    job, steering = site.jobs["group"], site.steering["group"]
+    site.end("group", Outcome.SUCCEEDED)
+    site.jobs["group"] = replace(job, about=replace(job.about, uid_may_be_reused=True))
+    site.steering["group"] = steering
+    site.settle()
+    assert (first.state, Job.objects.get(external_id="group").state) == ("succeeded", "running")
+
+
+def test_a_refused_preemption_frees_the_waiting_job_and_is_asked_again_later(site, cluster):
+    victim, site.refusing = site.send("victim", 16, preemptible=True, only_nodes=only("a")), {"victim"}
+    waiter = site.send("waiter", 16, only_nodes=only("a"))
+    for _ in range(2):
+        assert (victim.state, victim.attempt, waiter.state, waiter.on) == ("running", 1, "queued", [])
+        cluster.wait(4000)
+    site.refusing = set()
+    cluster.wait(4000)
+    assert (victim.state, waiter.state) == ("queued", "running")
+
+
+def test_a_stop_that_goes_through_just_after_it_was_refused_still_moves_the_job(site):
+    eights, site.refusing = two_eights(site), {"a", "b"}
+    site.jobs["big"] = OtherJob("ml/big", "ml", 16, 64, about=About(uid="big", kind="Job", team="ml"))
+    site.steering["big"] = Steering(nodes=16, slice_nodes=16, gpus=64)
+    record_view(site.survey())
+    deciding.run(LoopName.SCHEDULE)
+    sync.run()
+    site.refusing = set()
+    sync.run()
+    site.settle()
+    assert (sorted(job.moves for job in eights), [it.state for it in Plan.objects.all()]) == (
+        [0, 1],
+        ["done"],
+    )

@@ -286,7 +286,7 @@ def test_a_workload_stays_steered_between_its_pods(items: list[Item]) -> None:
     uid = cluster.only(items).uid
     assert cluster.only(items[:1]).uid == uid
     restarted = Cluster()
-    restarted.reader.has_launches = {uid}
+    restarted.reader.known = {uid: []}
     assert restarted.only(items[:1]).steering.nodes == 4
 
 
@@ -333,3 +333,15 @@ def test_an_owner_says_how_its_workload_ended(items: list[Item], condition: str,
 def test_a_malformed_owner_is_refused_in_the_way_that_a_mirror_skips() -> None:
     with pytest.raises(ValueError, match="not a valid JobSet"):
         read_controller("JobSet", owner("JobSet", {"replicatedJobs": [{"name": "w"}]}))
+
+
+def test_pods_of_launches_that_the_database_does_not_know_are_observed_and_their_gpus_count():
+    made, *pods = job(2)
+    pinned, restored = [running(it, f"a{rank}", rank) for rank, it in enumerate(pods)], Cluster()
+    assert restored.survey([made, *pinned]).steering.keys() == {"Job-w"}
+    restored.reader.known = {"Job-w": [1, 2]}
+    view = restored.survey([made, *pinned])
+    assert (view.steering, [it.seats for it in view.jobs]) == ({}, [(("a0", 4), ("a1", 4))])
+    view = restored.survey([made, pinned[0], pods[1]])
+    assert [it.seats for it in view.jobs if it.uid not in view.steering] == [(("a0", 4),)]
+    assert [it.wanted_ranks for it in view.steering.values()] == [{0}]

@@ -100,6 +100,7 @@ class KubernetesBackend:
         ]
         self._reader = SteeringReader()
         self._sight = Sight(self._reader.latest, 0, 0)
+        self._looked_for: Collection[str] = ()
         self.steerer = KubernetesSteerer(self._api, pool, self._look) if manages else None
         self._devices = Devices(self._api, manages=manages)
         self._mirroring = threading.Lock()
@@ -115,6 +116,7 @@ class KubernetesBackend:
             began_s = time.time()
             if self.steerer:
                 self.steerer.has_news = False
+                self._reader.known = self.steerer.known
             _refresh(self._nodes, self._others, self._jobs, *self._controllers, *self._devices.mirrors)
             nodes, pods = self._nodes.items.values(), self._others.items.values()
             jobs = self._jobs.items.values()
@@ -227,8 +229,8 @@ class KubernetesBackend:
 
     def _look(self, uids: Collection[str]) -> Sight:
         """Return what there is to steer, surveying first if ours is old or did not look for these."""
-        unheard_of = {*uids}.difference(self._reader.has_launches, self._sight.steered.workloads)
-        self._reader.has_launches = uids
+        unheard_of = {*uids}.difference(self._looked_for, self._sight.steered.workloads)
+        self._looked_for = uids
         if unheard_of or (uids and time.time() - self._sight.ended_s > SURVEY_LASTS_S):
             self.survey()
         return self._sight

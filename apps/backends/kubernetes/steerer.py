@@ -48,6 +48,8 @@ class KubernetesSteerer:
         self._api, self._pool, self._look = api, pool, look
         self._sight = Sight(Steered(), 0, 0)
         self.has_news = False
+        self.known: dict[str, Collection[int]] = {}
+        """The ids of each steered job's launches, by its uid."""
         self._notices = Notices(api)
         self._untold: dict[str, tuple[str, float]] = {}
         self._told_unbound: dict[str, str] = {}
@@ -56,7 +58,11 @@ class KubernetesSteerer:
         self._patched: set[tuple[str, str]] = set()
         """The uid and version of each object that we changed, so that no patch is sent twice."""
 
+    def recall(self, launches: Mapping[str, Collection[int]]) -> None:
+        self.known = dict(launches)
+
     def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
+        self.known |= {job.uid: [launch.ref.id for launch in job.launches] for job in jobs}
         sight = self._sight = self._look({job.uid for job in jobs})
         steered = sight.steered
         self._forget_all_but(jobs, steered)

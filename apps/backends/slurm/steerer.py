@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -68,6 +68,9 @@ class SlurmSteerer:
             )
         if self._refusals:
             yield f"Slurm refused a change to a steered job: {max(self._refusals.values())[1]}"
+
+    def recall(self, launches: Mapping[str, Collection[int]]) -> None:
+        """A job's own record says whether it is steered."""
 
     def steer(self, jobs: Sequence[SteeredJob], fence: Fence) -> Mapping[int, LaunchStatus]:
         """Act on the jobs that need it. A survey only says which those are: each is read again first."""

@@ -30,8 +30,8 @@ class SteeringReader:
         self.latest = Steered()
         self.controllers: Collection[Controller] = ()
         """The owners other than batch Jobs. Set it before each reading."""
-        self.has_launches: Collection[str] = ()
-        """The uids that the console still steers. It stands in for our memory after a restart."""
+        self.known: Mapping[str, Collection[int]] = {}
+        """The uids that the console still steers, with their launches' ids. It outlasts a restart."""
         self.endings: Mapping[str, Ending] = {}
         """By uid, for the workloads whose owners, other than batch Jobs, say that they have ended."""
         self._pod_by_pod: set[str] = set()
@@ -50,7 +50,9 @@ class SteeringReader:
         for pod in (*census.pods, *unseen):
             if pod.gang:
                 groups[uid_of(pod)].append(pod)
-        before = {*self.latest.workloads, *self.has_launches}
+        before = {*self.latest.workloads, *self.known}
+        # No claim covers a pod whose launch is unknown, as after a restore. So it is someone else's.
+        ours = {None, *(launch_id for ids in self.known.values() for launch_id in ids)}
         controllers = [*self.controllers, *(it.controller for it in jobs if isinstance(it, SteerableJob))]
         declared = _declared(controllers, known={*groups, *before, *(uid_of(job.pod) for job in jobs)})
 
@@ -58,8 +60,10 @@ class SteeringReader:
         readings, pod_by_pod = [], set()
         for uid in groups.keys() | declared.keys():
             group, (owners, sets) = groups.get(uid, []), declared.get(uid, Declared())
-            opted = sorted((it for it in group if isinstance(it, Candidate)), key=lambda it: it.name)
-            strays = [it for it in group if not isinstance(it, Candidate)]
+            opted = [it for it in group if isinstance(it, Candidate) and it.state.pinned_launch in ours]
+            opted.sort(key=lambda it: it.name)
+            opted_names = {pod.name for pod in opted}
+            strays = [it for it in group if it.name not in opted_names]
             live_strays = sum(not gang_in(pod).is_deleted for pod in strays)
             if not opted and (live_strays or not self._awaits_pods(uid, owners, sets, before)):
                 listed += group

@@ -92,6 +92,16 @@ def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
     return missed
 
 
+def gives_up_its_uid(earlier: Job, job: OtherJob) -> bool:
+    """End the row and take its uid away, if `job` is a new one with the same uid. Returns whether it is."""
+    if not _is_another_job(job.about, earlier):
+        return False
+    if not earlier.finished_at:
+        _end(earlier.external_id, None)
+    Job.objects.filter(id=earlier.id).update(external_id=f"earlier/{earlier.id}")
+    return True
+
+
 def _is_another_job(now: About, row: Job) -> bool:
     """Tell a new job from the return of the row's, where a uid can be used again."""
     if now.uid_may_be_reused and row.finished_at:
@@ -114,10 +124,7 @@ def _write(changed: Sequence[OtherJob]) -> None:
     running = {it.job_id: it for it in Attempt.objects.filter(job__in=rows.values(), ended_at=None)}
     begun = []
     for job in changed:
-        if (earlier := rows.get(key_of(job.uid))) and _is_another_job(job.about, earlier):
-            if not earlier.finished_at:
-                _end(earlier.external_id, None)
-            Job.objects.filter(id=earlier.id).update(external_id=f"earlier/{earlier.id}")
+        if (earlier := rows.get(key_of(job.uid))) and gives_up_its_uid(earlier, job):
             del rows[earlier.external_id]
         row = rows.get(key_of(job.uid)) or Job(
             origin=Origin.OBSERVED, submitted_at=cluster_time(job.about.submitted_s or job.since_s, now)
@@ -125,9 +132,9 @@ def _write(changed: Sequence[OtherJob]) -> None:
         attempt = running.get(row.id)
         since = cluster_time(job.since_s, now)
         if attempt and not job.seats:
-            _end_attempt(row, attempt, now)
+            end_attempt(row, attempt, now)
         elif attempt and _has_restarted(row, attempt, job, now):
-            _end_attempt(row, attempt, since if since > attempt.started_at else now)
+            end_attempt(row, attempt, since if since > attempt.started_at else now)
         _set_size(row, job, sizes)
         values = identity(job, teams) | {
             "state": JobState.RUNNING if job.seats else JobState.QUEUED,
@@ -188,7 +195,7 @@ def _end(uid: str, ending: Ending | None) -> None:
         (ending.outcome.value, storable_text(ending.why)) if ending else (JobState.ENDED, UNSEEN_END)
     )
     for attempt in row.attempts.filter(ended_at=None):
-        _end_attempt(row, attempt, row.finished_at)
+        end_attempt(row, attempt, row.finished_at)
         if row.seen and len(attempt.seen_on) > row.nodes:
             whole = {"nodes": len(attempt.seen_on), "gpus": sum(gpus for _, gpus in attempt.seen_on)}
             _set_size(row, OtherJob.from_data(row.seen | whole), hardware())
@@ -207,7 +214,7 @@ def _explain_unseen_ends(endings: Mapping[str, Ending]) -> None:
             row.save(update_fields=["state", "reason"])
 
 
-def _end_attempt(row: Job, attempt: Attempt, at: datetime) -> None:
+def end_attempt(row: Job, attempt: Attempt, at: datetime) -> None:
     attempt.ended_at = max(at, attempt.started_at)
     attempt.save(update_fields=["ended_at"])
     row.ran_s += (attempt.ended_at - attempt.started_at).total_seconds()

@@ -16,7 +16,7 @@ from apps.clusters.racks import RackTraits
 from apps.clusters.servers import Server, find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.control.models import Plan, PlanState, Policy, Survey
-from apps.control.reconciler import in_charge, observed_jobs
+from apps.control.reconciler import in_charge, observed_jobs, steering
 from apps.control.reconciler.rack_identity import match_racks
 from apps.control.reconciler.rack_traits import record_traits
 from apps.control.reconciler.steered_jobs import record_steered
@@ -53,6 +53,8 @@ def observe_once(holder: Holder | None = None) -> None:
     cluster = backend.get_cluster()
     try:
         warnings = in_charge.take_or_keep()
+        if steerer := backend.get_steerer():
+            steering.remind(steerer)
         view = cluster.survey()
     except BackendUnavailable as trouble:
         Survey.objects.update_or_create(id=1, defaults={"problem": str(trouble)})

@@ -17,6 +17,8 @@ from apps.control.models import Policy
 from apps.control.reconciler.observed_jobs import (
     cluster_time,
     digest,
+    end_attempt,
+    gives_up_its_uid,
     identity,
     rows_of,
     storable_text,
@@ -25,7 +27,7 @@ from apps.control.reconciler.observed_jobs import (
 from apps.control.reconciler.turns import renumber
 from apps.engine.model import Origin, Outcome, Recovery
 from apps.engine.others import OtherJob
-from apps.jobs.models import Attempt, Claim, Job, JobState, NodeList
+from apps.jobs.models import Claim, Job, JobState, NodeList
 
 ACTOR = "sync loop"
 REMOVED = Ending(Outcome.CANCELLED, why="it was removed from the cluster")
@@ -120,15 +122,18 @@ def _update(row: Any, job: OtherJob, values: dict[str, Any], teams: Mapping[str,
 def _admit(new: list[tuple[OtherJob, dict[str, Any]]]) -> None:
     """Queue these jobs. One that we only observed until now, or took to have ended, keeps its row."""
     now, ids = timezone.now(), []
-    known = dict(rows_of([job.uid for job, _ in new]).values_list("external_id", "id"))
+    known = {row.external_id: row for row in rows_of([job.uid for job, _ in new])}
     afresh: dict[str, Any] = {"origin": Origin.STEERED, "state": JobState.QUEUED, "finished_at": None}
     afresh |= dict.fromkeys(["reason", "outcome", "ends_because"], "")
     made = []
     for job, values in new:
-        if job_id := known.get(job.uid):
-            Attempt.objects.filter(job=job_id, ended_at=None).update(ended_at=now)
-            Job.objects.filter(id=job_id).update(**values, **afresh, version=F("version") + 1)
-            ids.append(job_id)
+        if (row := known.get(job.uid)) and not gives_up_its_uid(row, job):
+            for attempt in row.attempts.filter(ended_at=None):
+                end_attempt(row, attempt, now)
+            Job.objects.filter(id=row.id).update(
+                **values, **afresh, ran_s=row.ran_s, version=F("version") + 1
+            )
+            ids.append(row.id)
         else:
             made.append(
                 Job(**values, **afresh, submitted_at=cluster_time(job.about.submitted_s or job.since_s, now))

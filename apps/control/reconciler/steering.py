@@ -19,6 +19,16 @@ COLUMNS = (
 )
 
 
+def remind(steerer: Steerer) -> None:
+    """Tell the steerer which jobs and launches the database knows."""
+    jobs = Job.objects.unfinished().filter(origin=Origin.STEERED).order_by()
+    known: dict[str, list[int]] = {uid: [] for uid in jobs.values_list("external_id", flat=True)}
+    launches = Launch.objects.filter(gone_at=None, attempt__job__in=jobs).order_by()
+    for uid, launch_id in launches.values_list("attempt__job__external_id", "id") if known else ():
+        known.setdefault(uid, []).append(launch_id)
+    steerer.recall(known)
+
+
 def steer(holder: Holder, steerer: Steerer, launch_ids: set[int]) -> Mapping[int, LaunchStatus]:
     """Have the steerer act on these launches, which are all the steered ones that have not gone."""
     launches = Launch.objects.filter(gone_at=None, attempt__job__origin=Origin.STEERED)
