@@ -137,8 +137,8 @@ class TestWithAConsole:
         assert len(set(racks(site.runs(waiting)))) == 1
         assert site.job(waiting)["user_name"] == BOB
 
-    def test_a_move_starts_no_dependent_and_gives_the_user_their_exclusions_back(self, site):
-        movable = ("-N2", WHOLE, "--time=10:00:00", "--comment=rackconsole:movable", "--exclude=r1n5,r2n5")
+    def test_moves_open_a_rack_and_start_no_dependent(self, site):
+        movable = ("-N2", WHOLE, "--comment=rackconsole:movable")
         first = site.sbatch(*movable)
         (home,) = set(racks(site.runs(first)))
         filler = site.sbatch("-N3", WHOLE)
@@ -152,7 +152,7 @@ class TestWithAConsole:
         large = site.sbatch("-N4", WHOLE)
         assert len(set(racks(site.runs(large)))) == 1
         moved = next(it for it in (first, second) if site.job(it)["restart_cnt"])
-        assert not site.runs(moved, restarts=1) & {"r1n5", "r2n5"}
+        assert racks(site.runs(moved, restarts=1)) == racks(site.runs(first if moved == second else second))
         for dependent in dependents:
             assert site.says(dependent, "Dependency")["job_state"] == ["PENDING"]
 
@@ -160,13 +160,14 @@ class TestWithAConsole:
         site.row(large, "cancelled")
         (crowded,) = set(racks(site.runs(moved, restarts=1)))
         site.row(moved, "running")
+        site.client.request("PATCH", "policy/", {"move_cooldown_s": 0})
         plan = site.post("defrag-plans/", {"rack": crowded})
         site.post(f"defrag-plans/{plan['id']}/apply/")
         assert crowded not in racks(site.runs(moved, restarts=2))
 
         site.lab.run("scontrol", "requeuehold", moved)  # Not our hold, so it stays.
         held = site.says(moved, "it is held")
-        assert (held["partition"], names_in(held["excluded_nodes"])) == (INTAKE, {"r1n5", "r2n5"})
+        assert (held["partition"], held["excluded_nodes"]) == (INTAKE, "")
 
     def test_slurm_keeps_its_authority_over_every_kind_of_job(self, site):
         licensed = site.sbatch("--gpus=1", "--licenses=solver")

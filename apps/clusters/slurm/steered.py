@@ -96,8 +96,8 @@ def read_steered(
             try:
                 found.steering[uid] = steering_of(asked, mark, hardware, pool, intake.kill_wait_s)
                 found.records[uid] = asked
-            except CannotSteer as why:
-                found.unsteerable |= {uid: str(why)} if is_waiting else {}
+            except CannotSteer as obstacle:
+                found.unsteerable |= {uid: str(obstacle)} if is_waiting else {}
     waiting = {uid: job for uid, job in found.records.items() if is_pending(job)}
     refusals, room = _Refusals(jobs, found, intake.now_s), _room_in_arrays(jobs, intake.partition)
     for uid in sorted(waiting, key=lambda uid: found.steering[uid].turn or ()):

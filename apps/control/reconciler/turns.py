@@ -7,7 +7,8 @@ from itertools import pairwise
 
 def renumber(order: Sequence[str], known: Mapping[str, float]) -> dict[str, float]:
     """Return rising numbers for `order`, keeping as many of the known ones as can be kept."""
-    numbers, start, low = {}, 0, None
+    numbers: dict[str, float] = {}
+    start, low = 0, None
     for place in [*_longest_rising(order, known), len(order)]:
         between, high = order[start:place], known[order[place]] if place < len(order) else None
         first = low if low is not None else 0 if high is None else high - len(between) - 1
