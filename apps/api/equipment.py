@@ -21,6 +21,8 @@ from apps.control.services import draining, repairs, reserving
 from apps.fleet import services
 from apps.fleet.models import Hold
 
+STAYING = "For a drain: steered jobs that are not movable. They stay, and cannot be confirmed."
+
 
 class WindowInput(ReasonInput):
     starts_at = serializers.DateTimeField(
@@ -57,14 +59,16 @@ class ReleaseInput(ReasonInput):
 class AffectedJobsSerializer(Output):
     movable = numbers()
     unmovable = numbers()
+    staying = numbers(help_text=STAYING)
 
 
 class DrainSerializer(HoldSerializer):
     movable = numbers()
     unmovable = numbers()
+    staying = numbers(required=False, help_text=STAYING)
 
     class Meta(HoldSerializer.Meta):
-        fields = [*HoldSerializer.Meta.fields, "movable", "unmovable"]
+        fields = [*HoldSerializer.Meta.fields, "movable", "unmovable", "staying"]
 
 
 class NewHoldSerializer(DrainSerializer):

@@ -61,6 +61,9 @@ class Steerer(Protocol):
         let go; or no pod has come for it in a bounded time. Exit codes are not ours to judge, so it has none.
         """
 
+    def let_go(self, uids: Sequence[str], fence: Fence) -> None:
+        """Leave whatever of these jobs waits to the cluster's own scheduler. It follows each `steer`."""
+
     def explain(self, reasons: Mapping[str, str]) -> None:
         """Tell each job's owner on the cluster, by uid, why it waits. Empty means that it no longer does.
 

@@ -5,6 +5,10 @@ from apps.engine.eligibility import nodes_for_recovery
 from apps.engine.model import Cause, Health, Job, Seats
 from apps.engine.placement import flagged_last, pick_slice, seats_on
 from apps.engine.state import State
+from apps.words import count, listing
+
+NO_NODE = "no node yet for "
+"""How the reason of a running job that has newcomers begins."""
 
 
 def settle(state: State, job: Job) -> None:
@@ -43,12 +47,38 @@ def _let_go_of(state: State, job: Job, over: list[int]) -> None:
         state.release_ranks(job, gone)
 
 
+def why_newcomers_wait(state: State, job: Job) -> str:
+    """Say why some ranks of a running job have no node. Empty if all that want one have it."""
+    if not (ranks := _newcomers(job)):
+        return ""
+    first_slice = job.slice_of(ranks[0])
+    if state.policy.paused:
+        why = "scheduling is paused"
+    elif _is_over_quota(job):
+        why = f"team {job.team.name} would be over its quota"
+    elif peer := next((job.seats[rank] for rank in first_slice if rank in job.seats), None):
+        idle = count(len(nodes_for_recovery(state, job).idle_in(peer.node.rack)), "idle node")
+        why = f"the rest of the slice is in rack {peer.node.rack}, which has {idle} that it may use"
+    else:
+        why = f"they need {count(job.slice_nodes, 'idle node')} in one rack"
+    return f"{NO_NODE}rank{'s' * (len(ranks) > 1)} {listing([str(rank) for rank in ranks])}: {why}"
+
+
+def _newcomers(job: Job) -> list[int]:
+    if not job.running or job.next_seats or job.leaving:
+        return []
+    return sorted(rank for rank in job.wanted_ranks - job.seats.keys() if rank < job.nodes)
+
+
+def _is_over_quota(job: Job) -> bool:
+    return job.team.guaranteed_gpus > job.team.quota_gpus and not job.preemptible
+
+
 def _seat_newcomers(state: State, job: Job) -> None:
     """Find idle nodes for the ranks that came back late, or that it has grown by."""
-    is_over_quota = job.team.guaranteed_gpus > job.team.quota_gpus and not job.preemptible
-    if not job.running or job.next_seats or job.leaving or state.policy.paused or is_over_quota:
+    if state.policy.paused or _is_over_quota(job):
         return
-    wanted = sorted(rank for rank in job.wanted_ranks - job.seats.keys() if rank < job.nodes)
+    wanted = _newcomers(job)
     for first in sorted({job.slice_of(rank)[0] for rank in wanted}):
         if seats := _seats_in_slice(state, job, [rank for rank in wanted if rank in job.slice_of(first)]):
             state.start(job, seats)

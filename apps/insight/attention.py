@@ -14,12 +14,14 @@ from apps.engine.model import Health, Step
 from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_waiting
 from apps.engine.state import State
+from apps.engine.steered import why_newcomers_wait
 from apps.fleet.models import Node, Rack
 from apps.health import flagging
 from apps.health.models import Brake
 from apps.health.selectors import alarming, flagged
 from apps.insight import cluster
 from apps.insight.cluster import ClusterStatus, OtherJobReport
+from apps.jobs.backend import is_cluster
 from apps.jobs.models import Job, Launch
 from apps.jobs.selectors import slow_starts
 from apps.loops.models import Loop
@@ -64,6 +66,7 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
         *_first_few(list(_flagged_nodes()), "failing again and again"),
         *_first_few(list(_split_jobs(others)), "split across racks"),
         *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
+        *_first_few(list(_short_of_nodes(state)), "short of nodes"),
         *_running_plans(),
         *_waiting_jobs(state, waiting_jobs),
         *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work"),
@@ -194,6 +197,12 @@ def _running_plans() -> Iterator[Item]:
         yield Item("working", "plan", f"Plan {plan.id} is running", cause, plan.started_at, id=plan.id)
 
 
+def _short_of_nodes(state: State) -> Iterator[Item]:
+    for job in state.jobs.values():
+        if job.wanted_ranks and (why := why_newcomers_wait(state, job)):
+            yield Item("stranded", "job", f"{job.external_name} is short of nodes", why, id=job.id)
+
+
 def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
     """Yield items for waiting jobs. Only the first few are explained, since that may take a search."""
     front = [job for job in state.queue if not job.is_observed][:MOST_OF_A_KIND]
@@ -202,7 +211,12 @@ def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
         job = jobs[waiting.id]
         title = f"{job.name or f'Job {job.id}'} is waiting"
         yield Item("stranded", "job", title, why_waiting(state, waiting, firsts), job.submitted_at, id=job.id)
-    if (more := waiting_jobs - len(jobs)) > 0:
+    unready = Job.objects.queued().exclude(waits_on="").exclude(id__in=jobs).order_by("id")
+    for job in (shown := list(unready[: MOST_OF_A_KIND - len(jobs)]) if is_cluster() else []):
+        yield Item(
+            "stranded", "job", f"{job} is not ready to start", job.waits_on, job.submitted_at, id=job.id
+        )
+    if (more := waiting_jobs - len(jobs) - len(shown)) > 0:
         yield Item("stranded", "job", f"{more:,} more waiting")
 
 

@@ -18,6 +18,7 @@ from apps.engine.reasons import why_not_started, why_waiting
 from apps.engine.reservation import handover_s
 from apps.engine.sizing import Shape
 from apps.engine.state import State
+from apps.engine.steered import why_newcomers_wait
 from apps.formats.job.spec import JobSpec
 from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import Place
@@ -50,13 +51,11 @@ class Outlook:
 
 
 def explain(jobs: Iterable[Job], state: State | None = None, *, estimates: bool = True) -> dict[int, Waiting]:
-    """Say why each of the jobs that are in our queue or await a handover is waiting, by job id.
+    """Say why each of the jobs that are in our queue or lack some of their nodes is waiting, by job id.
 
     Estimating a start plays out the queue ahead of the job, so a caller that shows none can skip it.
     """
-    asked = {
-        job.id for job in jobs if job.state in (JobState.QUEUED, JobState.STARTING) and not job.is_observed
-    }
+    asked = {job.id for job in jobs if _may_be_waiting(job)}
     return _explain(state or load().state, asked, estimates=estimates) if asked else {}
 
 
@@ -91,6 +90,12 @@ def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
     return outlook, job
 
 
+def _may_be_waiting(job: Job) -> bool:
+    if job.state == JobState.RUNNING:
+        return bool(job.wanted_ranks)
+    return job.state in (JobState.QUEUED, JobState.STARTING) and not job.is_observed
+
+
 def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[int, Waiting]:
     explained = {
         job.id: Waiting(why_not_started(job), None, moment(handover_s(state, job)))
@@ -101,6 +106,11 @@ def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[i
         job.id: Waiting(job.waits_on)
         for job_id in asked
         if (job := state.jobs.get(job_id)) and job.waits_on and job.is_queued
+    }
+    explained |= {
+        job.id: Waiting(why)
+        for job_id in asked
+        if (job := state.jobs.get(job_id)) and (why := why_newcomers_wait(state, job))
     }
     places = [(position, job) for position, job in enumerate(state.queue, start=1) if job.id in asked]
     if places:

@@ -84,6 +84,10 @@ class JobQuerySet(models.QuerySet["Job"]):
         """Keep the jobs whose nodes we pick, and that have not ended."""
         return self.scheduled().filter(finished_at=None)
 
+    def handed_back(self) -> JobQuerySet:
+        """Keep the jobs that asked to be steered, were set aside, and have not ended."""
+        return self.filter(is_set_aside=True, finished_at=None).order_by()
+
     def queued(self) -> JobQuerySet:
         return self.unfinished().filter(state=JobState.QUEUED)
 
@@ -143,6 +147,7 @@ class Job(models.Model):
     turn = models.FloatField(null=True, blank=True, help_text="Its place in its cluster's own order.")
     wanted_ranks = models.JSONField(default=list, blank=True)
     outcome = models.CharField(max_length=10, choices=choices(Outcome), blank=True)
+    is_set_aside = models.BooleanField(default=False, help_text="It made a loop throw, so it is let go.")
     stop_refused_at = models.DateTimeField(null=True, blank=True)
     told = models.TextField(
         blank=True, help_text="The `reason` that its owner was last given on the cluster."

@@ -55,6 +55,8 @@ def _subjects(events: list[Event]) -> Subjects:
     found: Subjects = {}
     for job in Job.objects.filter(id__in=ids["job"]).select_related("team"):
         found["job", job.id] = {"name": job.name, "team": job.team.name if job.team else None}
+        if not job.is_launched_here:
+            found["job", job.id] |= {"origin": job.origin, "external_name": job.external_name}
     for incident in Incident.objects.filter(id__in=ids["incident"]).select_related("rack", "node"):
         node = incident.node.name if incident.node else None
         found["incident", incident.id] = {"rack": incident.rack.name, "node": node}

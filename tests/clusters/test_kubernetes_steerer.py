@@ -221,3 +221,14 @@ def test_one_workloads_trouble_stops_no_other(stage, monkeypatch):
     stage.job("fine", 2)
     stage.running("fine")
     assert len(stage.gated("cursed")) == 2
+
+
+def test_a_waiting_job_that_is_set_aside_is_left_to_kube_scheduler(stage):
+    stage.cluster.policy(paused=True)
+    stage.job("train", 3)
+    job = stage.row("train")
+    Job.objects.filter(id=job.id).update(outcome="garbage")
+    stage.job("next", 1)
+    stage.until(lambda: (job.origin, job.state) == ("observed", "running"))
+    stage.until(lambda: len(set(filter(None, stage.nodes("train")))) == 3)
+    stage.assert_unharmed("train")

@@ -17,6 +17,8 @@ from apps.control.services import draining, telling
 from apps.control.setting_aside import withdraw
 from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
+from apps.errors import Conflict
+from apps.fleet import services as fleet
 from apps.jobs.models import Claim, Job
 from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR, LiveJob, names
@@ -31,6 +33,7 @@ class Site:
         self.cluster, self.steerer, self.charge = cluster, self, None
         self.nodes = tuple(NodeView(name, rack.upper(), 4) for rack in "ab" for name in names(rack, 1, 18))
         self.jobs, self.steering, self.endings = {}, {}, {}
+        self.released = set()
         self.gone, self.refusing, self.stopped, self.told = set(), set(), [], {}
 
     def survey(self):
@@ -63,6 +66,9 @@ class Site:
 
     def explain(self, reasons):
         self.told |= reasons
+
+    def let_go(self, uids, fence):
+        self.released |= set(uids)
 
     def settle(self):
         for _ in range(2):
@@ -138,7 +144,9 @@ def test_a_fault_puts_one_rank_on_a_spare_but_never_stops_a_kind_with_no_safe_st
 
 def test_neither_its_time_limit_nor_a_confirmed_drain_stops_it(site, cluster):
     job = site.send("train", 2, time_limit_s=10)
-    draining.drain(cluster.equipment("a1"), ACTOR, confirm=[job.id])
+    with pytest.raises(Conflict, match="only their owners"):
+        draining.drain(cluster.equipment("a1"), ACTOR, confirm=[job.id])
+    fleet.hold(cluster.equipment("a1"), ACTOR, "", drains=True, evicts=True)
     cluster.wait(20)
     assert (job.state, site.stopped) == ("running", [])
 

@@ -39,8 +39,15 @@ def release(pod: SteeredPod) -> Object:
     }
 
 
-def pin(pod: SteeredPod, launch: LaunchRef, tolerations: Iterable[Object]) -> Object:
+def hand_back(pod: SteeredPod, tolerations: Iterable[Object]) -> Object:
+    """Build the patch that lets a pod go to any node that suits it, ours included."""
     released = release(pod)
+    tolerated = [*pod.tolerations, *(it for it in tolerations if it not in pod.tolerations)]
+    return {**released, "spec": {**released["spec"], "tolerations": tolerated}}
+
+
+def pin(pod: SteeredPod, launch: LaunchRef, tolerations: Iterable[Object]) -> Object:
+    released = hand_back(pod, tolerations)
     return {
         "metadata": {
             **released["metadata"],
@@ -50,6 +57,5 @@ def pin(pod: SteeredPod, launch: LaunchRef, tolerations: Iterable[Object]) -> Ob
         "spec": {
             **released["spec"],
             "affinity": only_on(launch.node, pod.affinity_terms),
-            "tolerations": [*pod.tolerations, *(it for it in tolerations if it not in pod.tolerations)],
         },
     }

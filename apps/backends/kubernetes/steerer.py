@@ -78,6 +78,12 @@ class KubernetesSteerer:
         self._patch([(owner, stopping.suspension(owner, suspended=False)) for owner in owners], fence)
         return statuses
 
+    def let_go(self, uids: Sequence[str], fence: Fence) -> None:
+        steered = self._sight.steered
+        tolerations = pinning.tolerations_for(self._pool, steered.site_taints)
+        pods = [pod for uid in uids if uid in steered.workloads for pod in steered.workloads[uid].members]
+        self._patch([(pod, pinning.hand_back(pod, tolerations)) for pod in pods if pod.is_gated], fence)
+
     def explain(self, reasons: Mapping[str, str]) -> None:
         sight = self._sight
         self._untold |= {uid: (reason, time.time()) for uid, reason in reasons.items()}

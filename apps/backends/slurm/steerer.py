@@ -27,6 +27,7 @@ BETWEEN_FENCES = 32
 CHORES_IN_ONE_PASS = 200
 SETTINGS_LAST_S = 30
 RETRY_S = 30
+SET_ASIDE = "not steered: the console set it aside"
 
 
 class SlurmSteerer:
@@ -109,6 +110,17 @@ class SlurmSteerer:
             ]
             self._do(work, fence)
         return statuses
+
+    def let_go(self, uids: Sequence[str], fence: Fence) -> None:
+        send_on = partial(moving.send_on, intake=self._partition, pool=self._pool, note=SET_ASIDE)
+        with commands.reading_output():
+            work = [
+                (uid, partial(send_on, job))
+                for job in commands.list_jobs_numbered([_job_id(uid) for uid in uids])
+                if (uid := squeue.uid(job)) in uids and uid not in self._refusals
+                if moving.waits_for_us(job, self._partition) and not moving.is_leaving_its_nodes(job)
+            ]
+            self._do(work, fence)
 
     def explain(self, reasons: Mapping[str, str]) -> None:
         work = []

@@ -87,6 +87,7 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
                 None, "Other jobs have started here since you were asked. Look again, then confirm."
             )
     context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
+    context["stops_all"] = all(job.can_stop for job in affected)
     context["observed"] = running_on(target) if action.stops_jobs else []
     return render(
         request, "console/equipment_action.html", context | {"form": form, "offers_skip": offers_skip}
@@ -116,6 +117,7 @@ def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) 
         "form": form,
         "movable": jobs.filter(id__in=affected.movable),
         "unmovable": jobs.filter(id__in=affected.unmovable),
+        "staying": jobs.filter(id__in=affected.staying),
         "observed": running_on(target),
     }
     return render(request, "console/drain.html", context)

@@ -19,7 +19,7 @@ from apps.control.models import Plan, PlanState, Policy, Survey
 from apps.control.reconciler import in_charge, observed_jobs, steering
 from apps.control.reconciler.rack_identity import match_racks
 from apps.control.reconciler.rack_traits import record_traits
-from apps.control.reconciler.steered_jobs import record_steered
+from apps.control.reconciler.steered_jobs import record_steered, without_handed_back
 from apps.engine.model import Health
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.selectors import hardware_by_type
@@ -86,6 +86,7 @@ def record_view(view: ClusterView) -> None:
         Rack.objects.exclude(id__in=Node.objects.values("rack_id")).update(retired=True)
         note_sizes()
     changed |= _record_profiles(view)
+    view = without_handed_back(view)
     changed |= record_steered(view)
     if observed_jobs.record(view) or changed:
         wake(LoopName.SCHEDULE)

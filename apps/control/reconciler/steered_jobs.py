@@ -1,6 +1,7 @@
 """Keeps a row for each job that has opted in to steering, so that the decider can treat it as any other."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from hashlib import blake2b
 from typing import Any
@@ -37,6 +38,15 @@ TERMS = (
     *("waits_on", "only_nodes_id", "wanted_ranks", "can_stop", "recovery", "movable", "preemptible"),
     *("priority", "grace_s", "time_limit_s", "turn"),
 )
+
+
+def without_handed_back(view: ClusterView) -> ClusterView:
+    """Return the view as if the jobs that were set aside had never opted in."""
+    if not view.steering or not (
+        uids := set(Job.objects.handed_back().values_list("external_id", flat=True))
+    ):
+        return view
+    return replace(view, steering={uid: terms for uid, terms in view.steering.items() if uid not in uids})
 
 
 def record_steered(view: ClusterView) -> bool:
@@ -125,6 +135,7 @@ def _admit(new: list[tuple[OtherJob, dict[str, Any]]]) -> None:
     known = {row.external_id: row for row in rows_of([job.uid for job, _ in new])}
     afresh: dict[str, Any] = {"origin": Origin.STEERED, "state": JobState.QUEUED, "finished_at": None}
     afresh |= dict.fromkeys(["reason", "outcome", "ends_because"], "")
+    afresh["is_set_aside"] = False
     made = []
     for job, values in new:
         if (row := known.get(job.uid)) and not gives_up_its_uid(row, job):
@@ -148,7 +159,12 @@ def _let_go(row: Any) -> bool:
     """Only observe a job that no longer asks to be steered, once its launches have gone."""
     queued = Job.objects.filter(id=row.id, state=JobState.QUEUED)
     if queued.update(
-        origin=Origin.OBSERVED, seen_digest="", only_nodes=None, waits_on="", version=F("version") + 1
+        origin=Origin.OBSERVED,
+        seen_digest="",
+        wanted_ranks=[],
+        only_nodes=None,
+        waits_on="",
+        version=F("version") + 1,
     ):
         record(ACTOR, "let_go", "job", row.id, "the cluster's own scheduler places it now")
         return True

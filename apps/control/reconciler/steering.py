@@ -59,7 +59,10 @@ def steer(holder: Holder, steerer: Steerer, launch_ids: set[int]) -> Mapping[int
                 slice_nodes=first.attempt__job__slice_nodes,
             )
         )
-    return steerer.steer(jobs, holder.renew)
+    statuses = steerer.steer(jobs, holder.renew)
+    if handed_back := list(Job.objects.handed_back().values_list("external_id", flat=True)):
+        steerer.let_go(handed_back, holder.renew)
+    return statuses
 
 
 def explain(steerer: Steerer) -> None:

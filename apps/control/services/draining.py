@@ -1,7 +1,7 @@
 """Clearing a node or a rack for maintenance: whom that affects, and the hold that does it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.utils import timezone
@@ -25,6 +25,8 @@ class Affected:
 
     movable: list[int]
     unmovable: list[int]
+    staying: list[int] = field(default_factory=list)
+    """For a drain: the steered jobs that their owners have not let us move. Nothing stops them."""
 
     @classmethod
     def of(cls, jobs: Collection[Job]) -> "Affected":
@@ -50,7 +52,9 @@ def jobs_there(target: Node | Rack, at: datetime | None) -> set[Job]:
 
 def preview(target: Node | Rack, actor: Actor, starts_at: datetime | None = None) -> Affected:
     require(actor, Role.OPERATOR)
-    return Affected.of(jobs_there(target, starts_at))
+    jobs = jobs_there(target, starts_at)
+    staying = {job for job in jobs if job.is_steered and not job.yields}
+    return replace(Affected.of(jobs - staying), staying=sorted(job.id for job in staying))
 
 
 def drain(
@@ -67,6 +71,8 @@ def drain(
     require_managing()
     with as_decider() as holder:  # So that no job starts there between the check and the hold.
         affected = preview(target, actor, starts_at)
+        if theirs := [str(job) for job in affected.staying if job in confirm]:
+            raise Conflict(f"only their owners can stop steered jobs that are not movable: {listing(theirs)}")
         if confirm and (others := [str(job) for job in affected.unmovable if job not in confirm]):
             raise Conflict(f"this would also stop unmovable jobs that you did not confirm: {listing(others)}")
         with holder.transaction():

@@ -1,12 +1,13 @@
 """Words why each steered job waits, for the sync loop to pass on to its owner on the cluster."""
 
 from django.core.cache import cache
-from django.db.models import F
+from django.db.models import F, Q
 
 from apps.control.decider.loading import load
 from apps.engine.model import Origin
 from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_not_started, why_waiting
+from apps.engine.steered import NO_NODE, why_newcomers_wait
 from apps.jobs.models import Job, JobState
 
 EXPLAINED = 200
@@ -16,9 +17,8 @@ FAR_BACK = f"more than {EXPLAINED} jobs are ahead of it in the queue"
 
 
 def run() -> None:
-    steered = Job.objects.unfinished().filter(
-        origin=Origin.STEERED, state__in=[JobState.QUEUED, JobState.STARTING]
-    )
+    may_wait = ~Q(state=JobState.RUNNING) | ~Q(wanted_ranks=[]) | Q(reason__startswith=NO_NODE)
+    steered = Job.objects.unfinished().filter(may_wait, origin=Origin.STEERED)
     if not (
         rows := {row.id: row for row in steered.order_by().values_list("id", "state", "reason", named=True)}
     ):
@@ -29,6 +29,9 @@ def run() -> None:
     firsts = firsts_waiting(state)
     reasons = {job.id: why_waiting(state, job, firsts) for job in state.queue[:EXPLAINED] if job.id in rows}
     reasons |= {job.id: why_not_started(job) for job in state.expecting if job.id in rows and not job.running}
+    for job in filter(None, map(state.jobs.get, rows)):
+        if job.running and (rows[job.id].reason or NO_NODE).startswith(NO_NODE):
+            reasons[job.id] = why_newcomers_wait(state, job)
     queued = steered.filter(state=JobState.QUEUED)
     queued.exclude(waits_on="").exclude(reason=F("waits_on")).update(reason=F("waits_on"))
     if len(state.queue) >= EXPLAINED:
