@@ -7450,8 +7450,15 @@ components:
           type: array
           items:
             type: integer
+        staying:
+          type: array
+          items:
+            type: integer
+          description: 'For a drain: steered jobs that are not movable. They stay,
+            and cannot be confirmed.'
       required:
       - movable
+      - staying
       - unmovable
     AffectedTeam:
       type: object
@@ -7875,6 +7882,12 @@ components:
           type: array
           items:
             type: integer
+        staying:
+          type: array
+          items:
+            type: integer
+          description: 'For a drain: steered jobs that are not movable. They stay,
+            and cannot be confirmed.'
       required:
       - drains
       - ends_at
@@ -8966,6 +8979,12 @@ components:
           items:
             type: integer
           description: 'For a reservation: other teams'' jobs that will stay.'
+        staying:
+          type: array
+          items:
+            type: integer
+          description: 'For a drain: steered jobs that are not movable. They stay,
+            and cannot be confirmed.'
       required:
       - drains
       - ends_at

@@ -20,7 +20,11 @@ def tenants(api, cluster):
 
 def test_a_drain_is_previewed_and_then_moves_only_movable_jobs(api, cluster, tenants):
     movable, fixed = tenants
-    assert api.post("racks/A/drain/?dry_run=1").data == {"movable": [movable.id], "unmovable": [fixed.id]}
+    assert api.post("racks/A/drain/?dry_run=1").data == {
+        "movable": [movable.id],
+        "unmovable": [fixed.id],
+        "staying": [],
+    }
     cluster.settle()
     assert movable.attempt == 1
 

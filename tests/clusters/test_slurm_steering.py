@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import time
 
 import pytest
 

@@ -87,10 +87,12 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
                 None, "Other jobs have started here since you were asked. Look again, then confirm."
             )
     context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
-    context["stops_all"] = all(job.can_stop for job in affected)
+    stops_all = all(job.can_stop for job in affected)
     context["observed"] = running_on(target) if action.stops_jobs else []
     return render(
-        request, "console/equipment_action.html", context | {"form": form, "offers_skip": offers_skip}
+        request,
+        "console/equipment_action.html",
+        context | {"form": form, "offers_skip": offers_skip, "stops_all": stops_all},
     )
 
 
