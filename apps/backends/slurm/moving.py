@@ -1,6 +1,7 @@
 """Moves people's jobs between the intake and the pool. A crash between any two commands loses nothing."""
 
 import re
+import time
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -84,9 +85,12 @@ def take_back(job: Record, partition: str, then: Mark) -> Record:
     if partition != text(job, "partition"):
         changes.append(f"Partition={partition}")
     if mark.exclude is not None:
-        changes.append(f"ExcNodeList={_own_exclusions(job, mark.exclude)}")
+        excluded = _own_exclusions(job, mark.exclude)
+        if names_in(excluded) != names_in(text(job, "excluded_nodes")):
+            changes.append(f"ExcNodeList={excluded}")
     delay_s = number(job, "eligible_time") - number(job, "submit_time")
-    if was_requeued(job, mark) and delay_s <= LONGEST_REQUEUE_DELAY_S:
+    is_to_do = bool(changes) or number(job, "eligible_time") > time.time()
+    if is_to_do and was_requeued(job, mark) and delay_s <= LONGEST_REQUEUE_DELAY_S:
         changes.append("StartTime=now")
     if changes:
         update(address(job), *changes)
