@@ -17,6 +17,7 @@ RACKS = 278
 QUIET_JOBS, QUIET_EVERY_S = 20, 2.3
 BURST_JOBS = 1000
 WAITING_JOBS = 10_000
+SENT_IN_ONE_CALL = 50
 WATCH_S = 30
 WATCHES = 6
 # The nodes have no slurmd, so a job keeps them without ever starting.
@@ -28,8 +29,8 @@ READS = re.compile("INFO|PING|CONFIG")
 
 def sbatch(lab: Lab, jobs: int, nodes: int) -> None:
     command = f"sbatch -Q -p {INTAKE} -N {nodes} --gpus-per-node=4 --exclusive --wrap=true"
-    for first in range(0, jobs, BURST_JOBS):
-        lab.run("bash", "-ec", f"for _ in $(seq {min(BURST_JOBS, jobs - first)}); do {command}; done")
+    for first in range(0, jobs, SENT_IN_ONE_CALL):
+        lab.run("bash", "-ec", f"for _ in $(seq {min(SENT_IN_ONE_CALL, jobs - first)}); do {command}; done")
 
 
 def logged_s(lab: Lab, words: str) -> dict[str, float]:

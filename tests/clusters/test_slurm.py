@@ -332,7 +332,7 @@ def test_only_the_nodes_that_changed_are_read_again(lab, backend, monkeypatch):
     assert copy.read() == list(found.values())
     assert [sorted(names) for names in asked] == [["r1n2", "r2n1"]]
     lab.update("r1n2", "State=UNDRAIN")
-    assert not copy.read()[1]["reason"]
+    assert "DRAIN" not in copy.read()[1]["state"]
 
 
 def test_a_reservation_blocks_its_nodes(lab, backend):
