@@ -5,6 +5,8 @@ import json
 import pytest
 
 from apps.backends.slurm import moving
+from apps.backends.slurm.steerer import SlurmSteerer
+from apps.clusters.slurm import jobs as squeue
 from apps.clusters.slurm.marks import Mark
 from tests.clusters.slurm_lab import POOL, clients_of_an_ordinary_user, slurm_lab
 from tests.harness import Console, assert_one_line_error
@@ -97,3 +99,10 @@ def test_it_needs_two_partitions_that_exist(lab, tmp_path):
     mistyped = console.run(*UNSTEER, "--intake=wating")
     assert (mistyped.returncode, mistyped.stdout) == (1, "")
     assert "Slurm has no partition wating" in mistyped.stderr
+
+
+def test_the_steerer_sends_on_only_the_job_that_was_set_aside(lab, monkeypatch):
+    monkeypatch.setenv("PATH", lab.path)
+    aside, other = sbatch(lab, "--hold"), sbatch(lab, "--hold")
+    SlurmSteerer("waiting", POOL).let_go([squeue.uid(record(lab, aside))], lambda: None)
+    assert [record(lab, job_id)["partition"] for job_id in (aside, other)] == [POOL, "waiting"]
