@@ -24,9 +24,8 @@ def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
     if is_over_quota(state, job):
         team = job.team
         if team.guaranteed_gpus + job.gpus <= team.quota_gpus and (ahead := quota_kept_for(state, job)):
-            return (
-                f"what is left of team {team.name}'s quota is kept for job {ahead.id}, which is ahead of it"
-            )
+            left = f"what is left of team {team.name}'s quota"
+            return f"{left} is kept for job {_named(ahead)}, which is ahead of it"
         return (
             f"team {team.name} holds {team.guaranteed_gpus} GPUs of its quota of {team.quota_gpus:.0f}, "
             f"and this job needs {job.gpus}; a preemptible job may run over quota"
@@ -41,8 +40,13 @@ def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
         if first is job or job.preemptible:
             break
         if any(node.rack in its_nodes.racks for node, _ in seats.values()):
-            return f"the idle nodes that it would take are kept for job {first.id}, which is ahead of it"
+            return f"the idle nodes that it would take are kept for job {_named(first)}, which is ahead of it"
     return "it fits, and starts at the scheduler's next pass"
+
+
+def _named(job: Job) -> str:
+    """Name a job both ways: reasons are also read in `squeue`, where our ids mean nothing."""
+    return f"{job.id} ({job.external_name} on the cluster)" if job.external_name else str(job.id)
 
 
 def _why_closed(state: State, job: Job, closed: list[Node]) -> str:
@@ -145,9 +149,9 @@ def _what_moving_would_do(state: State, job: Job, nodes: NodeSet) -> str:
 def why_not_started(job: Job) -> str:
     """Say what holds up a job that has its nodes, and waits for them to be handed over."""
     owners = {
-        owner.id for node, gpus in job.next_seats.values() for owner, its in node.owners.items() if its & gpus
+        owner for node, gpus in job.next_seats.values() for owner, its in node.owners.items() if its & gpus
     }
-    others = [str(number) for number in sorted(owners - {job.id})]
+    others = [_named(owner) for owner in sorted(owners - {job}, key=lambda owner: owner.id)]
     return (
         f"it waits for {'job' if len(others) == 1 else 'jobs'} {listing(others)} to leave" if others else ""
     )

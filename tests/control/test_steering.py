@@ -293,3 +293,9 @@ def test_a_stop_that_goes_through_just_after_it_was_refused_still_moves_the_job(
         [0, 1],
         ["done"],
     )
+
+
+def test_a_reason_names_a_steered_job_as_its_cluster_does_too(site):
+    site.send("running", 32, 16)
+    first, behind = site.send("first", 36, 18), site.send("behind", 2)
+    assert f"kept for job {first.id} (ml/first on the cluster)" in behind.waiting.reason

@@ -189,7 +189,7 @@ class SlurmBackend:
         try:
             self._account()
         except CannotRun as reason:
-            yield f"No job can run: {reason}."
+            yield f"{'Only steered jobs' if self.steerer else 'No job'} can run: {reason}."
 
     def _account(self) -> Account:
         return job_account(self._user, self._folder)
