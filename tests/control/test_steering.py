@@ -299,3 +299,10 @@ def test_a_reason_names_a_steered_job_as_its_cluster_does_too(site):
     site.send("running", 32, 16)
     first, behind = site.send("first", 36, 18), site.send("behind", 2)
     assert f"kept for job {first.id} (ml/first on the cluster)" in behind.waiting.reason
+
+
+def test_a_steerer_that_throws_does_not_stop_the_sync_loop(site, monkeypatch):
+    swept = []
+    monkeypatch.setattr(site, "steer", lambda jobs, fence: {}["odd"])
+    monkeypatch.setattr(site.cluster.backend, "sweep", lambda launches, fence: swept.append(launches))
+    assert (site.send("train", 2).state, bool(swept)) == ("starting", True)

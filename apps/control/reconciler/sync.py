@@ -102,8 +102,10 @@ def _steer(holder: Holder, steerer: Steerer, live: list[Live]) -> None:
             with holder.transaction():
                 _record(news)
         steering.explain(steerer)
-    except BackendUnavailable as trouble:  # The jobs that we launch go on.
-        outages.warn("Steering is put off", trouble)
+    except NOT_A_JOBS_FAULT:
+        raise
+    except Exception as trouble:  # Whatever the steerer meets, the jobs that we launch go on.
+        outages.warn(f"Steering is put off ({type(trouble).__name__})", trouble)
 
 
 def _culprits(advance: Callable[[list[Live]], None], live: list[Live]) -> Iterator[tuple[int, Exception]]:
