@@ -70,12 +70,12 @@ def read_plugin(
     )
     # Under MIG's single strategy, the resource and the count are both of partitions.
     partitions = int(1 / mig_share(f"{product} {labels.get(_GKE_PARTITION, '')}"))
-    is_replicated = resource == SHARED_GPU or units > _MOST_GPUS_IN_A_SERVER
+    is_replicated = resource == SHARED_GPU or units > _MOST_GPUS_IN_A_SERVER or product.endswith("-SHARED")
     is_a_tray = (
         is_rack_scale(gpu_type_named(product)) if product else is_replicated and CLIQUE_LABEL in labels
     )
     # The label for replicas may be missing, or lag behind the plugin.
-    devices = counted or is_a_tray * NVL72_GPUS_PER_NODE * partitions
+    devices = counted or (is_a_tray and is_replicated) * NVL72_GPUS_PER_NODE * partitions
     replicas = max(
         _whole_number(labels.get(f"{GPU}.replicas") or labels.get(_GKE_CLIENTS)),
         units // devices if devices and units % devices == 0 else 0,
