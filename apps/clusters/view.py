@@ -74,5 +74,5 @@ class ClusterView:
     """By uid, for jobs that have ended lately and so are not in `jobs`."""
     steering: Mapping[str, Steering] = field(default_factory=dict)
     """By uid, for those of `jobs` that we steer. Empty in observe mode."""
-    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict, compare=False)
     """Each Kubernetes node's, by its name."""

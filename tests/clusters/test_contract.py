@@ -123,10 +123,12 @@ def test_slices_run_in_their_racks_in_rank_order_and_a_cancel_reaches_the_traine
 
 
 def test_a_job_succeeds_or_fails_by_its_ranks_exit_codes(stage):
+    stage.client.request("PATCH", "policy/", {"alert_wait_s": 2})
     good = stage.submit(2, run="true")
     bad = stage.submit(2, run='[ "$PET_NODE_RANK" = 1 ] && exit 3; sleep 600')
     job_when(stage.client, good, "succeeded")
     assert job_when(stage.client, bad, "failed")["reason"] == "rank 1 exited with an error"
+    stage.client.request("PATCH", "policy/", {"alert_wait_s": 45})
 
 
 def test_a_lost_node_is_replaced_by_a_spare_and_the_other_ranks_stay(stage):

@@ -227,7 +227,7 @@ def test_a_profile_shapes_the_pod(start, backend, site):
     assert (container["image"], pod["metadata"]["annotations"]["networks"]) == ("default", "rdma")
     assert container["resources"]["requests"] == {"example.com/nic": "4", "nvidia.com/gpu": "4"}
     assert [mount["mountPath"] for mount in container["volumeMounts"]] == ["/data", "/dev/shm"]
-    assert '"data" not found' in eventually(lambda: job.status().message)
+    assert eventually(lambda: '"data" not found' in job.status().message)
 
 
 def test_a_sweep_ends_orphans_but_not_what_is_listed_or_new(start, new_backend, site, monkeypatch):

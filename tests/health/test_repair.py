@@ -34,6 +34,14 @@ def verdicts(api):
     return [(each["verdict"], each["why"]) for each in api.incidents[0]["checks"]]
 
 
+def test_a_check_outlasts_a_moment_in_which_its_node_does_not_answer(api, cluster, check):
+    cluster.report(Condition.NOT_READY, "a1")
+    cluster.report(Condition.READY, "a1")
+    check.exit(0)
+    cluster.settle()
+    assert verdicts(api) == [("passed", "")]
+
+
 def test_only_the_check_runs_on_the_node_and_it_returns_when_that_passes(api, cluster, check):
     assert (check.state, check.on, check.run) == ("running", ["a1"], "dcgmi diag -r 3")
     assert repair(api, cluster).id == check.id

@@ -234,7 +234,9 @@ def _add_checks(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> N
             # A node that has left the fleet gets a stand-in, on which nothing can start.
             node = nodes.get(node_id) or engine.Node(node_id, "", engine.Rack(0, ""), 0, Health.FAILED)
             job.checked_node = node
-            is_ready = node_id in nodes and condition == Condition.READY and rack_health != Health.FAILED
+            # As for any job, a moment's silence does not stop it. Slurm reports one after each undrain.
+            is_up = condition == Condition.READY or (condition == Condition.NOT_READY and bool(job.seats))
+            is_ready = node_id in nodes and is_up and rack_health != Health.FAILED
             if verdict == Verdict.PENDING and is_ready and not _has_other_claims(node, job, jobs):
                 node.health = Health.SUSPECT
 
