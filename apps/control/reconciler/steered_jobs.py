@@ -125,7 +125,7 @@ def _update(row: Any, job: OtherJob, values: dict[str, Any], teams: Mapping[str,
     if edits or seen:
         # If the decider has moved it on since it was read, the next survey tries again.
         unmoved = Job.objects.filter(id=row.id, state=row.state)
-        unmoved.update(**edits, **seen, version=F("version") + bool(edits))
+        unmoved.update(**edits, **seen, version=F("version") + int(bool(edits)))
     return bool(edits)
 
 
