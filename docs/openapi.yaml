@@ -7375,6 +7375,328 @@ paths:
           description: The database is down.
         '204':
           description: No response body
+  /api/v1/webhooks/{name}/deliveries/:
+    get:
+      operationId: webhooks_deliveries_list
+      description: Needs the admin role.
+      summary: List a webhook's deliveries
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDeliveryList'
+          description: ''
+  /api/v1/webhooks/{name}/dismiss/:
+    post:
+      operationId: webhooks_dismiss_create
+      description: Needs the admin role.
+      summary: Dismiss the undelivered events
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+          description: ''
+  /api/v1/webhooks/{name}/resend/:
+    post:
+      operationId: webhooks_resend_create
+      description: Needs the admin role.
+      summary: Send events again
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ResendRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+          description: ''
+  /api/v1/webhooks/{name}/test/:
+    post:
+      operationId: webhooks_test_create
+      description: Needs the admin role.
+      summary: Queue a test
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[-\w]+$
+        required: true
+      tags:
+      - webhooks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
+          description: ''
 components:
   schemas:
     Advice:
@@ -7797,6 +8119,46 @@ components:
       - seen_at
       - servers
       - warnings
+    Delivery:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        event_id:
+          type: integer
+          nullable: true
+          description: Null for a test.
+        state:
+          enum:
+          - waiting
+          - delivered
+          - undelivered
+          - dismissed
+          type: string
+          x-spec-enum-id: 606d5d483dcde197
+        created_at:
+          type: string
+          format: date-time
+          description: When it was last queued.
+        ended_at:
+          type: string
+          format: date-time
+          nullable: true
+        problem:
+          type: string
+          description: Why it was given up, if it was.
+        body:
+          type: object
+          additionalProperties: {}
+      required:
+      - body
+      - created_at
+      - ended_at
+      - event_id
+      - id
+      - problem
+      - state
     Downtime:
       type: object
       properties:
@@ -9324,6 +9686,25 @@ components:
       - reason
       - starts_now
       - warning
+    PaginatedDeliveryList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Delivery'
     PaginatedEventList:
       type: object
       required:
@@ -10431,6 +10812,16 @@ components:
       - until
       - users
       - waits
+    ResendRequest:
+      type: object
+      description: 'Refuses fields that it does not know: a misspelt one would otherwise
+        be dropped in silence.'
+      properties:
+        delivery:
+          type: integer
+          minimum: 1
+          description: Its id. By default, all the undelivered.
+      additionalProperties: false
     Run:
       type: object
       properties:
@@ -11039,6 +11430,15 @@ components:
           type: boolean
           title: Active
           description: It never hears of what it missed.
+        state:
+          enum:
+          - 'off'
+          - untried
+          - working
+          - failing
+          type: string
+          x-spec-enum-id: fbdd6e92c23a703a
+          readOnly: true
         problem:
           type: string
           readOnly: true
@@ -11048,12 +11448,23 @@ components:
           format: date-time
           readOnly: true
           nullable: true
+        waiting:
+          type: integer
+          readOnly: true
+          description: Events still to be sent.
+        undelivered:
+          type: integer
+          readOnly: true
+          description: Events given up, and not dismissed.
       required:
       - is_active
       - name
       - problem
       - retry_at
+      - state
+      - undelivered
       - url
+      - waiting
     WebhookRequest:
       type: object
       description: 'Refuses fields that it does not know: a misspelt one would otherwise

@@ -31,7 +31,8 @@ def prune_history(before: datetime) -> None:
     batches.delete(_events(before))
     _prune_signals(before)
     # Until its webhook has settled past the event, a delivery is what stops a second one.
-    batches.delete(Delivery.objects.filter(ended_at__lt=before, event_id__lte=F("webhook__settled_event_id")))
+    is_settled = Q(event_id=None) | Q(event_id__lte=F("webhook__settled_event_id"))
+    batches.delete(Delivery.objects.filter(is_settled, ended_at__lt=before))
     batches.delete(Hold.objects.filter(Q(released_at__lt=before) | Q(ends_at__lt=before)))
     batches.delete(Plan.objects.filter(ended_at__lt=before, started_at=None), size=FEW)
     batches.delete(SubmitKey.objects.filter(job__finished_at__lt=before))

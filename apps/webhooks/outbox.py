@@ -41,12 +41,12 @@ def collect(webhook: Webhook) -> int:
 
 
 def prepare_for_edit(webhook: Webhook) -> None:
-    """Queue what the webhook is owed and clear its failures, before an edit is saved."""
+    """Queue what the webhook is owed and end its wait, before an edit is saved."""
     newest = newest_event_id()
     if before := Webhook.objects.filter(id=webhook.id, is_active=True).first():
         while collect(before) == EVENTS_FOR_EACH_PASS:
             pass
-    webhook.failures, webhook.retry_at, webhook.problem = 0, None, ""
+    webhook.failures, webhook.retry_at = 0, None
     webhook.settled_event_id = newest
 
 

@@ -9,6 +9,7 @@ from http import HTTPStatus
 from typing import Any
 
 import requests
+from django.db.models import F
 from django.utils import timezone
 
 from apps.loops.lease import Holder, LeaseLost, holding
@@ -20,7 +21,12 @@ TIMEOUT_S = 5
 TURN_S = 2
 """How long one webhook may go on sending in one pass."""
 FIRST_RETRY_S, LONGEST_RETRY_S = 5, 600
-WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
+REFUSALS_OF_ONE_EVENT = {
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+}
+"""These would hold up the events behind. Any other failure is the address's, so its events wait."""
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)  # Below that it logs URLs, which are secrets here.
 
@@ -44,18 +50,19 @@ def run() -> None:
 
 
 def _take_turn(webhook: Webhook, holder: Holder) -> None:
-    waiting, row = webhook.deliveries.filter(ended_at=None), Webhook.objects.filter(id=webhook.id)
+    waiting, row = webhook.deliveries.waiting(), Webhook.objects.filter(id=webhook.id)
     too_old = waiting.filter(created_at__lt=timezone.now() - Delivery.GIVE_UP_AFTER)
     too_old.update(ended_at=timezone.now(), problem=webhook.problem or "it waited a day")
     failures, turn_ends = webhook.failures, time.monotonic() + TURN_S
-    while time.monotonic() < turn_ends and (delivery := waiting.order_by("event_id").first()):
+    tests_first = waiting.order_by(F("event_id").asc(nulls_first=True))
+    while time.monotonic() < turn_ends and (delivery := tests_first.first()):
         holder.renew()
         problem = ""
         try:
             _post(webhook.url, delivery.body)
         except Undelivered as failure:
             problem = str(failure)
-            if not failure.is_final:
+            if delivery.event_id and not failure.is_final:  # A test is tried once.
                 wait_s = min(failure.retry_after_s or FIRST_RETRY_S * 2**failures, LONGEST_RETRY_S)
                 retry_at = timezone.now() + timedelta(seconds=wait_s)
                 row.update(failures=failures + 1, retry_at=retry_at, problem=problem)
@@ -89,7 +96,7 @@ def _check_answer(answer: requests.Response, **_: object) -> None:
         retry_after = answer.headers.get("Retry-After", "")[:6]
         raise Undelivered(
             f"it answered {code}",
-            is_final=code < 500 and code not in WORTH_RETRYING,
+            is_final=code in REFUSALS_OF_ONE_EVENT,
             retry_after_s=int(retry_after) if retry_after.isdecimal() else 0,
         )
 

@@ -41,6 +41,7 @@ TABLE = [
     (VIEWERS, VIEWERS, "api:token-list api:token-detail"),
     (OPERATORS, ADMINS, "api:profile-list api:profile-detail"),
     (ADMINS, ADMINS, "api:user-list api:user-detail api:webhook-list api:webhook-detail"),
+    (ADMINS, ADMINS, "api:webhook-deliveries api:webhook-test api:webhook-resend api:webhook-dismiss"),
     # The console. A page with no form takes a POST for a GET.
     (VIEWERS, VIEWERS, "console:logout console:account console:revoke"),
     (VIEWERS, VIEWERS, "console:fleet console:potential console:rack console:node console:jobs console:job"),
@@ -53,6 +54,8 @@ TABLE = [
     (OPERATORS, OPERATORS, "console:rack-action console:node-action console:rack-drain console:node-drain"),
     (OPERATORS, OPERATORS, "console:rack-reserve console:node-reserve"),
     (OPERATORS, OPERATORS, "console:release console:apply console:abort console:break-node"),
+    (ADMINS, ADMINS, "console:webhooks console:webhook console:webhook-test console:webhook-dismiss"),
+    (ADMINS, ADMINS, "console:webhook-resend console:delivery-resend"),
     (OPERATORS, OPERATORS, "console:admin console:audit console:rack-alias"),
     (
         ADMINS,

@@ -63,6 +63,7 @@ def path_of(cluster, settings):
         own = next((number for kind, number in ids.items() if kind in route.name), 1)
         values = dict.fromkeys(["pk", "id", "object_id", "content_type_id", "target_id"], own)
         values |= {f"{kind}_id": number for kind, number in ids.items()} | {"token_id": 1, "incident_id": 1}
+        values |= {"delivery_id": 1}
         values |= {"name": "a1" if "node" in route.name else "A", "username": "viewer", "xid": 79}
         found = route.template % (values | {"verb": "fail", "table": "teams", "url": "nowhere"})
         assert resolve(found).func == route.view, found

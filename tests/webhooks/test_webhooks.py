@@ -72,10 +72,15 @@ def test_a_cancelled_job_is_told_once_whether_it_ran_or_waited(cluster, receiver
     assert receiver.bodies[0]["text"].startswith(f"Job {queued.id} cancelled by ")
 
 
-def test_a_failure_is_retried_later_and_later_and_a_refusal_is_not(cluster, receiver):
+def test_a_failure_is_retried_later_and_later_and_a_refusal_of_one_event_is_not(cluster, receiver):
     webhook = Webhook.objects.create(name="hook", url=receiver.url, events=["job.submitted"])
-    receiver.answers += [(500, {}), (503, {}), (429, {"Retry-After": "100"}), (200, {})]
-    receiver.answers += [(400, {}), (302, {"Location": receiver.url})]
+    receiver.answers += [
+        (500, {}),
+        (302, {"Location": receiver.url}),
+        (429, {"Retry-After": "100"}),
+        (200, {}),
+    ]
+    receiver.answers += [(400, {}), (422, {})]
     first, second, third, fourth = (cluster.submit(1).id for _ in range(4))
     tries = []
     for after_s in 0, 4, 1, 9, 1, 99, 1:
@@ -84,7 +89,59 @@ def test_a_failure_is_retried_later_and_later_and_a_refusal_is_not(cluster, rece
     assert tries == [1, 1, 2, 2, 3, 3, 7]
     assert [body["job"]["id"] for body in receiver.bodies] == [first] * 4 + [second, third, fourth]
     problems = webhook.deliveries.order_by("id").values_list("problem", flat=True)
-    assert list(problems) == ["", "it answered 400", "it answered 302", ""]
+    assert list(problems) == ["", "it answered 400", "it answered 422", ""]
+    assert Webhook.objects.failing().get().trouble == "2 events undelivered"
+
+
+def test_a_404_loses_no_event_and_looks_healthy_only_once_all_have_arrived(cluster, receiver):
+    Webhook.objects.create(name="hook", url=receiver.url, events=["job.submitted"])
+    admin, page = Visitor("admin"), "/manage/webhooks/hook/"
+    assert "hook untried" in admin.read("/manage/webhooks/")
+    receiver.answers += [(404, {})] * 2
+    old = cluster.submit(1, name="<b>&")
+    send(cluster)
+    assert "hook failing It answered 404; 1 event waiting." in admin.read(page)
+
+    cluster.clock.shift(86_401)
+    new = cluster.submit(1)
+    send(cluster)
+    send(cluster, 600)
+    assert [body["job"]["id"] for body in receiver.bodies] == [old.id, new.id, new.id]
+    assert "hook failing 1 event undelivered." in admin.read(page)
+    assert f"undelivered Job {old.id} (<b>&) submitted It answered 404." in admin.read(page, undelivered="")
+
+    admin.send(f"{page}resend/")
+    send(cluster)
+    assert receiver.bodies[3:] == receiver.bodies[:1]
+    assert "hook working" in admin.read(page)
+    assert not Webhook.objects.failing()
+
+
+def test_a_test_goes_first_and_once_and_a_dismissed_event_can_still_be_sent(cluster, receiver):
+    Webhook.objects.create(name="hook", url=receiver.url, events=["job.submitted"])
+    admin, route = Visitor("admin"), "/api/v1/webhooks/hook/"
+
+    def post(action, **body):
+        return admin.post(f"{route}{action}/", body, content_type="application/json")
+
+    receiver.answers += [(404, {}), (404, {}), (400, {})]
+    cluster.submit(1)
+    send(cluster)
+    assert post("test").json()["id"] == post("test").json()["id"]
+    send(cluster)
+    send(cluster, 600)
+    assert receiver.events() == ["job.submitted", "webhook.test", "job.submitted"]
+    test, event = admin.get(f"{route}deliveries/").json()["results"]
+    assert (test["problem"], event["state"]) == ("it answered 404", "undelivered")
+    assert admin.get(route).json()["undelivered"] == 1
+
+    assert post("dismiss").json()["state"] == "untried"
+    assert post("resend").json()["waiting"] == 0
+    assert [post("resend", delivery=event["id"]).status_code for _ in range(2)] == [200, 409]
+    send(cluster)
+    assert admin.get(route).json()["state"] == "working"
+    Webhook.objects.update(is_active=False)
+    assert post("test").status_code == 409
 
 
 def test_a_dead_address_holds_up_no_other_and_is_given_up_after_a_day(cluster, receiver):
@@ -116,7 +173,7 @@ def test_an_answers_body_is_not_read_nor_the_url_logged(cluster, receiver, caplo
     receiver.answers.append((code, {"Content-Length": "9999", "Location": "http://[", "no header": ""}))
     cluster.fail("a1")
     send(cluster)
-    assert Delivery.objects.exclude(ended_at=None).get().problem == problem
+    assert (len(receiver.bodies), Webhook.objects.get().problem) == (1, problem)
     assert "secret" not in caplog.text
 
 

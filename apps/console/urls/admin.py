@@ -3,7 +3,7 @@
 from django.urls import path
 
 from apps.console.pages import page
-from apps.console.views import admin, audit, importing
+from apps.console.views import admin, audit, importing, webhooks
 
 urlpatterns = [
     path("manage/", page(admin.overview), name="admin"),
@@ -12,5 +12,15 @@ urlpatterns = [
     path("manage/brake/", page(admin.reset_brake), name="brake"),
     path("manage/policy/", page(admin.policy_page), name="policy"),
     path("manage/audit/", page(audit.audit_log), name="audit"),
+    path("manage/webhooks/", page(webhooks.webhooks), name="webhooks"),
+    path("manage/webhooks/<slug:name>/", page(webhooks.webhook), name="webhook"),
+    path("manage/webhooks/<slug:name>/test/", page(webhooks.send_test), name="webhook-test"),
+    path("manage/webhooks/<slug:name>/resend/", page(webhooks.send_again), name="webhook-resend"),
+    path(
+        "manage/webhooks/<slug:name>/resend/<int:delivery_id>/",
+        page(webhooks.send_again),
+        name="delivery-resend",
+    ),
+    path("manage/webhooks/<slug:name>/dismiss/", page(webhooks.dismiss), name="webhook-dismiss"),
     path("import/", page(importing.import_page), name="import"),
 ]

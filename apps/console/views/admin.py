@@ -17,7 +17,6 @@ from apps.health.models import Brake, XidRule
 from apps.health.selectors import alarming
 from apps.jobs.models import Job, Profile
 from apps.loops.pulse import pulses
-from apps.webhooks.models import Webhook
 from apps.words import count, listing
 
 CHANGES_SHOWN = 8
@@ -39,7 +38,6 @@ RECORDS = [
     (Profile, "Profiles", "How jobs run on the cluster, and for which teams."),
     (FailedSignIn, "Failed sign-ins", "Delete one to let its user try again."),
     (XidRule, "Xid table", "Which GPU errors take a node out."),
-    (Webhook, "Webhooks", "Where job and incident events are posted, such as Slack."),
 ]
 
 
