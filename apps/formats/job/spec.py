@@ -1,6 +1,7 @@
 """What a submission may say. The API, the console's form, job files and `submit` are built from this."""
 
 import re
+import shlex
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple
 from apps.errors import Invalid
 
 LARGEST_NODES = 100_000
+LONGEST_COMMAND_BYTES = 130_000
+"""`setup` and `run` reach a rank quoted, in one argument, and Linux allows an argument 128 KiB."""
 DAY_S = 24 * 3600
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -29,7 +32,7 @@ class JobField(NamedTuple):
     meaning: str
     least: int = 0
     most: int = 0
-    """The largest number, or the most characters or names."""
+    """The largest number, or the most characters or names. For scripts and variables, the most bytes."""
     choices: tuple[str, ...] = ()
     is_private: bool = False
     """Only the job's team and operators may read it."""
@@ -87,6 +90,9 @@ class JobSpec:
     def __post_init__(self) -> None:
         for name in JOB_FIELDS:
             check_field(name, getattr(self, name))
+        if len((shlex.quote(self.setup) + shlex.quote(self.run)).encode()) > LONGEST_COMMAND_BYTES:
+            problem = f"with setup, is longer than {LONGEST_COMMAND_BYTES:,} bytes once quoted for the shell"
+            raise Invalid("run", f"{problem}; put the script in a file")
 
 
 JOB_FIELDS: dict[str, JobField] = {each.name: each.metadata["about"] for each in fields(JobSpec)}
@@ -99,17 +105,26 @@ def check_field(name: str, value: Any) -> None:
             raise Invalid(name, f"must be from {about.least:,} to {about.most:,}")
         case Kind.CHOICE if value not in about.choices:
             raise Invalid(name, f"must be one of {', '.join(about.choices)}")
-        case Kind.TEXT | Kind.SCRIPT:
-            _check_text(name, value, about.most)
+        case Kind.TEXT:
+            _check_storable(name, value)
+            if len(value) > about.most:
+                raise Invalid(name, f"is longer than {about.most:,} characters")
+        case Kind.SCRIPT:
+            _check_bytes(name, value, about.most)
         case Kind.VARIABLES:
             for variable in value:
                 if not VARIABLE_NAME.fullmatch(variable):
                     raise Invalid(name, f"{variable[:50]!r} is not a variable name")
-            _check_text(name, "".join([*value, *value.values()]), about.most)
+            _check_bytes(name, "".join([*value, *value.values()]), about.most)
 
 
-def _check_text(name: str, text: str, longest: int) -> None:
-    if len(text) > longest:
-        raise Invalid(name, f"is longer than {longest:,} characters")
+def _check_bytes(name: str, text: str, most: int) -> None:
+    """Check text that a process will be given, which the kernel measures in bytes."""
+    _check_storable(name, text)
+    if (size := len(text.encode())) > most:
+        raise Invalid(name, f"is longer than {most:,} bytes: it has {size:,} as UTF-8")
+
+
+def _check_storable(name: str, text: str) -> None:
     if UNSTORABLE.search(text):
         raise Invalid(name, "has a NUL or a broken character")
