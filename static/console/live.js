@@ -55,13 +55,20 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  const silence = document.getElementById("silence");
-  if (detail.successful) heardAt = new Date();
-  else if (silence.hidden) {
-    silence.textContent = `No news from the server since ${dateAndTime.format(heardAt)}. This page is out of date, and keeps trying.`;
-  }
-  silence.hidden = Boolean(detail.successful);
+  if (!detail.successful) return;
+  heardAt = new Date();
+  document.getElementById("silence").hidden = true;
 });
+
+// A request that we aborted, because a newer one replaced it, is none of these.
+for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
+  document.addEventListener(failure, () => {
+    const silence = document.getElementById("silence");
+    if (!silence.hidden) return;
+    silence.textContent = `No news from the server since ${dateAndTime.format(heardAt)}. This page is out of date, and keeps trying.`;
+    silence.hidden = false;
+  });
+}
 
 localiseTimes(document);
 
