@@ -1,8 +1,7 @@
 """Drives the real services and loops in one process. Racks are A, B, C; their nodes are a1 to a18."""
 
+from datetime import timedelta
 from string import ascii_uppercase
-
-from django.utils import timezone
 
 from apps.backends.base import LaunchStatus, LogChunk, Phase
 from apps.control.decider import deciding
@@ -15,6 +14,7 @@ from apps.formats.job.spec import JobSpec
 from apps.health import triage
 from apps.health.intake import report_conditions
 from apps.insight.waiting import explain
+from apps.jobs import progress
 from apps.jobs import services as jobs
 from apps.jobs.models import Launch
 from apps.jobs.selectors import placements
@@ -175,7 +175,8 @@ class LiveJob:
         self.cluster.settle()
 
     def saved(self):
-        self.row.attempts.filter(ended_at=None).update(checkpoint_at=timezone.now())
+        for attempt in self.row.attempts.filter(ended_at=None):
+            progress.checkpoint(attempt, timedelta.max)
 
 
 def replaced():

@@ -190,6 +190,15 @@ class FirstFailureSerializer(Output):
     last_lines = serializers.CharField(allow_null=True, help_text="Null also if its log cannot be read now.")
 
 
+class ReplacementSerializer(Output):
+    rank = serializers.IntegerField()
+    node = serializers.CharField(help_text="The one that it left.")
+    cause = serializers.CharField(allow_blank=True, help_text="Why we stopped it, if we did.")
+    left_at = serializers.DateTimeField(allow_null=True)
+    new_node = serializers.CharField(allow_null=True, help_text="Null if it has not started again.")
+    back_at = serializers.DateTimeField(allow_null=True)
+
+
 class RunSerializer(Output):
     attempt = serializers.IntegerField(source="attempt.number")
     waited_s = serializers.FloatField()
@@ -198,6 +207,8 @@ class RunSerializer(Output):
     lost_s = serializers.FloatField(source="losses.lost_s", help_text="The work since its last checkpoint.")
     is_assumed = serializers.BooleanField(source="losses.is_assumed", help_text="It reported no checkpoint.")
     lost_gpu_hours = serializers.FloatField()
+    racks = texts(help_text="Where its ranks were launched, by alias or else by name.")
+    replacements = ReplacementSerializer(many=True, help_text="Ranks that lost a node while the rest ran.")
 
 
 class SpanSerializer(Output):

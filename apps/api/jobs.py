@@ -23,7 +23,7 @@ from apps.api.outputs import texts
 from apps.audit.services import history
 from apps.errors import Conflict, Invalid
 from apps.formats.job.spec import JOB_FIELDS, JobField, JobSpec, Kind
-from apps.insight import logs
+from apps.insight import logs, terminal
 from apps.insight.standing import standings
 from apps.insight.timeline import timeline
 from apps.insight.waiting import dry_run, explain
@@ -176,7 +176,7 @@ class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
         failure = telling_failure(self._job_with_logs(), **AttemptQuery.read(request.query_params))
         last_lines = None
         with suppress(Conflict):
-            last_lines = logs.last_lines(failure.launch) if failure else None
+            last_lines = terminal.plain(logs.last_lines(failure.launch)) if failure else None
         return Response(outputs.FirstFailureSerializer({"failure": failure, "last_lines": last_lines}).data)
 
     @operation("See where its time went, and the work that it lost", outputs.TimelineSerializer)

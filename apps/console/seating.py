@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from apps.engine.model import Health, Job, Node, Rack
+from apps.fleet import models as fleet
+from apps.jobs import models as jobs
 
 MEANINGS = {
     "own": "this job",
+    "left": "left early",
     "next": "promised to it",
     "other": "other jobs",
     "idle": "idle",
@@ -18,7 +21,7 @@ MOST_RACKS_WITH_NAMES = 8
 
 @dataclass(frozen=True, slots=True)
 class Tray:
-    node: Node
+    node: Node | fleet.Node
     look: str
     rank: int | None
     opens_slice: bool
@@ -30,7 +33,7 @@ class Tray:
 
 @dataclass(frozen=True, slots=True)
 class Cabinet:
-    rack: Rack
+    rack: Rack | fleet.Rack
     slices: list[int]
     """Numbered from 1. A slice that was split is in each of its racks."""
     trays: list[Tray]
@@ -62,6 +65,25 @@ def seating(job: Job) -> Seating:
             for node in rack.nodes
         ]
         cabinets.append(Cabinet(rack, slices, trays))
+    return Seating(cabinets)
+
+
+def past_seating(job: jobs.Job, attempt: int) -> Seating:
+    """Lay out the nodes that an attempt was launched on, by the racks that they were in at the time."""
+    launches = jobs.Launch.objects.filter(attempt__job=job, attempt__number=attempt).order_by("rank", "id")
+    in_order = list(launches.select_related("node", "rack"))
+    last_of_rank = {launch.rank: launch for launch in in_order}
+    by_rack: dict[fleet.Rack, list[jobs.Launch]] = {}
+    for launch in in_order:
+        by_rack.setdefault(launch.rack, []).append(launch)
+    cabinets = []
+    for rack, there in by_rack.items():
+        slices = [launch.rank // job.slice_nodes + 1 for launch in there]
+        trays = [
+            Tray(it.node, "own" if it is last_of_rank[it.rank] else "left", it.rank, number != previous)
+            for it, number, previous in zip(there, slices, slices[:1] + slices, strict=False)
+        ]
+        cabinets.append(Cabinet(rack, sorted(set(slices)), trays))
     return Seating(cabinets)
 
 

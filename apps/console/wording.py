@@ -1,8 +1,11 @@
 """How the console words figures, ages and refusals."""
 
+from itertools import pairwise
+
 from apps.engine.capacity import GpuClass
 
 NO_RACK = "In no rack"
+UNITS_S = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
 
 # In the order that bars are stacked: usable, then fragmented, then out of reach.
 MEANINGS = {
@@ -27,11 +30,18 @@ def percent(ratio: float, places: int = 0) -> str:
 
 
 def duration(seconds: float) -> str:
-    minutes, seconds = divmod(max(0, round(seconds)), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    if days:
-        return f"{days} d {hours} h" if hours else f"{days} d"
-    if hours:
-        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
-    return f"{minutes} min" if minutes else f"{seconds} s"
+    """Word a length of time in its two largest units, rounded to the smaller."""
+    seconds = max(0, seconds)
+    for (large, large_s), (small, small_s) in pairwise(UNITS_S.items()):
+        if seconds >= large_s:
+            # Rounding may carry into the next unit up, as 59 min 59.6 s does.
+            if (rounded_s := round(seconds / small_s) * small_s) != seconds:
+                return duration(rounded_s)
+            wholes, rest_s = divmod(rounded_s, large_s)
+            return f"{wholes} {large} {rest_s // small_s} {small}" if rest_s else f"{wholes} {large}"
+    return f"{round(seconds)} s" if round(seconds) < 60 else "1 min"
+
+
+def age(seconds: float) -> str:
+    """Word how long ago something was. Past ten minutes, seconds would only make a page flicker."""
+    return duration(seconds if seconds < 600 else round(seconds / 60) * 60)

@@ -190,7 +190,12 @@ class Journal:
     def _start(self, start: actions.Start) -> None:
         row, now = self.jobs[start.job], self.now
         attempt = Attempt(
-            job_id=row.id, number=start.attempt, started_at=now, let_in=start.job.passed_reservation
+            job=row,
+            number=start.attempt,
+            started_at=now,
+            let_in=start.job.passed_reservation,
+            restart_s=self.policy.restart_s,
+            assumed_checkpoint_s=self.policy.assumed_checkpoint_s,
         )
         first_id = int(now.timestamp() * 1e6) + len(self.launches)
         launches = [
@@ -218,7 +223,7 @@ class Journal:
         gpus: Counter[int] = Counter()
         for launch in launches:
             gpus[launch.rack_id] += launch.gpu_mask.bit_count()
-        self.ledger.add_losses(attempt, self.account_of(job), gpus, self.policy, since_s=0)
+        self.ledger.add_losses(attempt, self.account_of(job), gpus, since_s=0)
 
     def _set_health(self, node: engine.Node, **fields: object) -> None:
         Node.objects.filter(id=node.id).update(health_since=self.now, **fields)

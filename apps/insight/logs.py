@@ -8,6 +8,7 @@ from apps.accounts.models import User
 from apps.backends.base import BackendUnavailable, LaunchRef, LogChunk
 from apps.clusters.commands import Act
 from apps.errors import Conflict, Forbidden, Invalid
+from apps.insight import terminal
 from apps.jobs import backend
 from apps.jobs.elsewhere import require_launched_here
 from apps.jobs.models import Job, Launch
@@ -16,7 +17,8 @@ from apps.jobs.selectors import launches_of, may_read_details
 LOG_CHUNK_BYTES = 256 * 1024
 DOWNLOAD_CHUNK_BYTES = 8 * 1024 * 1024
 LAST_LINES = 12
-LAST_LINES_BYTES = 4096
+LAST_LINES_BYTES = 32 * 1024
+"""Far more than the lines hold, as a progress bar is written many times over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +69,9 @@ def tail(job: Job, rank: int, attempt: int | None, most_bytes: int) -> tuple[str
     return text, most_bytes < 0
 
 
-def last_lines(launch: Launch) -> str:
-    text = _read(launch, -LAST_LINES_BYTES, LAST_LINES_BYTES).text
-    return "\n".join(text.rstrip().splitlines()[-LAST_LINES:])
+def last_lines(launch: Launch) -> list[terminal.Line]:
+    chunk = _read(launch, -LAST_LINES_BYTES, LAST_LINES_BYTES)
+    return terminal.play(chunk.text, is_cut=chunk.next_offset > LAST_LINES_BYTES)[-LAST_LINES:]
 
 
 def whole_log(job: Job, rank: int, attempt: int | None = None) -> Iterator[str]:

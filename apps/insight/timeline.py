@@ -5,9 +5,10 @@ from enum import StrEnum
 
 from django.utils import timezone
 
-from apps.control.models import Policy
 from apps.insight.losses import Losses, losses
+from apps.insight.replacements import Replacement, replacements
 from apps.jobs.models import Attempt, Job
+from apps.jobs.selectors import racks_of_attempts
 
 NO_LOSSES = Losses(0, 0, is_assumed=False)
 """For an observed job, whose checkpoints and cost of a restart we do not know."""
@@ -35,6 +36,8 @@ class Run:
     ran_s: float
     losses: Losses
     lost_gpu_hours: float
+    racks: list[str]
+    replacements: list[Replacement]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +53,16 @@ class Timeline:
 
 
 def timeline(job: Job) -> Timeline:
-    policy, end = Policy.current(), job.finished_at or timezone.now()
+    end = job.finished_at or timezone.now()
+    racks, replaced = racks_of_attempts(job), replacements(job)
     runs, spans, since = [], [], job.submitted_at
     for attempt in job.attempts.all():
         waited_s = (attempt.started_at - since).total_seconds()
         since = attempt.ended_at or end
         ran_s = (since - attempt.started_at).total_seconds()
-        lost = NO_LOSSES if job.is_observed else losses(attempt, policy, end)
-        runs.append(Run(attempt, waited_s, ran_s, lost, lost.lost_s * job.gpus / 3600))
+        lost = NO_LOSSES if job.is_observed else losses(attempt, end)
+        places = racks.get(attempt.number, []), replaced.get(attempt.number, [])
+        runs.append(Run(attempt, waited_s, ran_s, lost, lost.lost_s * job.gpus / 3600, *places))
         spans += [
             Span(Spent.WAITING, waited_s, attempt.number),
             Span(Spent.RESTARTING, lost.restart_s, attempt.number),

@@ -179,6 +179,8 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["state"], condition=Q(finished_at=None), name="unfinished_jobs"),
             models.Index(fields=["finished_at"], name="jobs_by_end"),
+            models.Index(fields=["priority", "id"], name="jobs_by_priority"),
+            models.Index(fields=["gpus", "id"], name="jobs_by_size"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -197,6 +199,11 @@ class Job(models.Model):
     def is_launched_here(self) -> bool:
         """Whether we own its life. If not, its cluster does, and has its command and logs."""
         return self.origin == Origin.CONSOLE
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether a rank has died, and it only keeps its nodes for an alert that would explain why."""
+        return self.awaits_alert and self.state in (JobState.STARTING, JobState.RUNNING)
 
     @property
     def about(self) -> About:
@@ -256,6 +263,9 @@ class Attempt(models.Model):
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, blank=True)
     let_in = models.BooleanField(default=False, help_text="It passed a reservation, and gives way to it.")
+    restart_s = models.PositiveIntegerField(default=0, help_text="The policy's, when it started.")
+    assumed_checkpoint_s = models.PositiveIntegerField(default=0, help_text="The policy's, when it started.")
+    first_checkpoint_at = models.DateTimeField(null=True, blank=True)
     checkpoint_at = models.DateTimeField(null=True, blank=True)
     heartbeat_at = models.DateTimeField(null=True, blank=True)
     cause = models.CharField(
@@ -322,6 +332,7 @@ class Launch(models.Model):
     node = models.ForeignKey(Node, models.PROTECT, related_name="launches")
     rack = models.ForeignKey(Rack, models.PROTECT, related_name="launches", db_index=False)
     gpu_mask = models.PositiveBigIntegerField()
+    started_at = models.DateTimeField(null=True, blank=True, help_text="When it was decided on.")
     state = models.CharField(max_length=10, choices=LaunchState, default=LaunchState.PENDING)
     released = models.BooleanField(
         default=False, help_text="Its job has moved on. If it is not gone, it is stuck and closes its node."

@@ -1,6 +1,6 @@
 """What a running job says of itself, and the token that it says it with.
 
-Reports come too often to be audit events. Only the latest of each kind is kept, on the attempt.
+Reports come too often to be audit events. The attempt keeps the latest of each, and its first checkpoint.
 """
 
 from datetime import datetime, timedelta
@@ -40,7 +40,10 @@ def heartbeat(attempt: Attempt, stall_after: timedelta) -> None:
 
 def checkpoint(attempt: Attempt, stall_after: timedelta) -> None:
     """Record a checkpoint. It also counts as a heartbeat, if the attempt has ever sent one."""
-    _record(attempt, stall_after, "checkpoint_at", *(["heartbeat_at"] if attempt.heartbeat_at else []))
+    first = [] if attempt.checkpoint_at else ["first_checkpoint_at"]
+    _record(
+        attempt, stall_after, "checkpoint_at", *first, *(["heartbeat_at"] if attempt.heartbeat_at else [])
+    )
 
 
 @transaction.atomic

@@ -76,6 +76,17 @@ def rack_names(jobs: Sequence[Job]) -> dict[int, list[str]]:
     return names
 
 
+def racks_of_attempts(job: Job) -> dict[int, list[str]]:
+    """Map each attempt's number to the racks that it was launched in, as people call them."""
+    names: dict[int, list[str]] = {}
+    launches = Launch.objects.filter(attempt__job=job).order_by("rack__name")
+    for number, name, alias in launches.values_list(
+        "attempt__number", "rack__name", "rack__alias"
+    ).distinct():
+        names.setdefault(number, []).append(alias or name)
+    return names
+
+
 def _observed_seats(jobs: Sequence[Job]) -> Iterator[tuple[int, int, Node]]:
     """Yield the job's id, the rank and the node for each seat of the observed jobs, which hold no claims."""
     seats = {

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import Model
 
-from apps.control.models import Policy
 from apps.engine.capacity import GpuClass, RackCapacity, measure_rack
 from apps.engine.model import Job, job_by_gpu
 from apps.engine.state import State
@@ -67,20 +66,20 @@ class Ledger:
         self._add({rack: Counter(unknown=gpus) for rack, gpus in installed.items()}, {}, {}, from_s, to_s)
 
     def add_losses(
-        self,
-        attempt: Attempt,
-        account: Account,
-        gpus_by_rack: Mapping[int, int],
-        policy: Policy,
-        *,
-        since_s: int,
+        self, attempt: Attempt, account: Account, gpus_by_rack: Mapping[int, int], *, since_s: int
     ) -> None:
-        """Count an attempt's restart and lost work when they happened, skipping restart before `since_s`."""
+        """Count an attempt's restart and lost work, at the times when they were spent.
+
+        An early end may disprove a restart, so it is counted only once its assumed time or the attempt is
+        over. If that time was over by `since_s`, it has been counted already.
+        """
         now = datetime.fromtimestamp(self.now_s, attempt.started_at.tzinfo)
-        spent = losses(attempt, policy, now)
+        spent = losses(attempt, now)
         start_s, end_s = int(attempt.started_at.timestamp()), int((attempt.ended_at or now).timestamp())
+        over_s = start_s + attempt.restart_s
+        is_due = since_s < over_s and (over_s <= self.now_s or attempt.ended_at is not None)
         for column, from_s, to_s in [
-            ("restart", max(start_s, since_s), start_s + round(spent.restart_s)),
+            ("restart", start_s, start_s + round(spent.restart_s) if is_due else start_s),
             ("lost", end_s - round(spent.lost_s), end_s),
         ]:
             racks = {rack: Counter({column: gpus}) for rack, gpus in gpus_by_rack.items()}

@@ -5,9 +5,7 @@ from collections import Counter, defaultdict
 from django.db import transaction
 from django.db.models import Max, Q
 
-from apps.control.decider.job_rows import moment
 from apps.control.decider.loading import load
-from apps.control.models import Policy
 from apps.jobs.models import Attempt, Job, Launch
 from apps.reports.ledger import Account, Ledger
 from apps.reports.models import Cursor, FleetSample, RackSample, TeamSample, UserSample, WaitSample
@@ -63,10 +61,13 @@ def _attempts_so_far() -> tuple[int, list[int]]:
 
 
 def _add_attempts(ledger: Ledger, cursor: Cursor, last_id: int, running: set[int]) -> None:
-    policy = Policy.current()
-    recently = moment(cursor.sampled_s - policy.restart_s)
-    restarting = Attempt.objects.filter(ended_at=None, number__gt=1, started_at__gt=recently).order_by()
-    known = (set(cursor.running_attempts) - running) | (running & {*restarting.values_list("id", flat=True)})
+    restarted = Attempt.objects.filter(ended_at=None, number__gt=1).order_by()
+    restarting = {
+        attempt_id
+        for attempt_id, started_at, restart_s in restarted.values_list("id", "started_at", "restart_s")
+        if started_at.timestamp() + restart_s > cursor.sampled_s
+    }
+    known = (set(cursor.running_attempts) - running) | (running & restarting)
     attempts = Attempt.objects.filter(Q(id__gt=cursor.last_attempt_id, id__lte=last_id) | Q(id__in=known))
 
     seats: defaultdict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
@@ -85,7 +86,7 @@ def _add_attempts(ledger: Ledger, cursor: Cursor, last_id: int, running: set[int
         for rack_id, mask in seats[attempt.id].values():
             gpus[rack_id] += mask.bit_count()
         account = Account(job.team.name if job.team else "", job.owner_name)
-        ledger.add_losses(attempt, account, gpus, policy, since_s=0 if is_new else cursor.sampled_s)
+        ledger.add_losses(attempt, account, gpus, since_s=0 if is_new else cursor.sampled_s)
 
 
 def _is_wait_known(first: Attempt, cursor: Cursor) -> bool:

@@ -83,8 +83,8 @@ def test_cancelling_stops_the_ranks_that_were_left_running(cluster, running_culp
 
 def test_the_console_offers_to_cancel_while_ranks_are_left_running(cluster, running_culprit):
     operator, page = Visitor("operator"), f"/jobs/{running_culprit.id}/"
-    assert "Cancel job" in operator.read(page)
-    assert "Cancel job" not in words(operator.send(f"{page}cancel/"))
+    assert "Stop its ranks" in operator.read(page)
+    assert "Stop its ranks" not in words(operator.send(f"{page}cancel/"))
     cluster.settle()
     assert not running_culprit.launches.filter(gone_at=None)
 

@@ -2,6 +2,7 @@ import pytest
 
 from apps.accounts.models import Team
 from apps.console.charts.trend import trend_chart
+from apps.insight.timeline import timeline
 from apps.reports import sampling
 from apps.reports.models import CLASSES, COLUMNS, FleetSample, RackSample, TeamSample, WaitSample
 from apps.reports.tiers import DAY_S, FINE, HOURLY, TIERS, TOTAL
@@ -78,6 +79,21 @@ def test_lost_work_and_the_restart_are_counted_once_at_the_times_they_were_spent
         2,
     ]
     assert sum(row.jobs for row in WaitSample.objects.filter(length_s=TOTAL.length_s)) == 1
+
+
+@pytest.mark.parametrize(("saves", "restart_minutes"), [(False, 0), (True, 2)])
+def test_a_short_success_is_counted_as_its_timeline_shows_it(cluster, watch, saves, restart_minutes):
+    job = cluster.submit(16, on="A", run="train")
+    cluster.fail(job.on[0])
+    watch(2)
+    if saves:
+        job.saved()
+    watch(2)
+    job.exit(0)
+    watch(3)
+
+    assert gpu_minutes(FleetSample).get("restart", 0) == restart_minutes * 64
+    assert timeline(job.row).totals_s.get("restarting", 0) == restart_minutes * 60
 
 
 @pytest.mark.parametrize("days", [8, 400])

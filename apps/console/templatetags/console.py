@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from apps.accounts.models import Role, User
 from apps.console import bars, navigation, rack_markup, wording
+from apps.console.log_markup import log_markup
 from apps.fleet.aliases import aliases
 from apps.insight import cluster
 from apps.words import listing
@@ -18,6 +19,7 @@ register.filter(wording.duration)
 register.filter(wording.percent)
 register.filter(wording.sentence)
 register.filter(listing)
+register.filter(log_markup)
 register.simple_tag(rack_markup.rack_blocks)
 register.simple_tag(rack_markup.rack_rows)
 register.simple_tag(navigation.sections)
@@ -59,5 +61,5 @@ def when(moment: datetime) -> str:
 
 @register.filter
 def age(moment: datetime) -> str:
-    text = wording.duration((timezone.now() - moment).total_seconds())
+    text = wording.age((timezone.now() - moment).total_seconds())
     return format_html('<time datetime="{}" data-age>{}</time>', moment.isoformat(timespec="seconds"), text)

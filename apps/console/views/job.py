@@ -11,18 +11,18 @@ from apps.clusters.commands import Act
 from apps.console.forms import ReasonForm, number_in_query, posted
 from apps.console.forms.jobs import ChangeForm
 from apps.console.pages import conflict_as_message
-from apps.console.seating import seating
+from apps.console.seating import past_seating, seating
 from apps.control.decider.loading import load
 from apps.control.models import Policy
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import gpu_types_to_choose, has_spines
-from apps.insight import logs
+from apps.insight import logs, terminal
 from apps.insight.standing import standings
 from apps.insight.timeline import timeline
 from apps.insight.waiting import explain
 from apps.jobs import services
 from apps.jobs.elsewhere import PURPOSES, command, require_launched_here
-from apps.jobs.models import Job
+from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import backend_says, left_running, may_manage, may_read_details, telling_failure
 from apps.retention.logs import why_gone
 
@@ -43,9 +43,11 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         "runs": time.runs[::-1][:HISTORY_SHOWN],
         "events": history("job", job.id)[:HISTORY_SHOWN],
         "may_read": may_read,
+        "variables": sorted(job.env.items()) if may_read else [],
         "may_resubmit": manages,
         "may_change": manages and is_open,
-        "may_cancel": manages and (is_open or left_running(job).exists()),
+        "may_cancel": manages and _has_something_to_stop(job),
+        "grace_s": Policy.current().for_engine().grace_for(job),
     }
     if not job.is_launched_here:
         acts = [Act.LOGS] if job.finished_at else [Act.LOGS, Act.CANCEL]
@@ -55,6 +57,8 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         context["waiting"] = explain([job], state).get(job.id)
         context["standing"] = standings([job], state).get(job.id)
         context["seating"] = seating(state.jobs[job.id]) if job.id in state.jobs else None
+    if past := _past_attempt(job, _attempt_asked_for(request, job)):
+        context |= {"seating": past_seating(job, past), "past_attempt": past}
     if may_read and job.attempt:
         rank, attempt = _log_asked_for(request, job)
         context |= {"log": _log(job, rank, attempt), **_failure(job, attempt)}
@@ -62,12 +66,28 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     return render(request, "console/job.html", context)
 
 
-def _log_asked_for(request: HttpRequest, job: Job) -> tuple[int, int | None]:
-    rank, attempt = number_in_query(request, "rank") or 0, number_in_query(request, "attempt")
-    logs.require_reader(job, user_of(request), rank)
+def _has_something_to_stop(job: Job) -> bool:
+    return not (job.finished_at or job.cancel_requested) or left_running(job).exists()
+
+
+def _past_attempt(job: Job, asked: int | None) -> int | None:
+    """Return the attempt whose nodes to draw in place of the present ones, if any."""
+    if job.finished_at:
+        return asked or job.attempt
+    return asked if asked and job.attempts.filter(number=asked).exclude(ended_at=None).exists() else None
+
+
+def _attempt_asked_for(request: HttpRequest, job: Job) -> int | None:
+    attempt = number_in_query(request, "attempt")
     if attempt is not None and not 1 <= attempt <= job.attempt:
         raise Invalid("attempt", f"job {job.id} has had no attempt {attempt}")
-    return rank, attempt
+    return attempt
+
+
+def _log_asked_for(request: HttpRequest, job: Job) -> tuple[int, int | None]:
+    rank = number_in_query(request, "rank") or 0
+    logs.require_reader(job, user_of(request), rank)
+    return rank, _attempt_asked_for(request, job)
 
 
 def _log(job: Job, rank: int, attempt: int | None) -> dict[str, object]:
@@ -78,7 +98,7 @@ def _log(job: Job, rank: int, attempt: int | None) -> dict[str, object]:
         return asked | {"problem": problem}
     if not text and (job.run or job.setup) and (why := why_gone(job)):
         return asked | {"problem": why}
-    return asked | {"text": text, "is_cut": is_cut}
+    return asked | {"lines": terminal.play(text, is_cut=is_cut), "is_cut": is_cut}
 
 
 def _failure(job: Job, attempt: int | None) -> dict[str, object]:
@@ -121,6 +141,14 @@ def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
     require_launched_here(job, Act.CANCEL)
     if not may_manage(job, user):
         raise Forbidden(f"only its team and operators may cancel job {job.id}")
+    if not _has_something_to_stop(job):
+        already = (
+            f"has already {job.state}"
+            if job.finished_at and job.state != JobState.CANCELLED
+            else "was already cancelled"
+        )
+        messages.info(request, f"Job {job.id} {already}. Nothing was changed.")
+        return redirect("console:job", job.id)
     form = ReasonForm(posted(request))
     if form.is_valid():
         with conflict_as_message(request):

@@ -4,7 +4,8 @@ from django.shortcuts import render
 
 from apps.accounts.models import Team
 from apps.console.forms import number_in_query
-from apps.console.job_list import page_of
+from apps.console.job_list import DEFAULT_SORT, QUEUE, SORTS, Scan, page_of, page_of_queue
+from apps.control.decider.loading import load
 from apps.engine.model import Origin
 from apps.fleet.models import Rack
 from apps.insight.standing import standings, troubled_ids
@@ -17,17 +18,25 @@ from apps.jobs.selectors import rack_names
 
 def job_list(request: HttpRequest) -> HttpResponse:
     query = request.GET.dict() | {"origin": request.GET.get("origin") or ANY_ORIGIN}
-    troubled, before = number_in_query(request, "troubled") or None, number_in_query(request, "before")
+    troubled, scan = number_in_query(request, "troubled") or None, Scan.from_query(query)
+    state = None
+    if scan.by == QUEUE:
+        query["state"], state = JobState.QUEUED, load().state
     jobs = Job.objects.filter(id__in=troubled_ids()) if troubled else Job.objects.all()
     chosen = JobFilter(query, jobs, request=request)
-    page = page_of(chosen.matches(), before, request.headers.get("Bookmark", ""))
-    judged = standings(page.jobs)
-    waiting, racks = explain(page.jobs, estimates=False), rack_names(page.jobs)
+    if state:
+        page = page_of_queue(chosen.matches(), scan, [job.id for job in state.queue])
+    else:
+        page = page_of(chosen.matches(), scan, request.headers.get("Bookmark", ""))
+    judged = standings(page.jobs, state)
+    waiting, racks = explain(page.jobs, state, estimates=False), rack_names(page.jobs)
     asked = chosen.form.cleaned_data | {"origin": request.GET.get("origin", ""), "troubled": troubled}
     context = {
         "asked": asked,
         "is_narrowed": any(value not in (None, "") for value in asked.values()),
-        "before": before,
+        "scan": scan,
+        "sorts": SORTS,
+        "sort_for_other_states": None if scan.by == QUEUE or scan.sort == DEFAULT_SORT else scan.sort,
         "has_jobs": bool(page.jobs) or Job.objects.exists(),
         "tabs": _tabs(JobFilter(query | {"state": UNFINISHED}, jobs, request=request).matches()),
         "origins": list(Origin) if is_cluster() else [],

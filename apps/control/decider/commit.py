@@ -165,7 +165,9 @@ class _Batch:
             for start in self.starts
             if start.is_new_attempt
         ]
-        bulk.insert(Attempt, ["job_id", "number", "let_in"], new, started_at=self.now)
+        policy = self.snapshot.state.policy
+        costs = {"restart_s": policy.restart_s, "assumed_checkpoint_s": policy.assumed_checkpoint_s}
+        bulk.insert(Attempt, ["job_id", "number", "let_in"], new, started_at=self.now, **costs)
         attempts = Attempt.objects.filter(job_id__in=[start.job.id for start in self.starts], ended_at=None)
         attempt_ids = dict(attempts.values_list("job_id", "id"))
         last_id = Launch.objects.aggregate(last=Max("id", default=0))["last"]
@@ -175,7 +177,8 @@ class _Batch:
             for start in self.starts
             for rank, (node, gpus) in sorted(start.seats.items())
         )
-        bulk.insert(Launch, ["id", "attempt_id", "rank", "node_id", "rack_id", "gpu_mask"], launches)
+        columns = ["id", "attempt_id", "rank", "node_id", "rack_id", "gpu_mask"]
+        bulk.insert(Launch, columns, launches, started_at=self.now)
         self.starts.clear()
 
     def _check_nodes(self, nodes: set[engine.Node]) -> None:
