@@ -10757,6 +10757,36 @@ components:
           default: false
           description: Return a node without its `node_check`.
       additionalProperties: false
+    Replacement:
+      type: object
+      properties:
+        rank:
+          type: integer
+        node:
+          type: string
+          description: The one that it left.
+        cause:
+          type: string
+          description: Why we stopped it, if we did.
+        left_at:
+          type: string
+          format: date-time
+          nullable: true
+        new_node:
+          type: string
+          nullable: true
+          description: Null if it has not started again.
+        back_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - back_at
+      - cause
+      - left_at
+      - new_node
+      - node
+      - rank
     Report:
       type: object
       properties:
@@ -10846,12 +10876,24 @@ components:
         lost_gpu_hours:
           type: number
           format: double
+        racks:
+          type: array
+          items:
+            type: string
+          description: Where its ranks were launched, by alias or else by name.
+        replacements:
+          type: array
+          items:
+            $ref: '#/components/schemas/Replacement'
+          description: Ranks that lost a node while the rest ran.
       required:
       - attempt
       - is_assumed
       - lost_gpu_hours
       - lost_s
+      - racks
       - ran_s
+      - replacements
       - restart_s
       - waited_s
     Server:
