@@ -16,6 +16,7 @@ from apps.control.decider.plan_effects import Use
 from apps.control.decider.plan_records import cells
 from apps.control.models import Move, Plan, PlanRack, PlanState
 from apps.control.services import plans
+from apps.engine.model import Step
 from apps.errors import Invalid
 from apps.fleet.aliases import rack_name_for
 from apps.fleet.models import Rack
@@ -52,6 +53,7 @@ class MoveSerializer(serializers.ModelSerializer[Move]):
     command = serializers.CharField(
         help_text="For advice, what requeues the job. Empty if it has since moved, or its kind has none."
     )
+    step = serializers.ChoiceField([step.value for step in Step], source="step_now", required=False)
 
     class Meta:
         model = Move

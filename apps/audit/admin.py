@@ -1,11 +1,13 @@
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
+from django.db import connection
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from apps.audit.models import Event
 from apps.audit.services import record
+from apps.edits import OnlyEdits
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -26,7 +28,24 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
 
-class AuditedAdmin(ModelAdmin):
+class EditingAdmin(ModelAdmin):
+    """Changes only the fields that were edited, and leaves the rest as they are now."""
+
+    def get_form(
+        self, request: HttpRequest, obj: Model | None = None, change: bool = False, **options: Any
+    ) -> Any:
+        form = super().get_form(request, obj, change=change, **options)
+        return type(form.__name__, (OnlyEdits, form), {}) if obj else form
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        """Return the row. For a save it is locked, as Django writes back every column that it read."""
+        row = super().get_object(request, object_id, from_field)
+        if row and request.method == "POST" and connection.in_atomic_block:
+            row.refresh_from_db(from_queryset=self.model._base_manager.select_for_update(no_key=True))
+        return row
+
+
+class AuditedAdmin(EditingAdmin):
     """Writes an audit event for each addition, change and deletion."""
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:

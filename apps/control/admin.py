@@ -4,13 +4,13 @@ from django.forms import BaseForm
 from django.http import HttpRequest
 
 from apps.accounts.access import user_of
-from apps.audit.admin import ModelAdmin, ReadOnlyAdmin
+from apps.audit.admin import EditingAdmin, ReadOnlyAdmin
 from apps.control.models import Move, Plan, Policy
 from apps.control.services import policy
 
 
 @admin.register(Policy)
-class PolicyAdmin(ModelAdmin):
+class PolicyAdmin(EditingAdmin):
     def save_model(self, request: HttpRequest, obj: Model, form: BaseForm, change: bool) -> None:
         policy.change(user_of(request), **{name: form.cleaned_data[name] for name in form.changed_data})
 

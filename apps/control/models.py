@@ -17,7 +17,7 @@ from apps.engine.model import Step
 from apps.fleet.models import Rack, choices
 from apps.health.rules import Rules
 from apps.jobs.backend import is_cluster
-from apps.jobs.models import Job
+from apps.jobs.models import Job, JobState
 
 DEFAULTS = policy.Policy()
 HEALTH = Rules()
@@ -278,6 +278,15 @@ class Move(models.Model):
     def team(self) -> str:
         job = self.job or self.observed_job
         return job.team.name if job and job.team else ""
+
+    @property
+    def step_now(self) -> str:
+        """Return the step. An aborted plan no longer follows a job that it stopped, so the job tells."""
+        job = self.job
+        if job and self.step == Step.UNDER_WAY and self.plan.ended_at:
+            has_moved_on = job.attempt > self.attempt or job.finished_at or job.state == JobState.QUEUED
+            return Step.DONE if has_moved_on else Step.UNDER_WAY
+        return self.step
 
     @property
     def is_begun(self) -> bool:

@@ -16,12 +16,12 @@ from apps.health.reports import Report
 from apps.loops.pulse import pulses
 from tests.cluster import ACTOR
 from tests.console.conftest import Visitor, serious_findings, words
+from tests.console.html_forms import form_at
 
 
 def as_shown():
     """What the policy form posts when nothing is touched."""
-    shown = {field.name: field.value() for field in PolicyForm(None, Policy.current())}
-    return shown | {f"initial-{name}": value for name, value in shown.items()}
+    return form_at(Visitor("admin"), "/manage/policy/").values
 
 
 def storm(*hosts):

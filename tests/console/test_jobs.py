@@ -192,7 +192,7 @@ def test_a_job_is_previewed_as_it_is_typed_then_submitted_changed_and_resubmitte
     expect(page.locator(".seat.seat-own")).to_have_count(10)
     assert serious_findings(page) == []
 
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Submit the job").click()
     page.get_by_role("button", name="Mark movable").click()
     expect(page.get_by_role("button", name="Mark unmovable")).to_be_visible()
     cluster.settle()

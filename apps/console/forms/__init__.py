@@ -8,6 +8,7 @@ from django import forms
 from django.http import HttpRequest
 
 from apps.console.wording import sentence
+from apps.edits import OnlyEdits
 from apps.errors import Conflict, Invalid
 
 
@@ -24,6 +25,14 @@ class Form(forms.Form):
                 self.add_error(None, sentence(refusal))
         except Conflict as refusal:
             self.add_error(None, sentence(refusal))
+
+
+class EditForm(OnlyEdits, Form):
+    """Edits something that is stored, and whose current values are `initial`."""
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
 def posted(request: HttpRequest) -> Any:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Team
 from apps.audit.filters import MomentField
-from apps.console.forms import Form, ReasonForm
+from apps.console.forms import EditForm, ReasonForm
 
 PICKER = forms.DateTimeInput({"type": "datetime-local"})
 
@@ -41,7 +41,7 @@ class ReserveForm(WindowForm):
     team = forms.ModelChoiceField(Team.objects.all(), to_field_name="name", empty_label="Choose a team")
 
 
-class AliasForm(Form):
+class AliasForm(EditForm):
     alias = forms.CharField(
         required=False, help_text="The name that people use, such as its place on the floor. Empty clears it."
     )

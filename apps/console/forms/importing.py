@@ -19,6 +19,7 @@ class ImportForm(Form):
         help_text="If empty: the file's, else the fleet's, else 4.",
     )
     previewed = forms.CharField(required=False, widget=forms.HiddenInput)
+    shown = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def clean_previewed(self) -> str:
         packed = self.cleaned_data["previewed"]

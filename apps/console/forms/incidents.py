@@ -1,10 +1,10 @@
 from django import forms
 
-from apps.console.forms import Form
+from apps.console.forms import EditForm
 from apps.health.models import LONGEST_NOTE, LONGEST_URL
 
 
-class NoteForm(Form):
+class NoteForm(EditForm):
     text = forms.CharField(
         label="Note",
         required=False,
@@ -12,6 +12,4 @@ class NoteForm(Form):
         widget=forms.Textarea({"rows": 4}),
         help_text="Everyone who can see the incident can read it.",
     )
-    ticket_url = forms.CharField(
-        label="Ticket link", required=False, max_length=LONGEST_URL, show_hidden_initial=True
-    )
+    ticket_url = forms.CharField(label="Ticket link", required=False, max_length=LONGEST_URL)

@@ -1,3 +1,5 @@
+import json
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +19,9 @@ LABELS = {
     **dict(restart="Restart the job", replace="Replace only that rank", none="Fail the job"),
 }
 HINTS = {
-    **dict(name="", recovery="", env="One NAME=value on each line."),
+    **dict(
+        name="", recovery="", env='One NAME=value on each line. For line breaks, write NAME:="one\\ntwo".'
+    ),
     **dict(secrets="Names that the profile allows, with commas between."),
 }
 
@@ -42,10 +46,22 @@ def _input_for(name: str, about: JobField) -> forms.Field:
     return forms.CharField(required=False, **options)
 
 
+def _variable_line(name: str, value: str) -> str:
+    """Write a variable on one line, with its value as a JSON string if a line could not hold it."""
+    return f"{name}={value}" if value.isprintable() else f"{name}:={json.dumps(value, ensure_ascii=False)}"
+
+
+def _unquoted(text: str, line_number: int) -> str:
+    if text.lstrip().startswith('"'):
+        with suppress(ValueError):
+            return str(json.loads(text))
+    raise forms.ValidationError(f"Line {line_number} needs a JSON string in double quotes after :=.")
+
+
 class JobForm(Form):
     def __init__(self, data: Any, user: User, like: JobSpec | None = None) -> None:
         self.like = like or DEFAULTS
-        lines = "\n".join(f"{name}={value}" for name, value in self.like.env.items())
+        lines = "\n".join(_variable_line(name, value) for name, value in self.like.env.items())
         super().__init__(
             data, initial=asdict(self.like) | {"env": lines, "secrets": ", ".join(self.like.secrets)}
         )
@@ -84,12 +100,12 @@ class JobForm(Form):
         return str(self.cleaned_data["secrets"]).replace(",", " ").split()
 
     def clean_env(self) -> dict[str, str]:
-        if "env" not in self.changed_data:
-            return self.like.env  # A copied value may have line breaks, which these lines cannot express.
         env = {}
         for number, line in enumerate(self.cleaned_data["env"].split("\n"), start=1):
             name, equals, value = line.partition("=")
-            if equals:
+            if equals and name.endswith(":"):
+                env[name.removesuffix(":").strip()] = _unquoted(value, number)
+            elif equals:
                 env[name.strip()] = value
             elif line.strip():
                 raise forms.ValidationError(f"Line {number} is not NAME=value.")

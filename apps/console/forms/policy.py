@@ -3,7 +3,7 @@ from typing import Any, NamedTuple
 
 from django import forms
 
-from apps.console.forms import Form
+from apps.console.forms import EditForm
 from apps.control.models import Policy
 
 GROUPS = {
@@ -53,9 +53,7 @@ class Setting(NamedTuple):
     is_default: bool
 
 
-class PolicyForm(Form):
-    """Edits the policy. It saves only the settings that were edited, so others' changes stay."""
-
+class PolicyForm(EditForm):
     def __init__(self, data: Any, policy: Policy) -> None:
         settings = [setting for group in GROUPS.values() for setting in group]
         labels = {name: label for name, label, _ in settings}
@@ -63,13 +61,8 @@ class PolicyForm(Form):
         self.fields = forms.fields_for_model(Policy, list(labels), labels=labels)
         self.fields["defrag_mode"].help_text = "Run a plan that makes room, only suggest one, or do neither."
         for name, label, unit in settings:
-            self.fields[name].show_hidden_initial = True
             if unit:
                 self.fields[name].widget.attrs["aria-label"] = f"{label} ({unit})"
-
-    @property
-    def changes(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.changed_data}
 
     def groups(self) -> Iterator[tuple[str, list[Setting]]]:
         defaults = forms.model_to_dict(Policy())

@@ -29,7 +29,7 @@ def account(request: HttpRequest) -> HttpResponse:
         services.change_password(user, password_form.cleaned_data["new_password1"])
         update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and your other browsers are signed out.")
-        response = redirect("console:account")
+        response: HttpResponse = redirect("console:account")
         remember_browser(response, user)
         return response
     form, secret = TokenForm(None if is_password else posted(request)), ""
@@ -44,7 +44,10 @@ def account(request: HttpRequest) -> HttpResponse:
         "console_url": settings.CONSOLE_URL,
         "page": _page(request, tokens.visible_to(user).filter(user=user)),
     }
-    return render(request, "console/account.html", context)
+    response = render(request, "console/account.html", context)
+    if secret:
+        response["Content-Location"] = request.path  # A reload goes there, and makes no second token.
+    return response
 
 
 def everyones_tokens(request: HttpRequest) -> HttpResponse:

@@ -6,7 +6,8 @@ from apps.accounts.access import require, user_of
 from apps.accounts.models import Role
 from apps.console.forms import posted
 from apps.console.forms.importing import ImportForm
-from apps.control.services.importing import Changes, import_fleet
+from apps.console.wording import sentence
+from apps.control.services.importing import Changes, FleetChanged, import_fleet
 from apps.errors import Conflict
 from apps.jobs.backend import is_cluster
 from apps.words import listing
@@ -22,17 +23,23 @@ def import_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             is_preview = "apply" not in request.POST
-            gpus_per_node = form.cleaned_data["gpus_per_node"]
-            changes = import_fleet(
-                form.topology.encode(), user, dry_run=is_preview, gpus_per_node=gpus_per_node
-            )
+            asked = {name: form.cleaned_data[name] for name in ("gpus_per_node", "shown")}
+            try:
+                changes = import_fleet(form.topology.encode(), user, dry_run=is_preview, **asked)
+            except FleetChanged as refusal:
+                form.add_error(None, f"{sentence(refusal)} Nothing was imported. Look again, then apply.")
+                return _preview(request, form, refusal.changes)
             if is_preview:
-                context = {"form": form, "changes": changes, "groups": _groups(changes)}
-                return render(request, "console/import_preview.html", context)
+                return _preview(request, form, changes)
             changed = f" Changed {listing(changes.racks_changed)}." if changes.racks_changed else ""
             messages.success(request, f"The fleet now has {changes}.{changed}")
             return redirect("console:fleet")
     return render(request, "console/import.html", {"form": form})
+
+
+def _preview(request: HttpRequest, form: ImportForm, changes: Changes) -> HttpResponse:
+    context = {"form": form, "changes": changes, "groups": _groups(changes)}
+    return render(request, "console/import_preview.html", context)
 
 
 def _groups(changes: Changes) -> list[tuple[str, list[str]]]:

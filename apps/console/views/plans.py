@@ -68,7 +68,9 @@ def plan_page(request: HttpRequest, plan_id: int) -> HttpResponse:
     context = {
         "plan": plan,
         "moves": moves,
-        "moves_done": sum(move.step == Step.DONE for move in moves),
+        "moves_done": sum(move.step_now == Step.DONE for move in moves),
+        "is_over": plan.ended_at and all(move.step_now != Step.UNDER_WAY for move in moves),
+        "why_stale": plans.why_stale(plan),
         "moves_begun": sum(move.is_begun for move in moves),
         "affected": plan_history.affected(plan),
         "map": plan_map(plan),
@@ -86,7 +88,11 @@ def apply(request: HttpRequest, plan_id: int) -> HttpResponse:
 
 @require_POST
 def abort(request: HttpRequest, plan_id: int) -> HttpResponse:
+    plan, shown = get_object_or_404(Plan, id=plan_id), request.POST.get("shown", "")
+    if shown and shown not in PlanState.values:
+        raise Invalid("shown", "must be a plan's state")
     with conflict_as_message(request):
-        plans.abort(get_object_or_404(Plan, id=plan_id), user_of(request))
-        messages.success(request, "This plan will stop no more jobs.")
+        plans.abort(plan, user_of(request), shown=shown)
+        news = "will stop no more jobs" if plan.started_at else "is discarded"
+        messages.success(request, f"This plan {news}.")
     return redirect("console:plan", plan_id)

@@ -57,6 +57,7 @@ def alias(request: HttpRequest, rack_id: int) -> HttpResponse:
     form = AliasForm(posted(request), initial={"alias": row.alias})
     if form.is_valid():
         with form.showing_refusals():
-            set_alias(row, user, form.cleaned_data["alias"])
+            if form.has_changed():
+                set_alias(row, user, form.cleaned_data["alias"])
             return redirect("console:rack", row.id)
     return render(request, "console/rack_alias.html", {"rack": row, "form": form})

@@ -1,11 +1,16 @@
+from contextlib import suppress
+from dataclasses import replace
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from apps.accounts.access import require, user_of
-from apps.accounts.models import Role
+from apps.accounts.models import Role, User
 from apps.console.forms import posted
 from apps.console.forms.jobs import JobForm
 from apps.console.seating import seating
+from apps.errors import Refused
+from apps.formats.job.spec import JobSpec
 from apps.insight.waiting import rehearse
 from apps.jobs import services
 from apps.jobs.backend import require_managing
@@ -18,7 +23,7 @@ def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
     user = user_of(request)
     require(user, Role.SUBMITTER)
     original = None if job_id is None else get_object_or_404(Job, id=job_id)
-    like = spec_of(original, user) if original else None
+    like = _to_edit(original, user) if original else None
     require_managing()
     form = JobForm(posted(request), user, like=like)
     is_sent = request.method == "POST" and "preview" not in request.POST
@@ -33,3 +38,13 @@ def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
                 outlook, rehearsed = rehearse(spec, user)
                 context |= {"outlook": outlook, "job": rehearsed, "seating": seating(rehearsed)}
     return render(request, "console/submit.html", context)
+
+
+def _to_edit(original: Job, user: User) -> JobSpec:
+    """Return the job's spec. A default slice size is left out, so that it follows a new size."""
+    spec = spec_of(original, user)
+    unsliced = replace(spec, slice_nodes=None)
+    with suppress(Refused):
+        if services.draft(unsliced, user).slice_nodes == spec.slice_nodes:
+            return unsliced
+    return spec

@@ -1,8 +1,9 @@
 """Makes the fleet what a file says it is: all of it or nothing, and never under a running job."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import islice
 
 from django.db.models import F
@@ -51,15 +52,31 @@ class Changes:
     def __str__(self) -> str:
         return f"{count(self.racks, 'rack')}, {count(self.nodes, 'node')} and {count(self.gpus, 'GPU')}"
 
+    def digest(self) -> str:
+        """Return a digest by which an import can be held to its preview."""
+        told = [sorted(part) if isinstance(part, list) else part for part in astuple(self)]
+        return hashlib.sha256(repr(told).encode()).hexdigest()
+
+
+class FleetChanged(Conflict):
+    """The import would no longer do what its preview showed."""
+
+    def __init__(self, changes: Changes) -> None:
+        super().__init__("the fleet has changed since your preview")
+        self.changes = changes
+
 
 Layout = dict[str, tuple[str, int]]
 """For each node's name, its rack's name and its GPUs."""
 
 
 def import_fleet(
-    data: bytes, actor: Actor, *, dry_run: bool = False, gpus_per_node: int | None = None
+    data: bytes, actor: Actor, *, dry_run: bool = False, gpus_per_node: int | None = None, shown: str = ""
 ) -> Changes:
-    """Make the fleet match the file. GPUs per node default to `gpus_per_node`, the fleet's, or else 4."""
+    """Make the fleet match the file. GPUs per node default to `gpus_per_node`, the fleet's, or else 4.
+
+    With `shown`, the digest of a dry run's changes, it makes exactly those or raises `FleetChanged`.
+    """
     require(actor, Role.ADMIN)
     if is_cluster():
         raise Conflict("this console reads its fleet from the cluster")
@@ -76,6 +93,8 @@ def import_fleet(
         return _compare(inventory, gpus_per_node)[-1]
     with as_decider() as holder, holder.transaction():
         layout, traits, changes = _compare(inventory, gpus_per_node)
+        if shown and shown != changes.digest():
+            raise FleetChanged(changes)
         _write(layout, changes)
         write_traits(traits)
         note_sizes()

@@ -98,11 +98,17 @@ def apply(plan: Plan, actor: Actor) -> None:
 
 
 @transaction.atomic
-def abort(plan: Plan, actor: Actor) -> None:
-    """Abort the plan. Jobs that were already stopped go on to their destinations; no other is stopped."""
+def abort(plan: Plan, actor: Actor, *, shown: str = "") -> None:
+    """Discard a proposed plan, or abort a running one. With `shown`, only if it is still in that state.
+
+    Jobs that were already stopped go on to their destinations; no other is stopped.
+    """
     require(actor, Role.OPERATOR)
-    discarded = _proposed(plan).update(state=PlanState.ABORTED, reason="discarded", ended_at=timezone.now())
-    requested = Plan.objects.filter(id=plan.id, state=PlanState.RUNNING).update(abort_requested=True)
+    row = Plan.objects.filter(id=plan.id, state=shown) if shown else Plan.objects.filter(id=plan.id)
+    discarded = row.filter(state=PlanState.PROPOSED).update(
+        state=PlanState.ABORTED, reason="discarded", ended_at=timezone.now()
+    )
+    requested = row.filter(state=PlanState.RUNNING).update(abort_requested=True)
     plan.refresh_from_db()
     if not (discarded or requested):
         raise Conflict(f"{plan} is already {plan.state}")
@@ -126,6 +132,12 @@ def suggest() -> None:
     standing.update(state=PlanState.ABORTED, reason="out of date", ended_at=timezone.now())
     if plan:
         _save(snapshot.state, plan, SUGGESTER, plan.slice_nodes)
+
+
+def why_stale(plan: Plan) -> str:
+    """Say why applying this proposal would be refused now. Empty if it holds, or is not one to apply."""
+    is_offered = plan.state == PlanState.PROPOSED and not plan.is_advice and plan.moves.all()
+    return _why_stale(plan, load()) if is_offered else ""
 
 
 def _why_stale(plan: Plan, snapshot: Snapshot) -> str:
