@@ -114,7 +114,7 @@ def test_the_last_move_of_an_aborted_plan_is_followed_until_it_lands(admin, clus
     page = admin.get(f"/plans/{plan.id}/")
     assert 'is-done">done' in page.text
     assert "every 3s" not in page.text
-    assert admin.get(f"/api/v1/plans/{plan.id}/").json()["moves"][0]["step"] == "done"
+    assert admin.get(f"/api/v1/defrag-plans/{plan.id}/").json()["moves"][0]["step"] == "done"
 
 
 def resubmitted(visitor, job, **edits):
