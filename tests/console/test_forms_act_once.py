@@ -198,11 +198,11 @@ def test_clicks_keys_reloads_and_signing_in_again_in_a_browser(eights, page, adm
     page.goto(f"/nodes/{cluster.equipment('a1').id}/drain/")
     with page.expect_navigation():
         page.get_by_label("Until").press("Enter")
-    assert not Hold.objects.exists()
+    assert not Hold.objects.standing().exists()
     page.get_by_label("Reason").fill("a loose cable")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Node a1 is draining.")).to_be_visible()
-    assert Hold.objects.get().reason == "a loose cable"
+    assert Hold.objects.standing().get().reason == "a loose cable"
 
     page.goto("/account/")
     page.get_by_label("Name", exact=True).fill("laptop")

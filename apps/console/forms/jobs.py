@@ -19,10 +19,8 @@ LABELS = {
     **dict(restart="Restart the job", replace="Replace only that rank", none="Fail the job"),
 }
 HINTS = {
-    **dict(
-        name="", recovery="", env='One NAME=value on each line. For line breaks, write NAME:="one\\ntwo".'
-    ),
-    **dict(secrets="Names that the profile allows, with commas between."),
+    **dict(env='One NAME=value on each line. For line breaks, write NAME:="one\\ntwo".'),
+    **dict(name="", recovery="", secrets="Names that the profile allows, with commas between."),
 }
 
 
