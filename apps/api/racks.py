@@ -36,7 +36,8 @@ class RackQuery(FiguresQuery):
     find = serializers.CharField(
         required=False,
         max_length=200,
-        help_text="Part of its name, alias or spine, or of a node, job or team in it.",
+        help_text="Its name, alias or spine, or a node, job or team in it, or `job 3`. "
+        "Text that is nothing's whole name matches any part of one.",
     )
 
 

@@ -6,6 +6,7 @@ from apps.engine.capacity import GpuClass
 from apps.engine.model import Health
 from apps.engine.placement import could_hold_more
 from apps.engine.state import State
+from apps.insight.bookings import Booking
 from apps.insight.overview import Overview
 from apps.jobs.models import Job
 from apps.words import count
@@ -16,8 +17,12 @@ IN_SERVICE = set(GpuClass) - {GpuClass.FAILED, GpuClass.UNKNOWN}
 @dataclass(frozen=True, slots=True)
 class Headline:
     words: str
-    could_open_a_slice: bool
-    """There are idle nodes enough for another slice, were they in one rack."""
+    why_no_gain: str
+    """Why moving jobs cannot open another slice. Empty if it might."""
+    offers_defragmentation: bool
+    held_nodes: int
+    next_window: Booking | None
+    later_windows: int
     running_jobs: int
     waiting_jobs: int
     nodes: int
@@ -25,7 +30,7 @@ class Headline:
     failed_nodes: int
 
 
-def headline(view: Overview, ours_waiting: int) -> Headline:
+def headline(view: Overview, ours_waiting: int, closures: list[Booking]) -> Headline:
     """Sum up the chosen racks. For one GPU type, only the jobs that run on it or may do so are counted."""
     state, gpu_type = view.state, view.gpu_type
     nodes = [node for capacity in view.chosen for node in capacity.rack.nodes]
@@ -36,9 +41,18 @@ def headline(view: Overview, ours_waiting: int) -> Headline:
         others_waiting = [job for job in others_waiting if job.gpu_type in ("", gpu_type)]
         open_to = ["", gpu_type]
         ours_waiting = Job.objects.queued().filter(gpu_type__in=open_to, kept_gpu_type__in=open_to).count()
+    if not could_hold_more(state.of_type(gpu_type), view.slice_nodes):
+        why_no_gain = "too few nodes idle for more"
+    else:
+        why_no_gain = "" if running else "no job to move"
+    windows = [it for it in closures if it.is_ahead and gpu_type in ("", it.rack.gpu_type)]
     return Headline(
         words=in_words(view),
-        could_open_a_slice=could_hold_more(state.of_type(gpu_type), view.slice_nodes),
+        why_no_gain=why_no_gain,
+        offers_defragmentation=not why_no_gain and view.figures.fragmentation > 0,
+        held_nodes=sum(node.held for node in nodes),
+        next_window=windows[0] if windows else None,
+        later_windows=len(windows[1:]),
         running_jobs=len(running),
         waiting_jobs=ours_waiting + len(others_waiting),
         nodes=len(nodes),
@@ -56,7 +70,8 @@ def in_words(view: Overview) -> str:
         return f"No {node} is idle."
     idle = f"{count(idle_nodes, node)} {'is' if idle_nodes == 1 else 'are'} idle"
     if slices:
-        only = "but they hold only" if idle_nodes // size > slices else "with room for"
+        is_wasteful = idle_nodes // size > slices and view.figures.fragmentation
+        only = "but they hold only" if is_wasteful else "with room for"
         return f"{idle}, {only} {count(slices, 'slice')} of {size}."
     if idle_nodes < size:
         return f"{idle}, too few for a slice of {size}."

@@ -9,7 +9,12 @@ from apps.jobs.backend import observes_only
 
 # The label, the least role, then the names of its routes. The first is where its link leads.
 SECTIONS = [
-    ("Fleet", Role.VIEWER, "fleet rack node rack-action node-action rack-drain node-drain"),
+    (
+        "Fleet",
+        Role.VIEWER,
+        "fleet rack node rack-alias rack-action node-action rack-drain node-drain rack-reserve node-reserve",
+    ),
+    ("Calendar", Role.VIEWER, "calendar"),
     ("Jobs", Role.VIEWER, "jobs job cancel"),
     ("Submit", Role.SUBMITTER, "submit resubmit"),
     ("Defragment", Role.VIEWER, "plans plan"),

@@ -19,6 +19,8 @@ def next_step(item: Item, user: User) -> Link | None:
             return Link("Reset the brake", reverse("console:brake"))
         case "policy" if user.has_role(Role.ADMIN):
             return Link("Resume it", reverse("console:admin"))
+        case "hold":
+            return Link("See the calendar", reverse("console:calendar"))
         case "plan":
             return Link("Watch it", reverse("console:plan", args=[item.id]))
         case "rack" | "node" | "job" if item.id is not None:

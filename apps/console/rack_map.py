@@ -9,7 +9,8 @@ from itertools import groupby
 from django.urls import reverse
 
 from apps.console.bars import bar
-from apps.console.reserved import Reserved, reservation_of, reservations_of
+from apps.console.marks import Mark, Windows, marks_of, shape_of
+from apps.console.reserved import Reserved, reservation_of
 from apps.console.wording import NO_RACK
 from apps.engine.capacity import Figures, GpuClass, RackCapacity
 from apps.engine.model import Node
@@ -26,7 +27,10 @@ class Tier(StrEnum):
         return cls.TRAYS if racks <= 12 else cls.BARS if racks <= 60 else cls.BLOCKS
 
 
-LABEL_LENGTHS = {Tier.TRAYS: 14, Tier.BARS: 9, Tier.BLOCKS: 6}
+LABEL_LENGTHS = {Tier.TRAYS: 48, Tier.BARS: 27, Tier.BLOCKS: 18}
+"""About three lines of a tile."""
+BLOCK_NAME_LENGTH = 6
+"""One line, so that hundreds of racks fit a screen. Only an alias, which someone chose, may take more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +68,8 @@ class Run:
 
     state: GpuClass
     jobs: list[Tenant]
-    reserved: Reserved | None
+    shape: str
+    """Of the mark beside it, if it has one."""
     trays: list[Tray]
 
 
@@ -83,7 +88,7 @@ class Tile:
     bar: str
     is_dimmed: bool
     runs: list[Run]
-    reservations: list[Reserved]
+    marks: list[Mark]
     nodes: int
     is_rack: bool
     """False for the nodes of unknown domain, which are listed but not drawn."""
@@ -111,11 +116,10 @@ def by_spine(racks: Sequence[Tile]) -> list[Spine]:
     return [Spine(name, members) for name, members in groups.items()] if any(groups) else []
 
 
-def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int]) -> list[Tile]:
+def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int], windows: Windows) -> list[Tile]:
     drawn = [capacity for capacity in racks if tier is not Tier.BLOCKS and not capacity.rack.is_placeholder]
     jobs = jobs_on(drawn)
-    runs = {capacity.rack: _runs(trays(capacity, jobs)) for capacity in drawn}
-    labels = short_names([str(capacity.rack) for capacity in racks], LABEL_LENGTHS[tier])
+    runs = {capacity.rack: _runs(trays(capacity, jobs), windows) for capacity in drawn}
     return [
         Tile(
             id=capacity.rack.id,
@@ -130,11 +134,11 @@ def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int]) -> 
             bar=bar(capacity.figures.gpus),
             is_dimmed=capacity.rack.id not in picked and not capacity.rack.is_placeholder,
             runs=runs.get(capacity.rack, []),
-            reservations=reservations_of(capacity.rack.nodes),
+            marks=marks_of(capacity.rack, windows),
             nodes=len(capacity.rack.nodes),
             is_rack=not capacity.rack.is_placeholder,
         )
-        for capacity, label in zip(racks, labels, strict=True)
+        for capacity, label in zip(racks, _labels(racks, tier), strict=True)
     ]
 
 
@@ -165,9 +169,18 @@ def trays(capacity: RackCapacity, jobs: Mapping[int, Tenant]) -> list[Tray]:
     ]
 
 
-def _runs(of_rack: list[Tray]) -> list[Run]:
-    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs, tray.reserved))
+def _runs(of_rack: list[Tray], windows: Windows) -> list[Run]:
+    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs, shape_of(tray.node, windows)))
     return [Run(*shared, list(group)) for shared, group in alike]
+
+
+def _labels(racks: Sequence[RackCapacity], tier: Tier) -> list[str]:
+    names = [str(capacity.rack) for capacity in racks]
+    labels = short_names(names, LABEL_LENGTHS[tier])
+    if tier is not Tier.BLOCKS:
+        return labels
+    both = zip(racks, labels, short_names(names, BLOCK_NAME_LENGTH), strict=True)
+    return [long if capacity.rack.alias else short for capacity, long, short in both]
 
 
 def short_names(names: list[str], length: int) -> list[str]:

@@ -3,6 +3,7 @@
 from html import escape
 
 from django.utils.safestring import mark_safe
+from django.utils.text import capfirst
 
 from apps.console.rack_map import Tile
 from apps.console.rack_table import Table
@@ -20,12 +21,12 @@ def rack_rows(table: Table, slice_nodes: int) -> str:
 def _block(tile: Tile, slice_nodes: int) -> str:
     title = f"{escape(tile.name)}: {tile.usable:.0f}% usable, {tile.fragmentation:.0f}% fragmentation"
     mark = '<i class="mark failed"></i>' if tile.has_failure else ""
-    if tile.reservations:
-        title += "".join(f", {escape(str(it))}" for it in tile.reservations)
-        mark += f'<i class="mark {tile.reservations[0].mark}"></i>'
+    if tile.marks:
+        title += "".join(f", {escape(it.words)}" for it in tile.marks)
+        mark += f'<i class="mark {tile.marks[0].shape}"></i>'
     return (
         f'<a id="tile-{tile.id}" class="tile {_dimmed(tile)}" {_href(tile, slice_nodes)} title="{title}">'
-        f'<span class="name"><span class="clip">{escape(tile.label)}</span>{mark}</span>{tile.bar}'
+        f'<span class="name"><span>{escape(tile.label)}</span>{mark}</span>{tile.bar}'
         f'<span class="ratios"><b>{tile.usable:.0f}</b>'
         f'<b class="{_warm(tile)}">{tile.fragmentation:.0f}</b></span></a>'
     )
@@ -34,9 +35,15 @@ def _block(tile: Tile, slice_nodes: int) -> str:
 def _row(tile: Tile, traits: list[str], slice_nodes: int) -> str:
     figures = tile.figures
     about = "".join(f'<td><span class="clip">{escape(getattr(tile, name))}</span></td>' for name in traits)
+    marks = "".join(
+        f'<small class="kept-for"><i class="mark {it.shape}"></i>'
+        f'<span class="clip">{escape(capfirst(it.words))}</span></small>'
+        for it in tile.marks
+    )
     return (
         f'<tr class="{_dimmed(tile)}">'
-        f'<td><a id="row-{tile.id}" class="clip" {_href(tile, slice_nodes)}>{escape(tile.name)}</a></td>'
+        f'<td><a id="row-{tile.id}" class="clip" {_href(tile, slice_nodes)}>{escape(tile.name)}</a>'
+        f"{marks}</td>"
         f'{about}<td class="number">{tile.usable:.1f}%</td>'
         f'<td class="number {_warm(tile)}">{tile.fragmentation:.1f}%</td>'
         f'<td class="number">{figures.idle_nodes}</td>'

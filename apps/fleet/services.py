@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, astuple
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
@@ -182,10 +182,19 @@ def hold(
     )
     if team:
         record(actor, "reserved", target.kind, target, f"for team {team}" + (f": {reason}" if reason else ""))
+    elif made.starts_at > now:
+        period = f"from {_in_utc(made.starts_at)}" + (f" until {_in_utc(ends_at)}" if ends_at else "")
+        record(
+            actor, "maintenance scheduled", target.kind, target, period + (f": {reason}" if reason else "")
+        )
     else:
         record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
     wake(LoopName.RECOVER)
     return made
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_at: datetime | None) -> None:
@@ -194,10 +203,10 @@ def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_a
     standing = Hold.objects.standing(max(starts_at, timezone.now())).touching(target)
     others = standing.exclude(team=None).exclude(team=team)
     if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():
-        until = f"until {other.ends_at:%Y-%m-%d %H:%M} UTC" if other.ends_at else "with no end"
+        until = f"until {_in_utc(other.ends_at)}" if other.ends_at else "with no end"
         raise Conflict(
             f"{other.node or other.rack} is reserved for team {other.team} "
-            f"from {other.starts_at:%Y-%m-%d %H:%M} UTC {until} (hold {other.id})"
+            f"from {_in_utc(other.starts_at)} {until} (hold {other.id})"
         )
 
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 from django.db.models import Count, Q
 from django.utils import timezone
+from django.utils.text import capfirst
+from django.utils.timesince import timeuntil
 
 from apps.control.models import Plan, PlanState, Policy
 from apps.engine.model import Health, Step
@@ -19,7 +21,7 @@ from apps.fleet.models import Node, Rack
 from apps.health import flagging
 from apps.health.models import Brake
 from apps.health.selectors import alarming, flagged
-from apps.insight import cluster
+from apps.insight import bookings, cluster
 from apps.insight.cluster import ClusterStatus, OtherJobReport
 from apps.jobs.backend import is_cluster
 from apps.jobs.models import Job, Launch
@@ -33,7 +35,7 @@ MOST_OF_A_KIND = 4
 
 Tone = Literal["failed", "stranded", "split", "working", "held", "unknown"]
 """The state whose mark an item carries."""
-Kind = Literal["loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan"]
+Kind = Literal["loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan", "hold"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,7 @@ class Item:
 def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
     """List what needs attention. `state` needs only the queue's front; `waiting_jobs` counts all of ours."""
     others = cluster.other_jobs(state)
+    closures = bookings.closures()
     return [
         *_quiet_loops(),
         *_cluster_news(cluster.status()),
@@ -70,6 +73,8 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
         *_running_plans(),
         *_waiting_jobs(state, waiting_jobs),
         *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work"),
+        *_first_few([_window(it) for it in closures if it.is_ahead], "maintenance windows", "hold"),
+        *_first_few([_hold(it) for it in closures if not it.is_ahead], "holds", "hold"),
     ]
 
 
@@ -187,6 +192,28 @@ def _blocked_nodes(state: State) -> Iterator[Item]:
         yield Item("held", "rack", f"{title} no new work", reason, id=first.rack.id, name=first.rack.name)
 
 
+def _window(booking: bookings.Booking) -> Item:
+    cause = f"it begins in {timeuntil(booking.starts_at, timezone.now())}. {_by_whom(booking)}"
+    return _about(booking, f"Maintenance is scheduled on {booking.place}", cause, None)
+
+
+def _hold(booking: bookings.Booking) -> Item:
+    state = "closed for maintenance" if booking.purpose == "maintenance" else "on hold"
+    title = f"{capfirst(booking.place)} {'are' if len(booking.nodes) > 1 else 'is'} {state}"
+    end = f"ends in {timeuntil(booking.ends_at, timezone.now())}" if booking.ends_at else "has no end"
+    return _about(booking, title, f"it {end}. {_by_whom(booking)}", booking.starts_at)
+
+
+def _by_whom(booking: bookings.Booking) -> str:
+    return f"Set by {booking.owner}: {booking.reason}" if booking.reason else f"Set by {booking.owner}"
+
+
+def _about(booking: bookings.Booking, title: str, cause: str, since: datetime | None) -> Item:
+    part = booking.nodes[0] if len(booking.nodes) == 1 else booking.rack
+    kind: Kind = "rack" if isinstance(part, Rack) else "node"
+    return Item("held", kind, title, cause, since, id=part.id, name=part.name)
+
+
 def _running_plans() -> Iterator[Item]:
     running = Plan.objects.filter(state=PlanState.RUNNING).annotate(
         total=Count("moves"), done=Count("moves", filter=Q(moves__step=Step.DONE))
@@ -220,8 +247,8 @@ def _waiting_jobs(state: State, waiting_jobs: int) -> Iterator[Item]:
         yield Item("stranded", "job", f"{more:,} more waiting")
 
 
-def _first_few(items: list[Item], what: str) -> list[Item]:
+def _first_few(items: list[Item], what: str, kind_of_rest: Kind | None = None) -> list[Item]:
     shown, rest = items[:MOST_OF_A_KIND], items[MOST_OF_A_KIND:]
     if len(rest) <= 1:
         return items
-    return [*shown, Item(rest[0].tone, rest[0].kind, f"{len(rest):,} more {what}")]
+    return [*shown, Item(rest[0].tone, kind_of_rest or rest[0].kind, f"{len(rest):,} more {what}")]

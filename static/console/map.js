@@ -14,3 +14,12 @@ document.addEventListener("refreshed", outline);
 document.addEventListener("click", ({ target }) => {
   if (!target.closest("a")) target.closest(".tile")?.querySelector("a.name").click();
 });
+
+// The search lives in the address, which is what the page refreshes from.
+document.addEventListener("input", ({ target }) => {
+  if (target.id !== "find") return;
+  const address = new URL(location);
+  if (target.value) address.searchParams.set("find", target.value);
+  else address.searchParams.delete("find");
+  history.replaceState(null, "", address);
+});

@@ -18,7 +18,7 @@ def pages(cluster, eights):
     rack, node, job = cluster.equipment("A"), cluster.equipment("a1"), eights[0]
     cluster.hold("a18")
     for_all = ["/", f"/racks/{rack.id}/", "/jobs/", f"/jobs/{job.id}/", "/plans/"]
-    for_all += [f"/nodes/{node.id}/", "/incidents/", "/reports/", "/planning/"]
+    for_all += [f"/nodes/{node.id}/", "/incidents/", "/reports/", "/planning/", "/calendar/"]
     for_operators = [f"/racks/{rack.id}/fail/", f"/nodes/{node.id}/hold/", f"/jobs/{job.id}/cancel/"]
     for_operators += [f"/jobs/{job.id}/resubmit/", "/manage/", "/manage/audit/", f"/racks/{rack.id}/reserve/"]
     return {

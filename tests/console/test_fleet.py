@@ -155,3 +155,16 @@ def test_a_long_queue_is_counted_whole_and_explained_from_its_front(admin, clust
     assert re.findall(r"(p\d) is waiting", page) == ["p6", "p5", "p4", "p3"]
     assert "7 waiting" in page
     assert "3 more waiting" in page
+
+
+@pytest.mark.parametrize("spare_nodes", [2, 0])
+def test_an_idle_fleet_is_offered_no_defragmentation(admin, cluster, spare_nodes):
+    import_racks(8)
+    cluster.policy(spare_nodes=spare_nodes)
+    page = admin.read("/")
+    assert "Plan a defragmentation" not in page
+    assert "After defragmentation 8 no job to move" in page
+
+
+def test_pages_link_to_the_api_reference(admin):
+    assert '<a href="/api/v1/docs/">API reference</a>' in admin.get("/").text

@@ -14,6 +14,7 @@ def test_an_odd_query_is_answered_or_refused(admin, cluster, eights, value):
         f"/racks/{cluster.equipment('A').id}/": "slice",
         "/jobs/": "before state find team owner rack mine",
         f"/jobs/{eights[0].id}/log/": "rank attempt",
+        "/calendar/": "from days zone",
         "/plans/": "slice page show",
         "/incidents/": "page node rack state",
         "/reports/": "period",

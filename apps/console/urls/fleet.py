@@ -3,11 +3,12 @@
 from django.urls import path
 
 from apps.console.pages import page
-from apps.console.views import equipment, fleet, nodes, racks
+from apps.console.views import calendar, equipment, fleet, nodes, racks
 from apps.fleet.models import Node, Rack
 
 urlpatterns = [
     path("", page(fleet.fleet), name="fleet"),
+    path("calendar/", page(calendar.by_rack), name="calendar"),
     path("potential/", page(fleet.after_defragmentation), name="potential"),
     path("nodes/<int:node_id>/", page(nodes.node), name="node"),
     path("racks/<int:rack_id>/", page(racks.rack), name="rack"),

@@ -2,14 +2,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.accounts.access import user_of
-from apps.console import rack_map, rack_table
+from apps.console import marks, rack_map, rack_table
 from apps.console.charts.racks import racks_chart
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
 from apps.console.headline import headline, slice_sizes, type_choices
 from apps.console.next_steps import next_step
 from apps.control.decider.loading import load
-from apps.insight import rack_filter
+from apps.insight import bookings, rack_filter
 from apps.insight.attention import MOST_OF_A_KIND, needs_attention
 from apps.insight.overview import overview
 from apps.insight.potential import potential
@@ -23,14 +23,15 @@ def fleet(request: HttpRequest) -> HttpResponse:
         return render(request, "console/fleet_empty.html")
     picked = rack_filter.pick(view, request.GET.get("only", ""), text_in_query(request, "find"))
     tier = rack_map.Tier.of(sum(not rack.is_placeholder for rack in view.state.racks))
-    rows = rack_map.tiles(view.racks, tier, picked.rack_ids)
+    closures = bookings.closures()
+    rows = rack_map.tiles(view.racks, tier, picked.rack_ids, marks.next_windows(state.racks, closures))
     tiles = [tile for tile in rows if tile.is_rack]
     charted = [tile for tile in tiles if view.gpu_type in ("", tile.gpu_type)]
     ours_waiting = Job.objects.queued().count()
     attention = needs_attention(view.state, ours_waiting)
     context = {
         "figures": view.figures,
-        "headline": headline(view, ours_waiting),
+        "headline": headline(view, ours_waiting, closures),
         "slice_nodes": view.slice_nodes,
         "slice_sizes": slice_sizes(view.state, view.slice_nodes),
         "gpu_type": view.gpu_type,
@@ -39,7 +40,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "tier": tier,
         "tiles": tiles,
         "spines": rack_map.by_spine(tiles),
-        "has_reservations": any(tile.reservations for tile in tiles),
+        "legend": marks.legend(mark for tile in tiles for mark in tile.marks),
         "rackless": next((tile for tile in rows if not tile.is_rack), None),
         "chart": racks_chart(charted) if charted else None,
         "trend": trend_chart(gpu_type=view.gpu_type),

@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from apps.accounts.access import require, user_of
 from apps.accounts.models import Role
-from apps.console import rack_map
+from apps.console import marks, rack_map
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, posted
 from apps.console.forms.equipment import AliasForm
@@ -12,6 +12,7 @@ from apps.fleet.aliases import set_alias
 from apps.fleet.models import Hold, Rack
 from apps.fleet.selectors import rack_history
 from apps.health.selectors import incidents_at
+from apps.insight import bookings
 from apps.insight.overview import overview
 
 EVENTS_SHOWN = 20
@@ -31,6 +32,8 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
         type_choices(view.state) and row.gpu_type,
         row.spine and f"spine {row.spine}",
     ]
+    closures = [it for it in bookings.closures() if it.rack.id == rack_id]
+    windows = marks.next_windows([capacity.rack], closures)
     context = {
         "rack": row,
         "traits": list(filter(None, traits)),
@@ -38,7 +41,9 @@ def rack(request: HttpRequest, rack_id: int) -> HttpResponse:
         "figures": capacity.figures,
         "slice_nodes": view.slice_nodes,
         "slice_sizes": slice_sizes(view.state, view.slice_nodes),
-        "trays": [(tray, nodes[tray.node.id]) for tray in trays],
+        "trays": [(tray, nodes[tray.node.id], windows.get(tray.node.id)) for tray in trays],
+        "held_nodes": sum(node.held for node in capacity.rack.nodes),
+        "windows": [it for it in closures if it.is_ahead],
         "spares": spares,
         "loans": [(loan, [tenants[job.id] for job in loan.node.owners]) for loan in spares.lent],
         "large_slice_nodes": view.state.policy.large_slice_nodes,
