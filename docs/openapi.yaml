@@ -5049,8 +5049,8 @@ paths:
           type: string
           minLength: 1
           maxLength: 200
-        description: Part of its name, alias or spine, or of a node, job or team in
-          it.
+        description: Its name, alias or spine, or a node, job or team in it, or `job
+          3`. Text that is nothing's whole name matches any part of one.
       - in: query
         name: gpu_type
         schema:
@@ -7963,8 +7963,9 @@ components:
           - job
           - other_job
           - plan
+          - hold
           type: string
-          x-spec-enum-id: 0f6a7b5777603feb
+          x-spec-enum-id: 044b9c728fbec19f
           description: What it is about.
         subject:
           type: string
@@ -9266,7 +9267,7 @@ components:
           - done
           - skipped
           type: string
-          x-spec-enum-id: 6615ac064374b3dd
+          x-spec-enum-id: fbccb16d067f64fe
         observed_job:
           type: integer
           nullable: true
@@ -9289,7 +9290,6 @@ components:
       - observed_job
       - other_job
       - owner
-      - step
       - team
       - to_racks
     NewHold:

@@ -27,8 +27,8 @@ class Tier(StrEnum):
         return cls.TRAYS if racks <= 12 else cls.BARS if racks <= 60 else cls.BLOCKS
 
 
-LABEL_LENGTHS = {Tier.TRAYS: 48, Tier.BARS: 27, Tier.BLOCKS: 18}
-"""About three lines of a tile."""
+LABEL_LENGTHS = {Tier.TRAYS: 48, Tier.BARS: 27, Tier.BLOCKS: 12}
+"""Two or three lines of a tile."""
 BLOCK_NAME_LENGTH = 6
 """One line, so that hundreds of racks fit a screen. Only an alias, which someone chose, may take more."""
 
