@@ -7964,8 +7964,9 @@ components:
           - other_job
           - plan
           - hold
+          - webhook
           type: string
-          x-spec-enum-id: 044b9c728fbec19f
+          x-spec-enum-id: 36815bdc27300ae4
           description: What it is about.
         subject:
           type: string

@@ -19,6 +19,10 @@ def next_step(item: Item, user: User) -> Link | None:
             return Link("Reset the brake", reverse("console:brake"))
         case "policy" if user.has_role(Role.ADMIN):
             return Link("Resume it", reverse("console:admin"))
+        case "webhook" if user.has_role(Role.ADMIN) and item.name:
+            return Link("See its deliveries", reverse("console:webhook", args=[item.name]))
+        case "webhook" if user.has_role(Role.ADMIN):
+            return Link("See the webhooks", reverse("console:webhooks"))
         case "hold":
             return Link("See the calendar", reverse("console:calendar"))
         case "plan":

@@ -28,6 +28,7 @@ from apps.jobs.models import Job, Launch
 from apps.jobs.selectors import slow_starts
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
+from apps.webhooks.models import Webhook
 from apps.words import count, listing
 
 QUIET_AFTER = timedelta(seconds=30)
@@ -35,7 +36,9 @@ MOST_OF_A_KIND = 4
 
 Tone = Literal["failed", "stranded", "split", "working", "held", "unknown"]
 """The state whose mark an item carries."""
-Kind = Literal["loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan", "hold"]
+Kind = Literal[
+    "loop", "cluster", "brake", "policy", "rack", "node", "job", "other_job", "plan", "hold", "webhook"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,7 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
         *_unhealthy_equipment(),
         *_first_few(list(_stuck_nodes()), "stuck"),
         *_first_few(list(_slow_starts()), "not starting"),
+        *_first_few(list(_failing_webhooks()), "failing webhooks"),
         *_first_few(list(_flagged_nodes()), "failing again and again"),
         *_first_few(list(_split_jobs(others)), "split across racks"),
         *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
@@ -154,6 +158,11 @@ def _slow_starts() -> Iterator[Item]:
         yield Item(
             "stranded", "job", f"Job {job_id} is not starting", cause, rows[0].pending_since, id=job_id
         )
+
+
+def _failing_webhooks() -> Iterator[Item]:
+    for webhook in Webhook.objects.failing():
+        yield Item("stranded", "webhook", f"Webhook {webhook} is failing", webhook.trouble, name=webhook.name)
 
 
 def _flagged_nodes() -> Iterator[Item]:

@@ -108,12 +108,14 @@ def test_a_404_loses_no_event_and_looks_healthy_only_once_all_have_arrived(clust
     send(cluster, 600)
     assert [body["job"]["id"] for body in receiver.bodies] == [old.id, new.id, new.id]
     assert "hook failing 1 event undelivered." in admin.read(page)
+    assert "Webhook hook is failing 1 event undelivered. See its deliveries" in admin.read("/")
     assert f"undelivered Job {old.id} (<b>&) submitted It answered 404." in admin.read(page, undelivered="")
 
     admin.send(f"{page}resend/")
     send(cluster)
     assert receiver.bodies[3:] == receiver.bodies[:1]
     assert "hook working" in admin.read(page)
+    assert "is failing" not in admin.read("/")
     assert not Webhook.objects.failing()
 
 
