@@ -29,25 +29,31 @@ SIGNER = signing.Signer(salt=f"{__name__}.keys")
 
 QUEUE = "queue"
 COLUMNS = {
-    "submitted": ("id",),
+    "id": ("id",),
+    "submitted": ("submitted_at", "id"),
     "priority": ("priority", "id"),
     "size": ("gpus", "id"),
     QUEUE: ("place", "id"),
 }
 SORTS = {
-    "-submitted": "Newest first",
-    "submitted": "Oldest first",
-    "queue": "Front of the queue first",
-    "-queue": "Back of the queue first",
-    "-priority": "Highest priority first",
-    "priority": "Lowest priority first",
-    "-size": "Largest first",
-    "size": "Smallest first",
+    "-id": "Highest id",
+    "id": "Lowest id",
+    "-submitted": "Newest",
+    "submitted": "Oldest",
+    "queue": "Front of queue",
+    "-queue": "Back of queue",
+    "-priority": "Highest priority",
+    "priority": "Lowest priority",
+    "-size": "Largest",
+    "size": "Smallest",
 }
 """The first of each pair is what a click on its heading gives."""
-DEFAULT_SORT = "-submitted"
+DEFAULT_SORT = "-id"
 
 Key = tuple[int, ...]
+"""A time in it is microseconds since `EPOCH`."""
+EPOCH = datetime.fromtimestamp(0, UTC)
+MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +78,7 @@ class Scan:
             raise Invalid("sort", f"must be one of {', '.join(SORTS)}")
         for side in ("before", "after"):
             if text := query.get(side):
-                if not re.fullmatch("_".join(["-?[0-9]{1,18}"] * len(COLUMNS[sort.lstrip("-")])), text):
+                if not re.fullmatch("_".join(["-?[0-9]{1,16}"] * len(COLUMNS[sort.lstrip("-")])), text):
                     raise Invalid(side, "is not a place in this list")
                 return cls(sort, tuple(map(int, text.split("_"))), goes_down=side == "before")
         return cls(sort, None, goes_down=sort.startswith("-"))
@@ -139,18 +145,26 @@ def _link(key: Key, *, goes_down: bool) -> dict[str, str | None]:
     return {"before": None, "after": None, "before" if goes_down else "after": "_".join(map(str, key))}
 
 
+def _key(row: Iterable[int | datetime]) -> Key:
+    return tuple((value - EPOCH) // MICROSECOND if isinstance(value, datetime) else value for value in row)
+
+
 def _searched(matches: JobQuerySet, scan: Scan) -> list[Key]:
     columns = COLUMNS[scan.by]
     sign, past = ("-", "lt") if scan.goes_down else ("", "gt")
     ordered = matches.order_by(*(sign + column for column in columns)).values_list(*columns)
     if scan.start is None:
-        return list(ordered[:KEYS_READ])
+        return list(map(_key, ordered[:KEYS_READ]))
     # The start's equals, and then the rest. Joined by OR, they would have the database walk all its equals.
     keys: list[Key] = []
+    start = [
+        EPOCH + number * MICROSECOND if column == "submitted_at" else number
+        for column, number in zip(columns, scan.start, strict=True)
+    ]
     for equal in reversed(range(len(columns))):
-        bounds = dict(zip(columns[:equal], scan.start, strict=False))
-        bounds[f"{columns[equal]}__{past}"] = scan.start[equal]
-        keys += ordered.filter(**bounds)[: KEYS_READ - len(keys)]
+        bounds = dict(zip(columns[:equal], start, strict=False))
+        bounds[f"{columns[equal]}__{past}"] = start[equal]
+        keys += map(_key, ordered.filter(**bounds)[: KEYS_READ - len(keys)])
     return keys
 
 
@@ -163,7 +177,7 @@ def _refreshed(matches: JobQuerySet, scan: Scan, bookmark: str) -> list[Key] | N
     changed = Q(finished_at=None) | Q(finished_at__gte=datetime.fromtimestamp(since_s, UTC))
     ids = Job.objects.filter(changed | Q(id__in=[key[-1] for key in known])).values("id")
     # Sorted here, as ORDER BY with LIMIT tempts the database to walk every job.
-    keys = scan.nearest(matches.filter(id__in=ids).order_by().values_list(*COLUMNS[scan.by]))
+    keys = scan.nearest(map(_key, matches.filter(id__in=ids).order_by().values_list(*COLUMNS[scan.by])))
     # If jobs have left a full page, those that take their places may be ones that were never read.
     has_gap = len(known) == KEYS_READ and (len(keys) < KEYS_READ or scan.is_past(keys[-1], tuple(known[-1])))
     return None if has_gap else keys

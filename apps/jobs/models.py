@@ -181,6 +181,7 @@ class Job(models.Model):
             models.Index(fields=["finished_at"], name="jobs_by_end"),
             models.Index(fields=["priority", "id"], name="jobs_by_priority"),
             models.Index(fields=["gpus", "id"], name="jobs_by_size"),
+            models.Index(fields=["submitted_at", "id"], name="jobs_by_age"),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
@@ -92,8 +93,8 @@ def walk(visitor, response, way):
 @pytest.mark.parametrize(
     ("sort", "names"),
     [
-        ("-submitted", "gf ed cb a"),
-        ("submitted", "ab cd ef g"),
+        ("-id", "gf ed cb a"),
+        ("submitted", "ga bc de f"),
         ("-priority", "cg fe da b"),
         ("size", "ab ce gd f"),
         ("queue", "ca de b"),
@@ -110,7 +111,7 @@ def test_each_sort_pages_both_ways(admin, cluster, monkeypatch, sort, names):
         "c": {"priority": 5},
         "d": {"gpus": 8},
         "f": {"gpus": 8} | ended,
-        "g": ended,
+        "g": ended | {"submitted_at": timezone.now() - timedelta(microseconds=1)},
     }
     for name in "abcdefg":
         Job.objects.create(**{"name": name, "nodes": 1, "slice_nodes": 1, "gpus": 4} | special.get(name, {}))

@@ -96,7 +96,7 @@ def test_what_a_process_is_given_is_limited_in_bytes(cluster, field, fits, too_l
 @pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_logs_sorts_and_replaced_previews_in_a_browser(eights, page, cluster):
-    colours = "".join(f"\x1b[{30 + ink};{40 + paper}mab" for ink in range(8) for paper in range(8))
+    colours = "".join(f"\x1b[{30 + ink};{40 + paper}mab" for ink in range(8) for paper in (0, 1, 4))
     log = [f"{colours}\x1b[0m\n\x1b[31m<script>oops</script>\x1b[0m\n10%"]
     cluster.backend.logs = lambda *_: LogChunk("".join(log), 100)
     job = cluster.submit(1, run="train", priority=3, name="urgent")

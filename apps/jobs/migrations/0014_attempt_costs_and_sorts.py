@@ -39,5 +39,8 @@ class Migration(migrations.Migration):
             model_name="job", index=models.Index(fields=["priority", "id"], name="jobs_by_priority")
         ),
         migrations.AddIndex(model_name="job", index=models.Index(fields=["gpus", "id"], name="jobs_by_size")),
+        migrations.AddIndex(
+            model_name="job", index=models.Index(fields=["submitted_at", "id"], name="jobs_by_age")
+        ),
         migrations.RunPython(keep_todays_costs, migrations.RunPython.noop),
     ]
