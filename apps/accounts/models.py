@@ -1,10 +1,14 @@
+import secrets
+import unicodedata
 from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 LARGEST_INTEGER = 2**31 - 1
 """PostgreSQL's. SQLite would store more, and its data could then not be moved."""
@@ -27,6 +31,11 @@ ROLES_THAT_INCLUDE = {
     Role.OPERATOR: {Role.OPERATOR, Role.ADMIN},
     Role.ADMIN: {Role.ADMIN},
 }
+
+
+def folded(name: str) -> str:
+    """Return what is left of a name without its case, in any script."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 class Team(models.Model):
@@ -54,17 +63,53 @@ class Team(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def clean(self) -> None:
+        """Refuse a new name that differs from another only in case. Older databases may hold such pairs."""
+        names = dict(Team.objects.values_list("id", "name"))
+        if self.name in names.values():
+            return
+        for team_id, name in names.items():
+            if team_id != self.id and folded(name) == folded(self.name):
+                raise ValidationError({"name": f"team {name!r} exists, and differs only in case"})
+
 
 class User(AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.VIEWER)
     teams = models.ManyToManyField(Team, related_name="members", blank=True)
+    session_salt = models.CharField(
+        max_length=32, blank=True, editable=False, help_text="Changing it ends every session."
+    )
+
+    audit_secrets = ["password"]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Save, with the staff and superuser flags set from the role. `createsuperuser` makes an admin."""
         if self._state.adding and self.is_superuser:
             self.role = Role.ADMIN
         self.is_staff = self.is_superuser = self.role == Role.ADMIN
+        if self.pk and {"is_active", "role"}.intersection(kwargs.get("update_fields") or ["role"]):
+            self._end_lost_access()
         super().save(*args, **kwargs)
+
+    def get_session_auth_hash(self) -> str:
+        by_password = super().get_session_auth_hash()
+        if not self.session_salt:
+            return by_password
+        return salted_hmac(self.session_salt, by_password, algorithm="sha256").hexdigest()
+
+    @property
+    def may_sign_in(self) -> bool:
+        return self.is_active and self.has_role(Role.VIEWER)
+
+    def _end_lost_access(self) -> None:
+        """End the sessions and tokens of a user who is or was shut out, so that none works again later."""
+        stored = User.objects.filter(pk=self.pk)
+        versions = [self, *stored]
+        if not all(user.may_sign_in for user in versions):
+            self.session_salt = secrets.token_hex(16)
+            stored.update(session_salt=self.session_salt)
+        if not all(user.is_active for user in versions):
+            self.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
 
     @cached_property
     def team_ids(self) -> frozenset[int]:

@@ -1,7 +1,6 @@
 """Changes to users and teams, and the credentials that the command line gives out."""
 
 import secrets
-from collections.abc import Mapping
 from datetime import timedelta
 from itertools import chain, count
 from typing import Any
@@ -15,6 +14,7 @@ from apps.accounts.access import require
 from apps.accounts.last_admin import HAS_PASSWORD, admins, keeping_an_admin
 from apps.accounts.models import FailedSignIn, Role, Team, User
 from apps.accounts.saving import check_and_save
+from apps.audit.changes import recording
 from apps.audit.services import record
 from apps.errors import Invalid
 
@@ -26,7 +26,6 @@ def save_user(user: User, actor: User, **changes: Any) -> User:
     with keeping_an_admin():
         actor.refresh_from_db()  # They may have lost the role while they waited their turn.
         require(actor, Role.ADMIN)
-        action, summary = "changed" if user.pk else "added", _summary(changes)
         teams = changes.pop("teams", None)
         if user.pk:
             user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
@@ -34,11 +33,10 @@ def save_user(user: User, actor: User, **changes: Any) -> User:
             user.set_unusable_password()
         for name, value in changes.items():
             setattr(user, name, value)
-        check_and_save(user)
-        if teams is not None:
-            user.teams.set(_teams(teams))
-        if summary:
-            record(actor, action, "user", user.username, summary)
+        with recording(actor, "user", user):
+            check_and_save(user)
+            if teams is not None:
+                user.teams.set(_teams(teams))
     return user
 
 
@@ -49,9 +47,8 @@ def save_team(team: Team, actor: User, **changes: Any) -> Team:
     is_new = team.pk is None
     for name, value in changes.items():
         setattr(team, name, value)
-    check_and_save(team, None if is_new else list(changes))
-    if changes:
-        record(actor, "added" if is_new else "changed", "team", team.name, _summary(changes))
+    with recording(actor, "team", team):
+        check_and_save(team, None if is_new else list(changes))
     return team
 
 
@@ -105,9 +102,10 @@ def _user(username: str, role: str | None) -> User:
     if user is None:
         user = User(username=username)
         user.set_unusable_password()
+    old = f"role from {user.role} to " if user.pk else "role: "
     user.role = role or Role.SUBMITTER
     check_and_save(user)
-    record(COMMAND_LINE, "role_set", "user", user.username, user.role)
+    record(COMMAND_LINE, "role_set", "user", user.username, f"{old}{user.role}")
     return user
 
 
@@ -117,7 +115,3 @@ def _teams(names: list[str]) -> list[Team]:
         if name not in found:
             raise Invalid("teams", f"there is no team {name!r}")
     return list(found.values())
-
-
-def _summary(changes: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} is {value}" for name, value in changes.items())

@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
-from apps.accounts.models import FailedSignIn, Role, User
+from apps.accounts.models import FailedSignIn, User
 from apps.accounts.throttling import Buckets, address_of, too_many
 from apps.audit.services import record
 
@@ -57,7 +57,7 @@ class PasswordBackend(ModelBackend):
 
     def user_can_authenticate(self, user: object) -> bool:
         """Return whether the user may sign in or keep a session. A reporter may not."""
-        return isinstance(user, User) and user.is_active and user.has_role(Role.VIEWER)
+        return isinstance(user, User) and user.may_sign_in
 
 
 class SignInMiddleware(MiddlewareMixin):

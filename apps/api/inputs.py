@@ -1,5 +1,6 @@
 """Reading bodies and query strings."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import cache
@@ -12,6 +13,7 @@ from apps.fleet.aliases import rack_name_for
 LARGEST_ID = 2**63 - 1
 ID_IN_PATH = "[0-9]{1,18}"
 MOST_NAMED = 10
+UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str) -> None:
@@ -23,6 +25,18 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str) -> N
         raise serializers.ValidationError({ascii(name)[1:-1]: [hint(name)] for name in unknown})
 
 
+def is_storable(value: object) -> bool:
+    """Return whether no text in a JSON value has a NUL or a lone surrogate, which PostgreSQL refuses."""
+    match value:
+        case str():
+            return not UNSTORABLE.search(value)
+        case list():
+            return all(map(is_storable, value))
+        case dict():
+            return all(map(is_storable, [*value, *value.values()]))
+    return True
+
+
 @cache
 def shared(serializer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
     """Return one cached instance, for calls that keep no state in it. Building its fields is slow."""
@@ -30,7 +44,7 @@ def shared(serializer: type[serializers.Serializer[Any]]) -> serializers.Seriali
 
 
 class Input(serializers.Serializer[Any]):
-    """Refuses fields that it does not know: a misspelt one would otherwise be dropped in silence."""
+    """Refuses text that cannot be stored, and unknown fields, which would be dropped in silence."""
 
     @classmethod
     def read(cls, data: Any) -> dict[str, Any]:
@@ -41,6 +55,8 @@ class Input(serializers.Serializer[Any]):
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict):
             refuse_unknown(data, list(self.fields), "field")
+            if bad := [name for name, value in data.items() if not is_storable(value)]:
+                raise serializers.ValidationError({name: ["has a NUL or a lone surrogate"] for name in bad})
         return super().to_internal_value(data)
 
 

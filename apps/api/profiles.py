@@ -8,7 +8,8 @@ from apps.accounts.models import Role, Team
 from apps.api.inputs import Input
 from apps.api.outputs import texts
 from apps.api.paging import EquipmentPages
-from apps.audit.services import record
+from apps.audit.changes import record_change, recording
+from apps.errors import Invalid
 from apps.jobs.backend import check_profile
 from apps.jobs.models import Profile
 
@@ -22,12 +23,23 @@ class ProfileSerializer(Input, serializers.ModelSerializer[Any]):
 
     class Meta:
         model = Profile
-        fields = ["name", "teams", "options", "secrets"]
+        fields = ["name", "is_open_to_all", "teams", "options", "secrets"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         known = self.instance or Profile()
         check_profile(attrs.get("options", known.options), attrs.get("secrets", known.secrets))
-        return attrs
+        return attrs | {"is_open_to_all": self._is_open_to_all(attrs)}
+
+    def _is_open_to_all(self, attrs: dict[str, Any]) -> bool:
+        """Go by `teams` where the caller does not say. A profile that has lost its teams stays closed."""
+        said, had_teams = attrs.get("is_open_to_all"), bool(self.instance and self.instance.teams.exists())
+        if said and had_teams and "teams" not in attrs:
+            raise Invalid("is_open_to_all", "the profile has teams; give an empty list of teams too")
+        if attrs.get("teams", had_teams):
+            return False
+        if said is not None:
+            return bool(said)
+        return self.instance is None or had_teams or self.instance.is_open_to_all
 
 
 @extend_schema_view(
@@ -51,8 +63,8 @@ class ProfileViewSet(
 
     @transaction.atomic
     def perform_create(self, serializer: serializers.BaseSerializer[Profile]) -> None:
-        record(self.request.user, "added", "profile", serializer.save())
+        record_change(self.request.user, "profile", serializer.save(), before={})
 
-    @transaction.atomic
-    def perform_update(self, serializer: serializers.BaseSerializer[Profile]) -> None:
-        record(self.request.user, "changed", "profile", serializer.save())
+    def perform_update(self, serializer: Any) -> None:
+        with recording(self.request.user, "profile", serializer.instance):
+            serializer.save()

@@ -2,12 +2,15 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import PROTECT, Model, QuerySet
 from django.http import HttpRequest
 
+from apps.audit.changes import record_change, record_deletion, stored_values
+from apps.audit.filters import SEARCHED
 from apps.audit.models import Event
 from apps.audit.services import record
 from apps.edits import OnlyEdits
+from apps.words import count
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
@@ -46,28 +49,48 @@ class EditingAdmin(ModelAdmin):
 
 
 class AuditedAdmin(EditingAdmin):
-    """Writes an audit event for each addition, change and deletion."""
+    """Writes an audit event for each addition, change and deletion, with the values."""
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        row = super().save_form(request, form, change)
+        row.values_before_form = stored_values(row)
+        return row
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
-        self._record(request, "added", obj)
+        record_change(request.user, self._kind, obj, before={})
         return super().log_addition(request, obj, message)
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
         entry = super().log_change(request, obj, message)
-        self._record(request, "changed", obj, entry.get_change_message())
+        if before := getattr(obj, "values_before_form", None):
+            record_change(request.user, self._kind, obj, before)
+        else:  # The password form, which has no value to tell.
+            record(request.user, "changed", self._kind, obj, entry.get_change_message())
         return entry
 
     def log_deletions(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
         for obj in queryset:
-            self._record(request, "deleted", obj)
+            record_deletion(request.user, self._kind, obj)
         return super().log_deletions(request, queryset)
 
-    def _record(self, request: HttpRequest, action: str, obj: Model, why: str = "") -> None:
-        record(request.user, action, str(self.opts.verbose_name), obj, why)
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Count the records that prevent a deletion. Django would blame permissions, or list every job."""
+        in_the_way = [
+            f"{row} has {count(number, str(link.related_model._meta.verbose_name))} on record"
+            for link in self.opts.related_objects
+            if link.on_delete is PROTECT
+            for row in objs
+            if (number := link.related_model._base_manager.filter(**{link.field.name: row}).count())
+        ]
+        return ([], {}, set(), in_the_way) if in_the_way else super().get_deleted_objects(objs, request)
+
+    @property
+    def _kind(self) -> str:
+        return str(self.opts.verbose_name)
 
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "action", "kind", "subject", "why"]
     show_full_result_count = False
-    search_fields = ["actor", "subject", "why"]
+    search_fields = SEARCHED

@@ -1,10 +1,14 @@
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 import django_filters
 from django import forms
+from django.db.models import Q, QuerySet
 
 from apps.audit.models import Event
+
+SEARCHED = ["actor", "action", "kind", "subject", "why"]
 
 
 class MomentField(forms.DateTimeField):
@@ -26,8 +30,9 @@ class MomentFilter(django_filters.DateTimeFilter):  # type: ignore[misc]
 
 
 class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
-    """Filters events by time and by exact names. Only the subject is indexed."""
+    """Filters events by text, time and exact names. Only the subject is indexed."""
 
+    search = django_filters.CharFilter(label="Search", method="with_words", max_length=200)
     actor = django_filters.CharFilter(label="Who")
     action = django_filters.CharFilter(label="Action")
     kind = django_filters.CharFilter(label="Kind")
@@ -38,3 +43,11 @@ class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
     class Meta:
         model = Event
         fields: list[str] = []
+
+    def with_words(self, events: QuerySet[Event], _: str, text: str) -> QuerySet[Event]:
+        """Keep the events that have every word somewhere, in any case."""
+        for word in text.split():
+            # SQLite's LIKE ignores case only in ASCII.
+            lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
+            events = events.filter(Q(*((f"{name}__{lookup}", value) for name in SEARCHED), _connector=Q.OR))
+        return events

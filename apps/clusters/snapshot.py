@@ -12,6 +12,7 @@ from apps.clusters.slurm import view as slurm
 from apps.clusters.slurm.node_text import take_nodes
 from apps.clusters.slurm.records import GPUS_IF_UNKNOWN
 from apps.clusters.view import ClusterView
+from apps.engine.sizing import MOST_GPUS_PER_NODE
 from apps.formats.errors import FormatError
 from apps.formats.fleet.builder import MAX_NODES
 from apps.formats.fleet.inventory import TRAITS, Inventory, NodeEntry, RackEntry
@@ -22,6 +23,8 @@ from apps.formats.text import error_at, limit_values, text_of
 
 MAX_DUMP_BYTES = 512 * 2**20
 MAX_DUMP_VALUES = 20_000_000
+MOST_GPUS_OUTSIDE_RACKS = 1024
+"""A server may count each time slice as a GPU, and must not spoil the report on the racks."""
 _JSON_START = re.compile(r"(?:^|(?<=\}))[ \t]*+(?=\{)", re.MULTILINE)
 _NOT_ONLY_COMMENTS = re.compile(r"^[ \t]*+[^\s#]", re.MULTILINE)
 _SLURM_COMMANDS = {"nodes": slurm.NODES_COMMAND, "jobs": slurm.JOBS_COMMAND}
@@ -67,7 +70,9 @@ class Snapshot:
     ) -> ClusterView:
         if self._block_of_node:
             topology = self._topology()
-            return slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
+            return _checked(
+                slurm.view_of(topology, self._slurm.get("nodes"), self._slurm.get("jobs"), pool=pool)
+            )
         if self._slurm:
             advice = (
                 "add the output of `scontrol show topology` or, if that is empty, `scontrol show topoconf`"
@@ -78,7 +83,7 @@ class Snapshot:
         )
         if not view.nodes:
             raise FormatError("there is no node with GPUs; give it `kubectl get nodes,pods -A -o json`")
-        return view
+        return _checked(view)
 
     def assumptions(self) -> list[str]:
         """Return what the figures take for granted, where the files do not say."""
@@ -108,6 +113,7 @@ class Snapshot:
                 if (other := self._block_of_node.setdefault(node.name, rack.name)) != rack.name:
                     raise FormatError(f"node {node.name} is in both {other} and {rack.name}")
                 if node.gpus:
+                    _check_gpus(node.name, node.gpus)
                     self._gpus_of_node[node.name] = node.gpus
         if len(self._block_of_node) > MAX_NODES:
             raise FormatError(f"the files have more than {MAX_NODES:,} nodes")
@@ -132,6 +138,17 @@ class Snapshot:
             racks.append(RackEntry(name, tuple(nodes), gpu_type, spine, alias))
         loose = (name for name in dict.fromkeys(self._nodes_in_no_rack) if name not in self._block_of_node)
         return Inventory(tuple(racks), nodes_in_no_rack=tuple(loose))
+
+
+def _checked(view: ClusterView) -> ClusterView:
+    for node in view.nodes:
+        _check_gpus(node.name, node.gpus, MOST_GPUS_PER_NODE if node.domain else MOST_GPUS_OUTSIDE_RACKS)
+    return view
+
+
+def _check_gpus(node: str, gpus: int, most: int = MOST_GPUS_PER_NODE) -> None:
+    if gpus > most:
+        raise FormatError(f"node {node} has {gpus:,} GPUs, but the most is {most:,}")
 
 
 def _split(text: str) -> tuple[str, list[dict[str, Any]]]:

@@ -10,6 +10,7 @@ from apps.words import count
 
 NVL72_NODES = 18
 NVL72_GPUS_PER_NODE = 4
+MOST_GPUS_PER_NODE = 32
 
 
 @dataclass(frozen=True, slots=True)

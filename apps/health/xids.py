@@ -7,7 +7,7 @@ from django.db import transaction
 
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
-from apps.audit.services import record
+from apps.audit.changes import record_change, stored_values
 from apps.health.models import LINK_ALARMS, Alarm, Source, XidAction, XidRule
 from apps.health.reports import KINDS, Report
 
@@ -53,6 +53,7 @@ def add_defaults(apps: Apps | None = None, **_: object) -> None:
 @transaction.atomic
 def set_rule(xid: int, actor: Actor, action: str, note: str = "") -> XidRule:
     require(actor, Role.ADMIN)
+    before = stored_values(XidRule.objects.filter(xid=xid).first() or XidRule())
     rule, _ = XidRule.objects.update_or_create(xid=xid, defaults={"action": action, "note": note})
-    record(actor, "changed", "Xid rule", rule, action)
+    record_change(actor, "Xid rule", rule, before)
     return rule

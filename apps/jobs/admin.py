@@ -1,3 +1,4 @@
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -7,6 +8,7 @@ from apps.audit.admin import AuditedAdmin, ReadOnlyAdmin
 from apps.engine.model import Origin
 from apps.jobs import services
 from apps.jobs.models import Attempt, Claim, Job, Launch, Profile
+from apps.words import listing
 
 
 @admin.register(Job)
@@ -33,9 +35,22 @@ class JobAdmin(ReadOnlyAdmin):
             services.change(job, user_of(request), movable=True)
 
 
+class ProfileForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        super().clean()
+        if self.cleaned_data.get("is_open_to_all") and self.cleaned_data.get("teams"):
+            self.add_error("is_open_to_all", "Open it to all or choose teams, but not both.")
+
+
 @admin.register(Profile)
 class ProfileAdmin(AuditedAdmin):
+    form = ProfileForm
     filter_horizontal = ["teams"]
+    list_display = ["name", "open_to"]
+
+    def open_to(self, profile: Profile) -> str:
+        teams = listing([team.name for team in profile.teams.all()])
+        return "everyone" if profile.is_open_to_all else teams or "nobody"
 
 
 @admin.register(Claim)

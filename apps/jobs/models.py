@@ -30,8 +30,11 @@ class Profile(models.Model):
     DEFAULT = "default"
 
     name = models.SlugField(unique=True, help_text="A job that names no profile gets the one called default.")
+    is_open_to_all = models.BooleanField(
+        "open to all", default=False, help_text="Every job may use it and its secrets. It then has no teams."
+    )
     teams = models.ManyToManyField(
-        Team, related_name="profiles", blank=True, help_text="With none, it is open to all."
+        Team, related_name="profiles", blank=True, help_text="Those whose jobs may use it."
     )
     options = models.JSONField(
         default=dict, blank=True, help_text="The backend's page in the docs lists them."
@@ -50,8 +53,7 @@ class Profile(models.Model):
         return self.name
 
     def is_open_to(self, team: Team | None) -> bool:
-        teams = list(self.teams.all())
-        return not teams or team in teams
+        return self.is_open_to_all or team in self.teams.all()
 
     def clean(self) -> None:
         try:

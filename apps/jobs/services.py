@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from apps.accounts.access import Actor, allows, require
 from apps.accounts.models import Role, Team, User
+from apps.audit.changes import differences
 from apps.audit.services import record
 from apps.backends.base import JobRequest
 from apps.clusters.commands import Act
@@ -110,11 +111,11 @@ def change(job: Job, actor: Actor, *, priority: int | None = None, movable: bool
     }
     if not changes:
         return
+    before = Job.objects.values(*changes).get(id=job.id)
     if not Job.objects.unfinished().filter(id=job.id).update(**changes, version=F("version") + 1):
         raise Conflict(f"job {job.id} has finished")
-    record(
-        actor, "changed", "job", job.id, ", ".join(f"{name} is {value}" for name, value in changes.items())
-    )
+    if why := differences(job, before, changes):
+        record(actor, "changed", "job", job.id, why)
     wake(LoopName.SCHEDULE)
     job.refresh_from_db()
 

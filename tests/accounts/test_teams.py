@@ -74,7 +74,7 @@ def test_changes_to_teams_and_users_are_audited_and_a_bad_one_changes_nothing(ap
         assert list(response.data["errors"]) == [field]
     assert User.objects.get(username="ada").role == "viewer"
     assert list(Event.objects.filter(actor="boss").values_list("action", "subject", "why")) == [
-        ("added", "ada", "teams is ['a/b'], username is ada"),
-        ("changed", "a/b", "priority_limit is 2"),
-        ("added", "a/b", "quota_gpus is 8, name is a/b"),
+        ("added", "ada", "is_active: True, role: viewer, teams: [a/b]"),
+        ("changed", "a/b", "priority_limit from none to 2"),
+        ("added", "a/b", "quota_gpus: 8"),
     ]

@@ -154,8 +154,24 @@ def test_a_missing_file_gets_one_line(console):
         ('{"nodes": []}', "add the output of `scontrol show topology`"),
         ('{"racks": []}', "neither from kubectl nor"),
         (kubectl(*gang("alone", "a1")), "no node with GPUs"),
+        ("rack,node,gpus\nA,a1,99999999999\n", "the most is 32"),
+        (kubectl(node("a1", gpus=999), node("a2")), "a1 has 999 GPUs"),
+        (
+            TOPOLOGY + '{"nodes": [{"name": "a1", "gres": "gpu:99999999999", "state": ["IDLE"]}]}',
+            "the most is 32",
+        ),
     ],
-    ids=["topology", "cut short", "twice", "no topology", "other JSON", "only pods"],
+    ids=[
+        "topology",
+        "cut short",
+        "twice",
+        "no topology",
+        "other JSON",
+        "only pods",
+        "GPUs in a table",
+        "GPUs on Kubernetes",
+        "GPUs on Slurm",
+    ],
 )
 def test_bad_input_names_its_cause(text, mention):
     result = run(text)

@@ -12,7 +12,7 @@ from apps.formats.hostlist import HostlistError, expand
 Record = Mapping[str, Any]
 
 GPUS_IF_UNKNOWN = 4
-_GRES_GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^:,(=]+))??(?:[:=]([0-9]{1,9}))?(?=$|[,(])")
+_GRES_GPUS = re.compile(r"(?:^|,)(?:gres[/:])?gpu(?::([^:,(=]+))??(?:[:=]([0-9]{1,18}))?(?=$|[,(])")
 _MIG_PROFILE = re.compile(r"[0-9]g\.[0-9]+gb")
 
 

@@ -70,7 +70,7 @@ class JobForm(Form):
         unsaid = {0: "No team", 1: "Your team"}.get(len(user.team_ids), "Choose one")
         choices = [("", unsaid), *((team.name, team.name) for team in teams)]
         self.fields["team"] = forms.ChoiceField(required=False, choices=choices)
-        profiles = Profile.objects.filter(Q(teams=None) | Q(teams__in=teams)).distinct()
+        profiles = Profile.objects.filter(Q(is_open_to_all=True) | Q(teams__in=teams)).distinct()
         if names := [profile.name for profile in profiles]:
             unsaid = Profile.DEFAULT if Profile.DEFAULT in names else "None"
             self.fields["profile"] = forms.ChoiceField(

@@ -10,7 +10,7 @@ from apps.console.forms import number_in_query
 
 EVENTS_ON_A_PAGE = 50
 PAGES_BY_KIND = {"job": "console:job", "plan": "console:plan", "incident": "console:incident"}
-EXAMPLES = {"actor": "health", "action": "failed", "kind": "node", "subject": "r01-n07"}
+EXAMPLES = {"search": "pause", "actor": "health", "action": "failed", "kind": "node", "subject": "r01-n07"}
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:

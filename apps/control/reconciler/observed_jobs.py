@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.accounts.models import LARGEST_INTEGER, Team
+from apps.accounts.models import LARGEST_INTEGER, Team, folded
 from apps.clusters.view import ClusterView, Ending
 from apps.engine.model import Origin
 from apps.engine.others import About, OtherJob, slice_nodes_of
@@ -56,10 +56,15 @@ def key_of(uid: str) -> str:
 
 
 def teams_named(names: set[str]) -> dict[str, Team]:
-    """Return these teams, making with no quota each that is seen for the first time."""
+    """Return these teams, making with no quota each that is not known in any case."""
     stored = {name: storable_text(name, Team._meta.get_field("name").max_length) for name in names if name}
-    Team.objects.bulk_create((Team(name=name) for name in stored.values()), ignore_conflicts=True)
     found = Team.objects.in_bulk(stored.values(), field_name="name")
+    if missing := sorted(set(stored.values()) - found.keys()):
+        alike = {folded(team.name): team for team in Team.objects.order_by("-id")}
+        for name in missing:
+            if folded(name) not in alike:
+                alike[folded(name)], _ = Team.objects.get_or_create(name=name)
+            found[name] = alike[folded(name)]
     return {name: found[stored[name]] for name in stored}
 
 

@@ -10,13 +10,13 @@ from django.db.models import F
 
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
-from apps.audit.services import record
+from apps.audit.services import record, record_each
 from apps.clusters.fleet_file import read_fleet
 from apps.clusters.racks import RackTraits
 from apps.control.decider.deciding import as_decider
 from apps.control.models import Plan, PlanState
 from apps.control.services.imported_racks import changes_in_words, traits_after, write_traits
-from apps.engine.sizing import NVL72_GPUS_PER_NODE, commonest
+from apps.engine.sizing import MOST_GPUS_PER_NODE, NVL72_GPUS_PER_NODE, commonest
 from apps.errors import Conflict, Invalid
 from apps.fleet.models import Gpu, Hold, Node, Rack
 from apps.fleet.services import note_sizes
@@ -26,7 +26,6 @@ from apps.jobs.backend import is_cluster
 from apps.jobs.models import Claim
 from apps.words import count, listing
 
-MOST_GPUS_PER_NODE = 32
 NAMES_PER_QUERY = 10_000  # SQLite may take as few as 32,766 parameters.
 ROWS_PER_INSERT = 2_000  # A transaction that is long silent is taken for frozen, and ended.
 
@@ -98,8 +97,27 @@ def import_fleet(
         _write(layout, changes)
         write_traits(traits)
         note_sizes()
-        record(actor, "imported", "fleet", "fleet", str(changes))
+        _record(actor, changes)
     return changes
+
+
+def _record(actor: Actor, changes: Changes) -> None:
+    """Record a summary, and an event for each rack and node removed, since the summary names only a few."""
+    for kind, names in ("node", changes.nodes_removed), ("rack", changes.racks_removed):
+        record_each(actor, "removed", kind, dict.fromkeys(names, "it is not in the imported file"))
+    parts = [
+        f"{verb} {count(len(names), kind)} ({listing(names)})"
+        for verb, kind, names in [
+            ("removed", "rack", changes.racks_removed),
+            ("removed", "node", changes.nodes_removed),
+            ("added", "rack", changes.racks_added),
+            ("added", "node", changes.nodes_added),
+            ("changed", "node", changes.nodes_changed),
+        ]
+        if names
+    ]
+    traits = [listing(changes.racks_changed)] if changes.racks_changed else []
+    record(actor, "imported", "fleet", "fleet", "; ".join([str(changes), *parts, *traits]))
 
 
 def _compare(

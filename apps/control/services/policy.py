@@ -28,6 +28,7 @@ def change(actor: Actor, **settings: object) -> list[str]:
     if changed:
         policy.save()
         why = ", ".join(f"{name} from {before[name]} to {getattr(policy, name)}" for name in changed)
-        record(actor, "changed", "policy", policy, why)
+        pause = "paused" if policy.paused else "resumed"
+        record(actor, pause if "paused" in changed else "changed", "policy", policy, why)
         wake(LoopName.RECOVER, LoopName.DEFRAG, LoopName.SCHEDULE)
     return changed
