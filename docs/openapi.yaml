@@ -46,6 +46,11 @@ paths:
           - id
           - -id
           default: -id
+      - name: search
+        in: query
+        description: Search
+        schema:
+          type: string
       - name: since
         in: query
         description: From (UTC)
@@ -7869,8 +7874,8 @@ components:
       - results
     AliasRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         alias:
           type: string
@@ -8268,8 +8273,8 @@ components:
       - unmovable
     DrainRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         reason:
           type: string
@@ -8343,8 +8348,8 @@ components:
       - why
     EventRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         node:
           type: string
@@ -8666,8 +8671,8 @@ components:
       - team
     HoldRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         reason:
           type: string
@@ -9551,8 +9556,8 @@ components:
       - text
     NoteRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         text:
           type: string
@@ -9974,8 +9979,8 @@ components:
             $ref: '#/components/schemas/Webhook'
     PatchedJobChangeRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         priority:
           type: integer
@@ -9984,8 +9989,8 @@ components:
       additionalProperties: false
     PatchedPolicyRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         paused:
           type: boolean
@@ -10089,8 +10094,8 @@ components:
       additionalProperties: false
     PatchedProfileRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -10098,6 +10103,10 @@ components:
           description: A job that names no profile gets the one called default.
           maxLength: 50
           pattern: ^[-a-zA-Z0-9_]+$
+        is_open_to_all:
+          type: boolean
+          title: Open to all
+          description: Every job may use it and its secrets. It then has no teams.
         teams:
           type: array
           items:
@@ -10116,8 +10125,8 @@ components:
       additionalProperties: false
     PatchedTeamChangeRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         quota_gpus:
           type: integer
@@ -10133,8 +10142,8 @@ components:
       additionalProperties: false
     PatchedUserChangeRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         role:
           enum:
@@ -10159,8 +10168,8 @@ components:
       additionalProperties: false
     PatchedWebhookRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -10370,8 +10379,8 @@ components:
       - results
     PlanRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         slice_nodes:
           type: integer
@@ -10425,8 +10434,8 @@ components:
       - results
     Policy:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         paused:
           type: boolean
@@ -10571,14 +10580,18 @@ components:
       - slices
     Profile:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
           description: A job that names no profile gets the one called default.
           maxLength: 50
           pattern: ^[-a-zA-Z0-9_]+$
+        is_open_to_all:
+          type: boolean
+          title: Open to all
+          description: Every job may use it and its secrets. It then has no teams.
         teams:
           type: array
           items:
@@ -10593,11 +10606,12 @@ components:
             type: string
           description: The names of those that jobs may ask for.
       required:
+      - is_open_to_all
       - name
     ProfileRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -10605,6 +10619,10 @@ components:
           description: A job that names no profile gets the one called default.
           maxLength: 50
           pattern: ^[-a-zA-Z0-9_]+$
+        is_open_to_all:
+          type: boolean
+          title: Open to all
+          description: Every job may use it and its secrets. It then has no teams.
         teams:
           type: array
           items:
@@ -10721,8 +10739,8 @@ components:
       - usable_ratio
     ReasonRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         reason:
           type: string
@@ -10731,8 +10749,8 @@ components:
       additionalProperties: false
     ReleaseRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         reason:
           type: string
@@ -10746,8 +10764,8 @@ components:
       additionalProperties: false
     RepairRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         reason:
           type: string
@@ -10845,8 +10863,8 @@ components:
       - waits
     ResendRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         delivery:
           type: integer
@@ -11114,8 +11132,8 @@ components:
       - quota_gpus
     TeamRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         quota_gpus:
           type: integer
@@ -11157,8 +11175,8 @@ components:
       - usage
     TicketRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         ticket_url:
           type: string
@@ -11244,8 +11262,8 @@ components:
       - user
     TokenRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -11374,8 +11392,8 @@ components:
       - username
     UserRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         role:
           enum:
@@ -11441,8 +11459,8 @@ components:
       - size
     Webhook:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -11510,8 +11528,8 @@ components:
       - waiting
     WebhookRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         name:
           type: string
@@ -11587,8 +11605,8 @@ components:
       - results
     XidRequest:
       type: object
-      description: 'Refuses fields that it does not know: a misspelt one would otherwise
-        be dropped in silence.'
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
       properties:
         action:
           enum:
