@@ -3857,7 +3857,7 @@ paths:
     post:
       operationId: nodes_drain_create
       description: Needs the operator role. Holds it and moves its movable jobs away.
-        A dry run answers 200, with the jobs affected.
+        A dry run answers 200, with what becomes of each job.
       summary: Clear it for maintenance
       parameters:
       - in: query
@@ -4030,6 +4030,83 @@ paths:
               schema:
                 $ref: '#/components/schemas/Node'
           description: ''
+  /api/v1/nodes/{name}/fail-preview/:
+    post:
+      operationId: nodes_fail_preview_create
+      description: Needs the operator role.
+      summary: Say what marking it failed would do
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - nodes
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+          description: ''
   /api/v1/nodes/{name}/gpus/:
     get:
       operationId: nodes_gpus_retrieve
@@ -4191,9 +4268,16 @@ paths:
   /api/v1/nodes/{name}/hold/:
     post:
       operationId: nodes_hold_create
-      description: Needs the operator role.
+      description: Needs the operator role. A dry run answers 200, with what would
+        become of each job.
       summary: Keep new work off it, or reserve it for a team
       parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
       - in: path
         name: name
         schema:
@@ -4264,6 +4348,12 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+          description: ''
         '201':
           content:
             application/json:
@@ -5322,7 +5412,7 @@ paths:
     post:
       operationId: racks_drain_create
       description: Needs the operator role. Holds it and moves its movable jobs away.
-        A dry run answers 200, with the jobs affected.
+        A dry run answers 200, with what becomes of each job.
       summary: Clear it for maintenance
       parameters:
       - in: query
@@ -5495,6 +5585,83 @@ paths:
               schema:
                 $ref: '#/components/schemas/Rack'
           description: ''
+  /api/v1/racks/{name}/fail-preview/:
+    post:
+      operationId: racks_fail_preview_create
+      description: Needs the operator role.
+      summary: Say what marking it failed would do
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[^\x00]+$
+        required: true
+      tags:
+      - racks
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+          description: ''
   /api/v1/racks/{name}/history/:
     get:
       operationId: racks_history_list
@@ -5584,9 +5751,16 @@ paths:
   /api/v1/racks/{name}/hold/:
     post:
       operationId: racks_hold_create
-      description: Needs the operator role.
+      description: Needs the operator role. A dry run answers 200, with what would
+        become of each job.
       summary: Keep new work off it, or reserve it for a team
       parameters:
+      - in: query
+        name: dry_run
+        schema:
+          type: boolean
+          default: false
+        description: Say what would happen, and change nothing.
       - in: path
         name: name
         schema:
@@ -5657,6 +5831,12 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: The body is not JSON.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+          description: ''
         '201':
           content:
             application/json:
@@ -7768,7 +7948,17 @@ components:
       - verdict
     AffectedJobs:
       type: object
+      description: What the scheduler did with this change on a copy of the fleet.
       properties:
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What is allowed, but may not be meant.
         movable:
           type: array
           items:
@@ -7784,9 +7974,11 @@ components:
           description: 'For a drain: steered jobs that are not movable. They stay,
             and cannot be confirmed.'
       required:
+      - effects
       - movable
       - staying
       - unmovable
+      - warnings
     AffectedTeam:
       type: object
       properties:
@@ -8081,6 +8273,11 @@ components:
           items:
             type: string
           description: How the file was read, such as which rows were left out.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: 'For a dry run: what it would do to waiting jobs and to holds.'
       required:
       - dry_run
       - gpus
@@ -8093,6 +8290,7 @@ components:
       - racks_added
       - racks_changed
       - racks_removed
+      - warnings
     Cluster:
       type: object
       properties:
@@ -8257,6 +8455,11 @@ components:
             type: integer
           description: 'For a drain: steered jobs that are not movable. They stay,
             and cannot be confirmed.'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What is allowed, but may not be meant.
       required:
       - drains
       - ends_at
@@ -8271,6 +8474,7 @@ components:
       - starts_at
       - team
       - unmovable
+      - warnings
     DrainRequest:
       type: object
       description: Refuses text that cannot be stored, and unknown fields, which would
@@ -8296,6 +8500,34 @@ components:
           description: Every unmovable job, to stop those too.
           maxItems: 10000
       additionalProperties: false
+    Effect:
+      type: object
+      properties:
+        job:
+          type: integer
+        fate:
+          enum:
+          - fails
+          - queues
+          - moves
+          - ends
+          - stays
+          - not_ours
+          type: string
+          x-spec-enum-id: b8f3af3627a8f690
+        racks:
+          type: array
+          items:
+            type: string
+          description: Where it runs afterwards, if it moves.
+        makes_room:
+          type: boolean
+          description: It runs elsewhere, and is stopped for a job from here.
+      required:
+      - fate
+      - job
+      - makes_room
+      - racks
     Error:
       type: object
       properties:
@@ -9353,6 +9585,11 @@ components:
             type: integer
           description: 'For a drain: steered jobs that are not movable. They stay,
             and cannot be confirmed.'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What is allowed, but may not be meant.
       required:
       - drains
       - ends_at
@@ -9365,6 +9602,7 @@ components:
       - released_at
       - starts_at
       - team
+      - warnings
     NewToken:
       type: object
       properties:
@@ -9677,6 +9915,8 @@ components:
           type: string
           format: date-time
           nullable: true
+        why_no_estimate:
+          type: string
         largest_job_now:
           allOf:
           - $ref: '#/components/schemas/Shape'
@@ -9692,6 +9932,7 @@ components:
       - reason
       - starts_now
       - warning
+      - why_no_estimate
     PaginatedDeliveryList:
       type: object
       required:
@@ -10437,6 +10678,12 @@ components:
       description: Refuses text that cannot be stored, and unknown fields, which would
         be dropped in silence.
       properties:
+        warnings:
+          type: object
+          additionalProperties:
+            type: string
+          readOnly: true
+          description: 'By setting: what is allowed, but may not be meant.'
         paused:
           type: boolean
           description: Start, restart and move nothing automatically. Running jobs
@@ -10567,6 +10814,7 @@ components:
       - stall_after_s
       - stall_restarts
       - stuck_after_s
+      - warnings
     Potential:
       type: object
       properties:
@@ -10578,6 +10826,22 @@ components:
       required:
       - moves
       - slices
+    Preview:
+      type: object
+      description: What the scheduler did with this change on a copy of the fleet.
+      properties:
+        effects:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What is allowed, but may not be meant.
+      required:
+      - effects
+      - warnings
     Profile:
       type: object
       description: Refuses text that cannot be stored, and unknown fields, which would

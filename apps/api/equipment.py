@@ -10,16 +10,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.access import user_of
+from apps.accounts.access import Actor, user_of
 from apps.accounts.models import Role
 from apps.api.holds import HoldSerializer
 from apps.api.inputs import LARGEST_ID, DryRunQuery, ReasonInput
 from apps.api.operations import operation
-from apps.api.outputs import Output, numbers
+from apps.api.outputs import numbers
 from apps.api.paging import EquipmentPages
-from apps.control.services import draining, repairs, reserving
+from apps.api.previews import PreviewSerializer, shown, warnings
+from apps.control.services import draining, previews, repairs, reserving
+from apps.errors import Conflict, Invalid
 from apps.fleet import services
-from apps.fleet.models import Hold
+from apps.fleet.models import Hold, Node, Rack
 
 STAYING = "For a drain: steered jobs that are not movable. They stay, and cannot be confirmed."
 
@@ -56,7 +58,7 @@ class ReleaseInput(ReasonInput):
     )
 
 
-class AffectedJobsSerializer(Output):
+class AffectedJobsSerializer(PreviewSerializer):
     movable = numbers()
     unmovable = numbers()
     staying = numbers(help_text=STAYING)
@@ -66,9 +68,10 @@ class DrainSerializer(HoldSerializer):
     movable = numbers()
     unmovable = numbers()
     staying = numbers(required=False, help_text=STAYING)
+    warnings = warnings()
 
     class Meta(HoldSerializer.Meta):
-        fields = [*HoldSerializer.Meta.fields, "movable", "unmovable", "staying"]
+        fields = [*HoldSerializer.Meta.fields, "movable", "unmovable", "staying", "warnings"]
 
 
 class NewHoldSerializer(DrainSerializer):
@@ -93,21 +96,36 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         repairs.fail(self.get_object(), user_of(request), **ReasonInput.read(request.data))
         return super().retrieve(request)
 
+    @operation("Say what marking it failed would do", PreviewSerializer)
+    @action(detail=True, methods=["post"], url_path="fail-preview")
+    def fail_preview(self, request: Request, name: str) -> Response:
+        return Response(shown(previews.of_failure(self.get_object(), user_of(request))))
+
     @extend_schema(summary="Mark it repaired", request=RepairInput)
     @action(detail=True, methods=["post"])
     def repair(self, request: Request, name: str) -> Response:
         repairs.repair(self.get_object(), user_of(request), **RepairInput.read(request.data))
         return super().retrieve(request)
 
-    @operation("Keep new work off it, or reserve it for a team", {201: NewHoldSerializer}, body=HoldInput)
+    @operation(
+        "Keep new work off it, or reserve it for a team",
+        {200: PreviewSerializer, 201: NewHoldSerializer},
+        query=DryRunQuery,
+        body=HoldInput,
+    )
     @action(detail=True, methods=["post"])
     def hold(self, request: Request, name: str) -> Response:
+        """A dry run answers 200, with what would become of each job."""
         target, body = self.get_object(), HoldInput.read(request.data)
+        if DryRunQuery.read(request.query_params)["dry_run"]:
+            team = None if body["team"] is None else reserving.team_named(body["team"])
+            draft = services.draft_hold(
+                target, starts_at=body["starts_at"], ends_at=body["ends_at"], team=team
+            )
+            return Response(shown(previews.of_hold(draft, user_of(request))))
         if body["team"] is None:
-            hold = services.hold(target, user_of(request), **body)
-            return Response(HoldSerializer(hold).data, status.HTTP_201_CREATED)
-        hold, affected = reserving.reserve(target, user_of(request), **body)
-        return Response({**HoldSerializer(hold).data, **asdict(affected)}, status.HTTP_201_CREATED)
+            return _made(services.hold(target, user_of(request), **body))
+        return _made(*reserving.reserve(target, user_of(request), **body))
 
     @operation(
         "Clear it for maintenance",
@@ -117,12 +135,11 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     )
     @action(detail=True, methods=["post"])
     def drain(self, request: Request, name: str) -> Response:
-        """Holds it and moves its movable jobs away. A dry run answers 200, with the jobs affected."""
+        """Holds it and moves its movable jobs away. A dry run answers 200, with what becomes of each job."""
         target, body = self.get_object(), DrainInput.read(request.data)
         if DryRunQuery.read(request.query_params)["dry_run"]:
-            return Response(asdict(draining.preview(target, user_of(request), body["starts_at"])))
-        hold, affected = draining.drain(target, user_of(request), **body)
-        return Response({**HoldSerializer(hold).data, **asdict(affected)}, status.HTTP_201_CREATED)
+            return Response(_drain_preview(target, user_of(request), body))
+        return _made(*draining.drain(target, user_of(request), **body))
 
     @extend_schema(summary="Release a hold on it", request=ReleaseInput)
     @action(detail=True, methods=["post"])
@@ -130,3 +147,20 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         body = ReleaseInput.read(request.data)
         services.release(self.get_object(), user_of(request), body["reason"], hold_id=body["id"])
         return super().retrieve(request)
+
+
+def _made(hold: Hold, affected: draining.Affected | None = None) -> Response:
+    more = {"warnings": previews.warnings_for(hold), **(asdict(affected) if affected else {})}
+    return Response({**HoldSerializer(hold).data, **more}, status.HTTP_201_CREATED)
+
+
+def _drain_preview(target: Node | Rack, actor: Actor, body: dict[str, Any]) -> dict[str, Any]:
+    """Answer a dry run. It has always answered 200, so what the drain would be refused for is a warning."""
+    affected = draining.affected_by(target, actor, body["starts_at"])
+    window = {"starts_at": body["starts_at"], "ends_at": body["ends_at"]}
+    try:
+        draining.check_confirmation(affected, body["confirm"])
+        draft = services.draft_hold(target, drains=True, evicts=bool(body["confirm"]), **window)
+    except (Conflict, Invalid) as refusal:
+        return asdict(affected) | shown(previews.Preview([], [f"it would be refused: {refusal}"]))
+    return asdict(affected) | shown(previews.of_hold(draft, actor))

@@ -131,6 +131,7 @@ class ChangesSerializer(Output):
     nodes_removed = texts()
     nodes_changed = texts(help_text="Moved to another rack, or given another number of GPUs.")
     notes = texts(help_text="How the file was read, such as which rows were left out.")
+    warnings = texts(help_text="For a dry run: what it would do to waiting jobs and to holds.")
 
 
 def _gpu_types(state: State) -> list[dict[str, object]]:

@@ -158,6 +158,7 @@ class OutlookSerializer(Output):
     reason = serializers.CharField()
     queue_position = serializers.IntegerField(allow_null=True)
     estimated_start = serializers.DateTimeField(allow_null=True)
+    why_no_estimate = serializers.CharField()
     largest_job_now = ShapeSerializer(allow_null=True)
     warning = serializers.CharField(help_text="Empty unless its slice size leaves a rack short of spares.")
 

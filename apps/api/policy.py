@@ -10,12 +10,20 @@ from apps.api.inputs import Input
 from apps.api.operations import operation
 from apps.control.models import Policy
 from apps.control.services import policy
+from apps.control.services.policy_warnings import warnings_for
 
 
 class PolicySerializer(Input, serializers.ModelSerializer[Any]):
+    warnings = serializers.SerializerMethodField(
+        help_text="By setting: what is allowed, but may not be meant."
+    )
+
     class Meta:
         model = Policy
         exclude = ["id"]
+
+    def get_warnings(self, current: Policy) -> dict[str, str]:
+        return warnings_for(current)
 
 
 class PolicyView(APIView):

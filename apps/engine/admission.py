@@ -20,6 +20,10 @@ def is_over_quota(state: State, job: Job) -> bool:
     return team.guaranteed_gpus + job.gpus + (ahead.gpus if ahead else 0) > team.quota_gpus
 
 
+def exceeds_whole_quota(job: Job) -> bool:
+    return job.gpus > job.team.quota_gpus and not job.preemptible
+
+
 def quota_kept_for(state: State, job: Job) -> Job | None:
     """Return the first of the team's jobs ahead of this one that could run. Small jobs must not starve it."""
     for other in job.team.queue:

@@ -1,5 +1,7 @@
 """When maintenance or a team's reservation closes a node to a job, and when a job must leave ahead of one."""
 
+from math import inf
+
 from apps.engine.model import Job, Window
 from apps.engine.state import State
 
@@ -10,10 +12,15 @@ def end_s(state: State, job: Job) -> float:
 
 
 def must_leave(state: State, job: Job, window: Window) -> bool:
+    return leaves_s(state, job, window) <= state.now_s
+
+
+def leaves_s(state: State, job: Job, window: Window) -> float:
+    """Return when the job is to be stopped for the window. Infinite if it stays, or ends first."""
     if job.stays or (job.is_steered and not job.yields):
-        return False
+        return inf
     begins_s = window.closes_s(job) if job.yields else window.evict_s
-    return begins_s < end_s(state, job) and _last_call_s(state, job, begins_s) <= state.now_s
+    return _last_call_s(state, job, begins_s) if begins_s < end_s(state, job) else inf
 
 
 def runs_into(state: State, job: Job, window: Window) -> bool:
@@ -25,6 +32,12 @@ def is_closed_to(state: State, job: Job, window: Window) -> bool:
     worth_starting_s = state.now_s + state.policy.restart_s
     can_move_in_time = job.yields and worth_starting_s < _last_call_s(state, job, window.closes_s(job))
     return runs_into(state, job, window) and not can_move_in_time
+
+
+def last_start_s(state: State, job: Job, closes_s: float) -> float:
+    """Return the last moment at which a node that closes then is still open to the job."""
+    to_move_s = _last_call_s(state, job, closes_s) - state.policy.restart_s if job.yields else -inf
+    return max(closes_s - job.time_left_s, to_move_s)
 
 
 def _last_call_s(state: State, job: Job, begins_s: float) -> float:

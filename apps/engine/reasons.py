@@ -3,7 +3,13 @@
 from math import ceil, inf
 
 from apps.engine import defrag
-from apps.engine.admission import fits_when_emptied, is_cheaper_than_waiting, is_over_quota, quota_kept_for
+from apps.engine.admission import (
+    exceeds_whole_quota,
+    fits_when_emptied,
+    is_cheaper_than_waiting,
+    is_over_quota,
+    quota_kept_for,
+)
 from apps.engine.eligibility import avoided, hardware_for, is_tied_to_a_spine, nodes_for, parts_of
 from apps.engine.eviction import may_move
 from apps.engine.model import Job, Node, Rack
@@ -19,6 +25,12 @@ def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
     """Say why a queued job waits. `firsts` are the jobs that hold a reservation."""
     if not state.racks:
         return "there are no racks yet"
+    if exceeds_whole_quota(job):
+        return (
+            f"it needs {count(job.gpus, 'GPU')}, more than team {job.team.name}'s whole quota of "
+            f"{job.team.quota_gpus:,.0f}, so it cannot start unless the quota is raised; "
+            "a preemptible job may run over quota"
+        )
     if state.policy.paused:
         return "scheduling is paused"
     if is_over_quota(state, job):

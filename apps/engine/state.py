@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from apps.engine import actions
 from apps.engine.capacity import is_split
+from apps.engine.holds import Hold
 from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats, Window
 from apps.engine.node_sets import NodeSet, RackLog
 from apps.engine.node_sets import by_id as by_id
@@ -59,6 +60,8 @@ class State:
         """Whether a health signal may yet explain a rank's error."""
         self.jobs: dict[int, Job] = {}
         self.plans: list[Plan] = []
+        self.holds: list[Hold] = []
+        """Only for looking ahead. Decisions go by what the holds have made of their nodes."""
         self.actions: list[actions.Action] = []
 
         self.troubled_racks: set[Rack] = set()

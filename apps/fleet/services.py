@@ -164,25 +164,14 @@ def hold(
     With a team it is a reservation instead: it keeps off only other teams' work, and never drains.
     """
     require(actor, Role.OPERATOR)
-    now = timezone.now()
-    if ends_at and ends_at <= max(now, starts_at or now):
-        raise Invalid("ends_at", "must be in the future, and after the start")
     if team:
-        if drains or evicts:
-            raise Invalid("team", RESERVATIONS_DO_NOT_DRAIN)
-        _refuse_overlap(target, team, starts_at or now, ends_at)
-    made = target.holds.create(
-        owner=str(actor),
-        reason=reason,
-        starts_at=starts_at or now,
-        ends_at=ends_at,
-        drains=drains or evicts or (starts_at is not None and team is None),
-        evicts=evicts,
-        team=team,
-    )
+        _lock(target.rack if isinstance(target, Node) else target)
+    made = draft_hold(target, starts_at=starts_at, ends_at=ends_at, drains=drains, evicts=evicts, team=team)
+    made.owner, made.reason = str(actor), reason
+    made.save()
     if team:
         record(actor, "reserved", target.kind, target, f"for team {team}" + (f": {reason}" if reason else ""))
-    elif made.starts_at > now:
+    elif made.starts_at > timezone.now():
         period = f"from {_in_utc(made.starts_at)}" + (f" until {_in_utc(ends_at)}" if ends_at else "")
         record(
             actor, "maintenance scheduled", target.kind, target, period + (f": {reason}" if reason else "")
@@ -197,9 +186,35 @@ def _in_utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
+def draft_hold(
+    target: Node | Rack,
+    *,
+    starts_at: datetime | None = None,
+    ends_at: datetime | None = None,
+    drains: bool = False,
+    evicts: bool = False,
+    team: Team | None = None,
+) -> Hold:
+    """Check a hold and return it unsaved."""
+    now = timezone.now()
+    if ends_at and ends_at <= max(now, starts_at or now):
+        raise Invalid("ends_at", "must be in the future, and after the start")
+    if team:
+        if drains or evicts:
+            raise Invalid("team", RESERVATIONS_DO_NOT_DRAIN)
+        _refuse_overlap(target, team, starts_at or now, ends_at)
+    return Hold(
+        **{target.kind: target},
+        starts_at=starts_at or now,
+        ends_at=ends_at,
+        drains=drains or evicts or (starts_at is not None and team is None),
+        evicts=evicts,
+        team=team,
+    )
+
+
 def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_at: datetime | None) -> None:
     """Refuse to promise a node to two teams at once, which would close it to both."""
-    _lock(target.rack if isinstance(target, Node) else target)
     standing = Hold.objects.standing(max(starts_at, timezone.now())).touching(target)
     others = standing.exclude(team=None).exclude(team=team)
     if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():

@@ -12,14 +12,16 @@ from apps.control.decider.job_rows import engine_job, moment
 from apps.control.decider.loading import load
 from apps.engine import cycle, forecast, spares
 from apps.engine import model as engine
+from apps.engine.admission import exceeds_whole_quota
+from apps.engine.estimates import starts_s, takeover_s
 from apps.engine.others import hardware_of
 from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_not_started, why_waiting
-from apps.engine.reservation import handover_s
 from apps.engine.sizing import Shape
 from apps.engine.state import State
 from apps.engine.steered import why_newcomers_wait
 from apps.formats.job.spec import JobSpec
+from apps.health.models import Brake
 from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import Place
 from apps.jobs.services import draft
@@ -33,7 +35,8 @@ class Waiting:
     position: int | None = None
     """In the queue, from 1. None once it has its nodes."""
     estimated_start: datetime | None = None
-    """Going by time limits. None where it depends on a job that has none, or on a repair or a quota."""
+    """Going by time limits and graces."""
+    why_no_estimate: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,7 @@ class Outlook:
     reason: str
     queue_position: int | None
     estimated_start: datetime | None
+    why_no_estimate: str
     largest_job_now: Shape | None
     warning: str
     """Empty unless its slice size leaves a rack short of spares."""
@@ -84,6 +88,7 @@ def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
         reason=waiting.reason,
         queue_position=waiting.position,
         estimated_start=waiting.estimated_start,
+        why_no_estimate=waiting.why_no_estimate,
         largest_job_now=largest,
         warning=spares.warning_for(job.slice_nodes, hardware_of(state.racks).largest_rack, state.policy),
     )
@@ -98,7 +103,7 @@ def _may_be_waiting(job: Job) -> bool:
 
 def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[int, Waiting]:
     explained = {
-        job.id: Waiting(why_not_started(job), None, moment(handover_s(state, job)))
+        job.id: _waiting(state, job, why_not_started(job), None, takeover_s(state, job))
         for job in state.expecting
         if job.id in asked
     }
@@ -115,9 +120,35 @@ def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[i
     places = [(position, job) for position, job in enumerate(state.queue, start=1) if job.id in asked]
     if places:
         firsts = firsts_waiting(state)
-        starts_s = forecast.starts_s(state, state.queue[: places[-1][0]]) if estimates else {}
+        is_braked = estimates and Brake.current().engaged
+        starts = starts_s(state, [job for _, job in places]) if estimates and not is_braked else {}
         for position, job in places:
-            explained[job.id] = Waiting(
-                why_waiting(state, job, firsts), position, moment(starts_s.get(job, inf))
+            reason = why_waiting(state, job, firsts)
+            explained[job.id] = (
+                _waiting(state, job, reason, position, starts.get(job, inf), is_braked=is_braked)
+                if estimates
+                else Waiting(reason, position)
             )
     return explained
+
+
+def _waiting(
+    state: State,
+    job: engine.Job,
+    reason: str,
+    position: int | None,
+    start_s: float,
+    *,
+    is_braked: bool = False,
+) -> Waiting:
+    if start := moment(start_s):
+        return Waiting(reason, position, start)
+    if exceeds_whole_quota(job):
+        why = "waiting will not help"
+    elif state.policy.paused:
+        why = "nobody knows when scheduling will resume"
+    elif is_braked:
+        why = "the health brake is on, so nobody knows which nodes will stay in service"
+    else:
+        why = "that depends on a job with no time limit, a hold with no end, a repair or more nodes"
+    return Waiting(reason, position, None, why)

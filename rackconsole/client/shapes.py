@@ -124,6 +124,8 @@ class Hold(TypedDict):
     movable: NotRequired[list[int]]
     unmovable: NotRequired[list[int]]
     """Only a new reservation has these: other teams' jobs that will leave, and that will stay."""
+    warnings: NotRequired[list[str]]
+    """Only a new hold has these: what is allowed about it, but may not be meant."""
 
 
 class Rack(Figures):
@@ -159,6 +161,7 @@ class FleetChanges(TypedDict):
     nodes_removed: list[str]
     nodes_changed: list[str]
     notes: list[str]
+    warnings: NotRequired[list[str]]
 
 
 class Move(TypedDict):

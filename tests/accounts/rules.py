@@ -25,6 +25,7 @@ TABLE = [
     (VIEWERS, OPERATORS, "api:rack-list api:rack-detail api:node-list api:node-detail"),
     (VIEWERS, OPERATORS, "api:rack-drain api:rack-fail api:rack-hold api:rack-release api:rack-repair"),
     (VIEWERS, OPERATORS, "api:node-drain api:node-fail api:node-hold api:node-release api:node-repair"),
+    (VIEWERS, OPERATORS, "api:node-fail-preview api:rack-fail-preview"),
     (VIEWERS, OPERATORS, "api:plan-list api:plan-detail api:plan-apply api:plan-abort"),
     (VIEWERS, OPERATORS, "api:rack-history api:rack-spares api:node-gpus api:node-history api:node-launches"),
     (VIEWERS, OPERATORS, "api:incident-note api:incident-ticket api:rack-alias"),

@@ -24,6 +24,11 @@ def test_a_drain_is_previewed_and_then_moves_only_movable_jobs(api, cluster, ten
         "movable": [movable.id],
         "unmovable": [fixed.id],
         "staying": [],
+        "effects": [
+            {"job": movable.id, "fate": "moves", "racks": ["B"], "makes_room": False},
+            {"job": fixed.id, "fate": "stays", "racks": [], "makes_room": False},
+        ],
+        "warnings": [],
     }
     cluster.settle()
     assert movable.attempt == 1
@@ -50,7 +55,11 @@ def test_no_unmovable_job_starts_that_would_run_into_a_window(api, cluster):
         api.post(f"racks/{rack}/hold/", window(2))
     long, endless = cluster.submit(4, time_limit_s=2 * HOUR + 1), cluster.submit(4)
     assert cluster.submit(4, time_limit_s=2 * HOUR).state == "running"
-    assert (long.state, endless.state, long.waiting.estimated_start) == ("queued", "queued", None)
+    assert (long.state, endless.state, long.waiting.estimated_start) == (
+        "queued",
+        "queued",
+        window(2)["ends_at"],
+    )
     assert "maintenance" in long.waiting.reason
     cluster.wait(3 * HOUR)
     assert (long.state, endless.state) == ("running", "running")

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 from apps.jobs.models import Job
 
 
-def hour(number):
-    return datetime(2030, 1, 1, number, tzinfo=UTC)
+def hour(number, minute=0):
+    return datetime(2030, 1, 1, number, minute, tzinfo=UTC)
 
 
 def test_waiting_jobs_have_a_place_and_an_estimated_start(api, cluster):
@@ -13,8 +13,8 @@ def test_waiting_jobs_have_a_place_and_an_estimated_start(api, cluster):
     waiting = [cluster.submit(18, time_limit_s=7200), cluster.submit(32), cluster.submit(48)]
     shown = [api.get(f"jobs/{job.id}/").data for job in waiting]
     assert [(job["queue_position"], job["estimated_start"]) for job in shown] == [
-        (1, hour(1)),
-        (2, hour(5)),
+        (1, hour(1, 2)),
+        (2, hour(5, 2)),
         (3, None),  # It waits for the 32, which has no time limit.
     ]
 
@@ -40,7 +40,7 @@ def test_a_dry_run_says_why_it_would_wait_and_what_would_start_now(api, cluster)
     assert (outlook["starts_now"], outlook["queue_position"], outlook["estimated_start"]) == (
         False,
         1,
-        hour(2),
+        hour(2, 2),
     )
     assert outlook["largest_job_now"] == {"nodes": 9, "slice_nodes": 9, "gpus": 36, "shares_node": False}
 

@@ -52,7 +52,7 @@ def test_a_node_is_failed_by_keyboard_on_pages_that_axe_passes_and_a_phone_fits(
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
     page.get_by_role("link", name="Fail").press("Enter")
-    expect(page.get_by_role("heading", name="This stops 1 job")).to_be_visible()
+    expect(page.get_by_text("This stops 1 job")).to_be_visible()
     page.get_by_label("Reason").press("Enter")
     expect(page.get_by_text("Node a1 is marked failed.")).to_be_visible()
 

@@ -24,7 +24,8 @@ def path(cluster, jobs):
 def test_a_drain_shows_whom_it_affects_and_moves_only_movable_jobs(admin, cluster, jobs, path):
     page = admin.read(path)
     assert "1 job will be moved nimble" in page
-    assert "1 unmovable job will stay, unless you stop it rooted" in page
+    assert "1 job will stay rooted" in page
+    assert "If you stop the 1 unmovable job too 1 job will be moved rooted" in page
 
     assert "Rack A is draining" in words(admin.send(path, shown=jobs[1].id))
     cluster.settle()

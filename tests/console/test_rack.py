@@ -5,7 +5,7 @@ def test_failing_a_node_first_shows_whom_it_stops(admin, cluster, eights):
     node = cluster.equipment("a1")
     path = f"/nodes/{node.id}/fail/"
     question = admin.read(path)
-    assert "This stops 1 job eight-A" in question
+    assert "This stops 1 job. 1 job will be moved eight-A" in question
     assert cluster.equipment("a1").health == "healthy"
 
     page = words(admin.send(path, reason="Xid 79", shown=eights[0].id))

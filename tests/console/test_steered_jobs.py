@@ -56,6 +56,11 @@ def test_a_drain_does_not_offer_to_stop_what_it_cannot(site, admin, cluster):
         "movable": [movable.id],
         "unmovable": [],
         "staying": [fixed.id],
+        "effects": [
+            {"job": fixed.id, "fate": "not_ours", "racks": [], "makes_room": False},
+            {"job": movable.id, "fate": "queues", "racks": [], "makes_room": False},
+        ],
+        "warnings": [],
     }
 
 

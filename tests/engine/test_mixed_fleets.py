@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from apps.engine import defrag, forecast
+from apps.engine import defrag, estimates
 from apps.engine.model import Team
 from apps.engine.queue import firsts_waiting
 from apps.engine.reasons import why_waiting
@@ -51,7 +51,7 @@ def test_each_type_keeps_a_reservation_for_its_own_first_job():
     firsts = [world.submit(16, gpu_type=name) for name in "XY"]
     assert world.submit(8, gpu_type="Y").is_queued
     assert world.submit(8, gpu_type="Y", time_limit_s=50).running
-    assert forecast.starts_s(world.state, firsts) == dict.fromkeys(firsts, 100)
+    assert estimates.starts_s(world.state, firsts) == dict.fromkeys(firsts, 100 + 120)
 
 
 def test_a_job_keeps_its_type_through_recovery_and_the_queue():
@@ -238,4 +238,4 @@ def test_no_job_ever_has_a_node_outside_its_set(seed):
         storm.check()
     assert len(storm.first_types) > 10
     assert all(why(storm.world, job) for job in storm.state.queue)
-    assert forecast.starts_s(storm.state, storm.state.queue).keys() == set(storm.state.queue)
+    assert estimates.starts_s(storm.state, storm.state.queue).keys() == set(storm.state.queue)

@@ -2,7 +2,7 @@ from math import inf
 
 import pytest
 
-from apps.engine.forecast import starts_s
+from apps.engine.estimates import starts_s
 from apps.engine.model import Team
 from apps.engine.policy import DefragMode
 from tests.engine.world import World, racks_of
@@ -162,7 +162,7 @@ def test_estimates_know_of_shared_nodes_and_of_what_a_preemptible_job_cannot_tak
     world = World(1, 1)
     world.put("A", 1, time_limit_s=HOUR), world.put("B", 1)
     sharers = [world.submit(1, gpus=2, time_limit_s=HOUR) for _ in range(3)]
-    assert list(starts_s(world.state, sharers).values()) == [HOUR, HOUR, 2 * HOUR]
+    assert list(starts_s(world.state, sharers).values()) == [HOUR + 120, HOUR + 120, 2 * (HOUR + 120)]
 
     world = World(2)
     world.put("A", 1), world.put("A", 1, preemptible=True)

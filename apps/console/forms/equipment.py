@@ -1,3 +1,4 @@
+from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django import forms
@@ -6,6 +7,7 @@ from django.utils import timezone
 from apps.accounts.models import Team
 from apps.audit.filters import MomentField
 from apps.console.forms import EditForm, ReasonForm
+from apps.control.services.previews import CLOCK_SLACK
 
 PICKER = forms.DateTimeInput({"type": "datetime-local"})
 
@@ -17,6 +19,19 @@ class WindowForm(ReasonForm):
     )
     zone = forms.CharField(required=False, widget=forms.HiddenInput)
     """The viewer's, which the page's script fills in."""
+
+    @property
+    def window(self) -> dict[str, datetime | None]:
+        return (
+            {name: self.cleaned_data.get(name) for name in ("starts_at", "ends_at")} if self.is_bound else {}
+        )
+
+    def clean_starts_at(self) -> datetime | None:
+        """Refuse a start that has passed: a mistyped date would stop jobs at once."""
+        starts_at: datetime | None = self.cleaned_data["starts_at"]
+        if starts_at and starts_at < timezone.now() - CLOCK_SLACK:
+            raise forms.ValidationError("This time has passed. Leave it empty to begin at once.")
+        return starts_at
 
     def full_clean(self) -> None:
         try:

@@ -5,6 +5,7 @@ from django import forms
 
 from apps.console.forms import EditForm
 from apps.control.models import Policy
+from apps.control.services.policy_warnings import warnings_for
 
 GROUPS = {
     "Spares": [
@@ -51,6 +52,7 @@ class Setting(NamedTuple):
     unit: str
     default: object
     is_default: bool
+    warning: str
 
 
 class PolicyForm(EditForm):
@@ -58,6 +60,7 @@ class PolicyForm(EditForm):
         settings = [setting for group in GROUPS.values() for setting in group]
         labels = {name: label for name, label, _ in settings}
         super().__init__(data, initial=forms.model_to_dict(policy))
+        self.warnings = warnings_for(policy)
         self.fields = forms.fields_for_model(Policy, list(labels), labels=labels)
         self.fields["defrag_mode"].help_text = "Run a plan that makes room, only suggest one, or do neither."
         for name, label, unit in settings:
@@ -70,7 +73,13 @@ class PolicyForm(EditForm):
             yield (
                 title,
                 [
-                    Setting(self[name], unit, defaults[name], self.initial[name] == defaults[name])
+                    Setting(
+                        self[name],
+                        unit,
+                        defaults[name],
+                        self.initial[name] == defaults[name],
+                        self.warnings.get(name, ""),
+                    )
                     for name, _, unit in group
                 ],
             )

@@ -10,8 +10,10 @@ from apps.accounts.models import FailedSignIn, Role, Team, User
 from apps.audit.services import history
 from apps.console.forms import ReasonForm, posted
 from apps.console.forms.policy import PolicyForm
+from apps.console.wording import sentence
 from apps.control.models import Policy
 from apps.control.services import policy
+from apps.control.services.policy_warnings import warnings_about
 from apps.health import brake, triage
 from apps.health.models import Brake, XidRule
 from apps.health.selectors import alarming
@@ -98,6 +100,8 @@ def policy_page(request: HttpRequest) -> HttpResponse:
             changed = policy.change(user, **form.changes)
             news = f"Saved {count(len(changed), 'change')}." if changed else "Nothing was changed."
             messages.success(request, news)
+            for warning in warnings_about(changed):
+                messages.warning(request, sentence(warning))
             return redirect("console:policy")
     context = {"form": form, "events": history("policy", current)[:CHANGES_SHOWN]}
     return render(request, "console/policy.html", context)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,10 +14,12 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.access import Actor, require, user_of
 from apps.accounts.models import Role, Team
+from apps.console.effects import grouped
 from apps.console.forms import ReasonForm, posted
 from apps.console.forms.equipment import DrainForm, ReserveForm
 from apps.console.pages import conflict_as_message
-from apps.control.services import draining, repairs, reserving
+from apps.console.wording import sentence
+from apps.control.services import draining, previews, repairs, reserving
 from apps.fleet import services
 from apps.fleet.models import Hold, Node, Rack
 from apps.health.observed_hits import running_on
@@ -70,6 +73,9 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
     if (action := ACTIONS.get(verb)) is None:
         raise Http404
     target = _find(model, target_id)
+    if verb == "repair" and not repairs.has_fault(target):
+        messages.info(request, f"{target.kind.capitalize()} {target} has no fault of its own to repair.")
+        return redirect(_page_of(target))
     offers_skip = verb == "repair" and repairs.is_checked_first(target)
     action = CHECKED_REPAIR if offers_skip else action
     job_ids = jobs_on(target) if action.stops_jobs else []
@@ -88,7 +94,10 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
             )
     context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
     stops_all = all(job.can_stop for job in affected)
-    context["observed"] = running_on(target) if action.stops_jobs else []
+    if action.stops_jobs:
+        context |= _worded(previews.of_failure(target, user)) | {"observed": running_on(target)}
+    elif verb == "hold":
+        context["warnings"] = previews.warnings_for(services.draft_hold(target))
     return render(
         request,
         "console/equipment_action.html",
@@ -100,36 +109,48 @@ def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) 
     """Preview or start a drain. A confirmation covers only the unmovable jobs that the page showed."""
     user, target = user_of(request), _find(model, target_id)
     require_managing()
+    require(user, Role.OPERATOR)
     form = DrainForm(posted(request))
     if form.is_valid() and "preview" not in request.POST:
         asked = dict(form.cleaned_data)
         del asked["zone"]
         confirm = _shown(request) if asked.pop("evict") else set()
         with form.showing_refusals():
-            draining.drain(target, user, confirm=confirm, **asked)
+            hold, _ = draining.drain(target, user, confirm=confirm, **asked)
             when = "will be drained" if asked["starts_at"] else "is draining"
             messages.success(request, f"{target.kind.capitalize()} {target} {when}.")
+            _warn_about(request, hold)
             return redirect(_page_of(target))
-    starts_at = form.cleaned_data.get("starts_at") if form.is_bound else None
-    affected = draining.preview(target, user, starts_at)
-    jobs = Job.objects.select_related("owner", "team")
-    context = {
-        "target": target,
-        "back": _page_of(target),
-        "form": form,
-        "movable": jobs.filter(id__in=affected.movable),
-        "unmovable": jobs.filter(id__in=affected.unmovable),
-        "staying": jobs.filter(id__in=affected.staying),
-        "observed": running_on(target),
-    }
+    context = {"target": target, "back": _page_of(target), "form": form, "observed": running_on(target)}
+    if not form.errors.keys() & {"starts_at", "ends_at"}:
+        with form.showing_refusals():
+            context |= _drain_preview(target, user, form.window)
     return render(request, "console/drain.html", context)
+
+
+def _drain_preview(target: Node | Rack, user: Actor, window: dict[str, Any]) -> dict[str, Any]:
+    """Rehearse the drain and, if unmovable jobs would stay, rehearse it again with them stopped."""
+    gentle = previews.of_hold(services.draft_hold(target, drains=True, **window), user)
+    unmovable = draining.affected_by(target, user, window.get("starts_at")).unmovable
+    context = _worded(gentle) | {"unmovable": unmovable, "is_empty": not gentle.effects}
+    if unmovable:
+        forced = previews.of_hold(services.draft_hold(target, evicts=True, **window), user)
+        context["if_stopped"] = grouped([it for it in forced.effects if it not in gentle.effects])
+        context["warnings_if_stopped"] = [it for it in forced.warnings if it not in gentle.warnings]
+    return context
 
 
 def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) -> HttpResponse:
     user = user_of(request)
     require(user, Role.OPERATOR)
     target, form = _find(model, target_id), ReserveForm(posted(request))
-    if form.is_valid():
+    context = {"target": target, "back": _page_of(target), "form": form, "has_teams": Team.objects.exists()}
+    if form.is_valid() and "preview" in request.POST:
+        with form.showing_refusals():
+            draft = services.draft_hold(target, team=form.cleaned_data["team"], **form.window)
+            preview = previews.of_hold(draft, user)
+            context |= _worded(preview) | {"is_empty": not preview.effects}
+    elif form.is_valid():
         asked = form.cleaned_data | {"team": form.cleaned_data["team"].name}
         del asked["zone"]
         with form.showing_refusals():
@@ -138,8 +159,8 @@ def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int
             if staying := Job.objects.filter(id__in=affected.unmovable).order_by("id"):
                 names = ", ".join(f"{job.name} (job {job.id})" if job.name else str(job) for job in staying)
                 messages.warning(request, f"Other teams' unmovable jobs will stay until they end: {names}.")
+            _warn_about(request, hold)
             return redirect(_page_of(target))
-    context = {"target": target, "back": _page_of(target), "form": form, "has_teams": Team.objects.exists()}
     return render(request, "console/reserve.html", context | {"observed": running_on(target)})
 
 
@@ -152,6 +173,15 @@ def release(request: HttpRequest, hold_id: int) -> HttpResponse:
         services.release(target, user_of(request), hold_id=hold.id)
         messages.success(request, f"The hold on {target} is released.")
     return redirect(_page_of(target))
+
+
+def _worded(preview: previews.Preview) -> dict[str, Any]:
+    return {"groups": grouped(preview.effects), "warnings": preview.warnings}
+
+
+def _warn_about(request: HttpRequest, hold: Hold) -> None:
+    for warning in previews.warnings_for(hold):
+        messages.warning(request, sentence(warning))
 
 
 def _find(model: type[Node] | type[Rack], target_id: int) -> Node | Rack:

@@ -8,6 +8,7 @@ from apps.console import rack_map
 from apps.console.rack_map import Tenant
 from apps.console.reserved import reservation_of
 from apps.console.wording import MEANINGS
+from apps.control.services.repairs import has_fault
 from apps.engine import model as engine
 from apps.engine.capacity import GpuClass, RackCapacity
 from apps.fleet.models import Hold, Node
@@ -34,6 +35,7 @@ def node(request: HttpRequest, node_id: int) -> HttpResponse:
     context = {
         "node": row,
         "live": live,
+        "has_fault": has_fault(row),
         "reserved": reservation_of(live),
         "is_racked": not capacity.rack.is_placeholder,
         "gpus": _gpus(capacity, live),

@@ -18,7 +18,7 @@ from apps.accounts.models import Team
 from apps.control.decider import seats
 from apps.control.decider.job_rows import JOB_FIELDS, PROGRESS_FIELDS, add_progress, engine_job
 from apps.control.models import Plan, PlanState, Policy, Survey
-from apps.engine import fairshare
+from apps.engine import fairshare, holds
 from apps.engine import model as engine
 from apps.engine.model import Cause, Exit, Health, Seat
 from apps.engine.others import as_jobs, hardware_of
@@ -52,8 +52,10 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     """Load a snapshot. With `queue_front`, the queue may end after that many places: do not decide on it."""
     with _consistent_reads():
         now = now or timezone.now()
-        holds = list(Hold.objects.standing(now).select_related("team"))
-        racks, nodes = _load_fleet(holds, now)
+        hold_rows = list(Hold.objects.standing(now).select_related("team"))
+        racks, nodes = _load_fleet()
+        standing = [engine_hold(row, racks, nodes) for row in hold_rows]
+        holds.apply(standing, now.timestamp())
         teams = _load_teams(now)
         unfinished = _unfinished_jobs(queue_front).with_holds_only()
         rows = {row.id: row for row in unfinished.values_list(*JOB_FIELDS, named=True)}
@@ -83,9 +85,9 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     by_name = {node.name: node for node in nodes.values()} if others else {}
     theirs = as_jobs(others, by_name, hardware_of(racks), for_advice=observes_only()) if others else []
     state = State(racks, [*jobs.values(), *theirs], policy=settings.for_engine(), now_s=now.timestamp())
-    state.plans, state.expects_alerts = plans, expects_alerts
+    state.plans, state.holds, state.expects_alerts = plans, standing, expects_alerts
     state.observed_s = sync.ran_at.timestamp() if sync.ran_at else -inf
-    return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in holds])
+    return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in hold_rows])
 
 
 @contextmanager
@@ -103,7 +105,7 @@ def _consistent_reads() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], dict[int, engine.Node]]:
+def _load_fleet() -> tuple[list[engine.Rack], dict[int, engine.Node]]:
     racks, failed_racks = {}, set()
     for rack_id, name, health, gpu_type, spine, alias in Rack.objects.values_list(
         "id", "name", "health", "gpu_type", "spine", "alias"
@@ -120,22 +122,17 @@ def _load_fleet(holds: list[Hold], now: datetime) -> tuple[list[engine.Rack], di
         )
     for node_id in Node.objects.exclude(failing_jobs=[]).values_list("id", flat=True):
         nodes[node_id].flagged = True
-    for hold in holds:
-        if hold.rack_id in racks:
-            held = racks[hold.rack_id].nodes
-        else:
-            held = [nodes[hold.node_id]] if hold.node_id in nodes else []
-        for node in held:
-            if hold.team:
-                node.reservations += ((hold.team.name, hold.starts_at.timestamp()),)
-                node.reserved_for = hold.team.name if hold.starts_at <= now else node.reserved_for
-                continue
-            node.held |= hold.starts_at <= now
-            if hold.drains:
-                node.vacate_s = min(node.vacate_s, hold.starts_at.timestamp())
-            if hold.evicts:
-                node.evict_s = min(node.evict_s, hold.starts_at.timestamp())
     return list(racks.values()), nodes
+
+
+def engine_hold(row: Hold, racks: list[engine.Rack], nodes: dict[int, engine.Node]) -> holds.Hold:
+    if row.node_id:
+        held = [nodes[row.node_id]] if row.node_id in nodes else []
+    else:
+        held = next((rack.nodes for rack in racks if rack.id == row.rack_id), [])
+    ends_s = row.ends_at.timestamp() if row.ends_at else inf
+    team = row.team.name if row.team else ""
+    return holds.Hold(frozenset(held), row.starts_at.timestamp(), ends_s, team, row.drains, row.evicts)
 
 
 def _unfinished_jobs(queue_front: int | None) -> JobQuerySet:

@@ -10,6 +10,7 @@ from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.control.decider.deciding import as_decider
 from apps.control.decider.loading import load
+from apps.control.services.previews import nodes_of
 from apps.engine.maintenance import end_s
 from apps.engine.model import Job
 from apps.errors import Conflict
@@ -40,9 +41,7 @@ def jobs_there(target: Node | Rack, at: datetime | None) -> set[Job]:
     """Return the jobs of ours that may still be on the target at that time, or now."""
     at_s = (at or timezone.now()).timestamp()
     snapshot = load()
-    nodes = snapshot.nodes.values()
-    its = [node for node in nodes if (node.id if isinstance(target, Node) else node.rack.id) == target.id]
-    tenants = {job for node in its for job in (*node.owners, *node.next_owners)}
+    tenants = {job for node in nodes_of(target, snapshot) for job in (*node.owners, *node.next_owners)}
     return {
         job
         for job in tenants
@@ -50,11 +49,18 @@ def jobs_there(target: Node | Rack, at: datetime | None) -> set[Job]:
     }
 
 
-def preview(target: Node | Rack, actor: Actor, starts_at: datetime | None = None) -> Affected:
+def affected_by(target: Node | Rack, actor: Actor, starts_at: datetime | None = None) -> Affected:
     require(actor, Role.OPERATOR)
     jobs = jobs_there(target, starts_at)
     staying = {job for job in jobs if job.is_steered and not job.yields}
     return replace(Affected.of(jobs - staying), staying=sorted(job.id for job in staying))
+
+
+def check_confirmation(affected: Affected, confirm: Collection[int]) -> None:
+    if theirs := [str(job) for job in affected.staying if job in confirm]:
+        raise Conflict(f"only their owners can stop steered jobs that are not movable: {listing(theirs)}")
+    if confirm and (others := [str(job) for job in affected.unmovable if job not in confirm]):
+        raise Conflict(f"this would also stop unmovable jobs that you did not confirm: {listing(others)}")
 
 
 def drain(
@@ -70,11 +76,8 @@ def drain(
     require(actor, Role.OPERATOR)
     require_managing()
     with as_decider() as holder:  # So that no job starts there between the check and the hold.
-        affected = preview(target, actor, starts_at)
-        if theirs := [str(job) for job in affected.staying if job in confirm]:
-            raise Conflict(f"only their owners can stop steered jobs that are not movable: {listing(theirs)}")
-        if confirm and (others := [str(job) for job in affected.unmovable if job not in confirm]):
-            raise Conflict(f"this would also stop unmovable jobs that you did not confirm: {listing(others)}")
+        affected = affected_by(target, actor, starts_at)
+        check_confirmation(affected, confirm)
         with holder.transaction():
             hold = fleet.hold(
                 target, actor, reason, starts_at=starts_at, ends_at=ends_at, drains=True, evicts=bool(confirm)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from itertools import islice
 
 from django.db.models import F
@@ -15,6 +15,7 @@ from apps.clusters.fleet_file import read_fleet
 from apps.clusters.racks import RackTraits
 from apps.control.decider.deciding import as_decider
 from apps.control.models import Plan, PlanState
+from apps.control.services.import_warnings import warnings_for
 from apps.control.services.imported_racks import changes_in_words, traits_after, write_traits
 from apps.engine.sizing import MOST_GPUS_PER_NODE, NVL72_GPUS_PER_NODE, commonest
 from apps.errors import Conflict, Invalid
@@ -47,13 +48,16 @@ class Changes:
     """Moved to another rack, or given another number of GPUs."""
     notes: list[str] = field(default_factory=list)
     """Sentences on how the file was read."""
+    warnings: list[str] = field(default_factory=list)
+    """For a dry run: what it would do to waiting jobs and to holds."""
 
     def __str__(self) -> str:
         return f"{count(self.racks, 'rack')}, {count(self.nodes, 'node')} and {count(self.gpus, 'GPU')}"
 
     def digest(self) -> str:
         """Return a digest by which an import can be held to its preview."""
-        told = [sorted(part) if isinstance(part, list) else part for part in astuple(self)]
+        parts = astuple(replace(self, warnings=[]))  # They follow the queue, which never stands still.
+        told = [sorted(part) if isinstance(part, list) else part for part in parts]
         return hashlib.sha256(repr(told).encode()).hexdigest()
 
 
@@ -89,11 +93,12 @@ def import_fleet(
         if (gpus := gpus_per_node or node.gpus or 0) > MOST_GPUS_PER_NODE:
             raise Invalid("file", f"node {node.name} has {gpus:,} GPUs, but the most is {MOST_GPUS_PER_NODE}")
     if dry_run:
-        return _compare(inventory, gpus_per_node)[-1]
+        layout, traits, changes = _compare(inventory, gpus_per_node)
+        return replace(changes, warnings=warnings_for(layout, traits))
     with as_decider() as holder, holder.transaction():
         layout, traits, changes = _compare(inventory, gpus_per_node)
         if shown and shown != changes.digest():
-            raise FleetChanged(changes)
+            raise FleetChanged(replace(changes, warnings=warnings_for(layout, traits)))
         _write(layout, changes)
         write_traits(traits)
         note_sizes()

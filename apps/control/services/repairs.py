@@ -16,12 +16,22 @@ from apps.formats.job.spec import JobSpec
 from apps.health import incidents
 from apps.health.checks import ACTOR, end, lock_check
 from apps.health.models import Signal, Verdict
+from apps.health.selectors import waiting
 from apps.jobs import services as jobs
 from apps.jobs.backend import observes_only
 from apps.jobs.models import Job, JobState
 from apps.loops.wakeups import LoopName, wake
 
 GRACE_S = 30
+
+
+def has_fault(target: Node | Rack) -> bool:
+    """Return whether a repair would change anything: its health, a flag, or an alarm that waits."""
+    if target.health != Health.HEALTHY or target.needs_repair or incidents.open_on(target).exists():
+        return True
+    if isinstance(target, Node):
+        return bool(target.failing_jobs) or waiting().filter(node=target).exists()
+    return waiting().filter(node__rack=target).exists()
 
 
 def is_checked_first(target: Node | Rack) -> bool:
@@ -32,9 +42,12 @@ def is_checked_first(target: Node | Rack) -> bool:
 
 @transaction.atomic
 def repair(target: Node | Rack, actor: Actor, reason: str = "", *, skip_check: bool = False) -> None:
-    """Return it to service, or begin its check. Asking again while a check is under way changes nothing."""
+    """Return it to service, or begin its check. It changes nothing during a check, or with no fault."""
     require(actor, Role.OPERATOR)
     check = lock_check(target)
+    target.refresh_from_db()
+    if not (check or has_fault(target)):
+        return
     if isinstance(target, Node) and is_checked_first(target):
         if not skip_check:
             if check is None:

@@ -11,6 +11,12 @@ from apps.fleet import services as fleet
 from apps.fleet.models import Hold, Node, Rack
 
 
+def team_named(name: str) -> Team:
+    if (team := Team.objects.filter(name=name).first()) is None:
+        raise Invalid("team", f"there is no team {name!r}")
+    return team
+
+
 def reserve(
     target: Node | Rack,
     actor: Actor,
@@ -22,9 +28,7 @@ def reserve(
 ) -> tuple[Hold, Affected]:
     """Close the target to all but one team. Returns the hold, and the other teams' jobs that run into it."""
     require(actor, Role.OPERATOR)
-    found = Team.objects.filter(name=team).first()
-    if found is None:
-        raise Invalid("team", f"there is no team {team!r}")
+    found = team_named(team)
     with as_decider() as holder:  # So that no job starts there between the answer and the hold.
         jobs = jobs_there(target, starts_at)
         with holder.transaction():

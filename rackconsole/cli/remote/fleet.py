@@ -114,7 +114,7 @@ def hold(
             line += f" Other teams' movable jobs will leave: {', '.join(map(str, leaving))}."
         if staying := made.get("unmovable"):
             line += f" Other teams' unmovable jobs will stay: {', '.join(map(str, staying))}."
-        return made, line
+        return made, line + "".join(f" Warning: {warning}." for warning in made.get("warnings", []))
 
     act_on_each(names, act, as_json)
 
@@ -203,6 +203,7 @@ def _change_lines(changes: FleetChanges) -> Iterator[str]:
         "Nodes moved or resized": changes["nodes_changed"],
     }
     yield from changes["notes"]
+    yield from (f"Warning: {warning}." for warning in changes.get("warnings", []))
     yield from (f"{title} ({len(names):,}): {listing(names)}" for title, names in groups.items() if names)
     size = listing(
         [count(changes["racks"], "rack"), count(changes["nodes"], "node"), count(changes["gpus"], "GPU")]
