@@ -39,7 +39,7 @@ def measure(racks: int) -> None:
     from apps.reports import sampling, waits
     from apps.reports.ledger import Ledger
     from apps.reports.models import COLUMNS, RackSample
-    from apps.reports.periods import PERIODS
+    from apps.reports.periods import LABELS, PERIODS
     from apps.reports.tiers import DAILY, TIERS
 
     import_fleet("".join(f"BlockName=r{n} Nodes=r{n}-n[1-18]\n" for n in range(racks)).encode(), "benchmark")
@@ -76,7 +76,7 @@ def measure(racks: int) -> None:
     for period in PERIODS:
         read = partial(client.get, "/reports/", {"period": period.name})
         assert read().status_code == 200
-        print(f"page for {period.label}: {cpu_ms(read):.0f} ms")
+        print(f"page for {LABELS[period.name]}: {cpu_ms(read):.0f} ms")
 
 
 if __name__ == "__main__":

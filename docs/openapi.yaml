@@ -6075,10 +6075,16 @@ paths:
   /api/v1/reports/:
     get:
       operationId: reports_retrieve
-      description: Needs the viewer role. Answers 409 until some history has been
-        recorded.
+      description: Needs the viewer role. Answers 409 if no history has been recorded
+        in the period.
       summary: Get a period's GPU-hours and waits
       parameters:
+      - in: query
+        name: first_day
+        schema:
+          type: string
+          format: date
+        description: In UTC. It takes the place of `period`.
       - in: query
         name: gpu_type
         schema:
@@ -6088,6 +6094,12 @@ paths:
           maxLength: 200
         description: Only the racks of this GPU type.
       - in: query
+        name: last_day
+        schema:
+          type: string
+          format: date
+        description: Included. Without it, up to now.
+      - in: query
         name: period
         schema:
           enum:
@@ -6096,8 +6108,10 @@ paths:
           - month
           - year
           - all
+          - last-week
+          - last-month
           type: string
-          x-spec-enum-id: 0a2e0de49f4cd1f3
+          x-spec-enum-id: a36a986f19f13ae4
           default: week
           minLength: 1
       tags:
@@ -6160,6 +6174,12 @@ paths:
       summary: Download one of a report's tables
       parameters:
       - in: query
+        name: first_day
+        schema:
+          type: string
+          format: date
+        description: In UTC. It takes the place of `period`.
+      - in: query
         name: gpu_type
         schema:
           type: string
@@ -6167,6 +6187,12 @@ paths:
           default: ''
           maxLength: 200
         description: Only the racks of this GPU type.
+      - in: query
+        name: last_day
+        schema:
+          type: string
+          format: date
+        description: Included. Without it, up to now.
       - in: query
         name: period
         schema:
@@ -6176,8 +6202,10 @@ paths:
           - month
           - year
           - all
+          - last-week
+          - last-month
           type: string
-          x-spec-enum-id: 0a2e0de49f4cd1f3
+          x-spec-enum-id: a36a986f19f13ae4
           default: week
           minLength: 1
       - in: path
@@ -6189,6 +6217,7 @@ paths:
           - racks
           - racks-over-time
           - teams
+          - totals
           - users
           - waits
         required: true
@@ -11075,6 +11104,7 @@ components:
       properties:
         period:
           type: string
+          description: '`dates` if `first_day` was given.'
         gpu_type:
           type: string
           description: If given, `teams`, `users` and `waits` are empty.

@@ -16,12 +16,14 @@ from apps.errors import Conflict
 from apps.fleet.models import Rack
 from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.reports import export, selectors
-from apps.reports.periods import PERIODS, period_named
+from apps.reports.periods import LABELS, period_asked
 from apps.reports.trend import trend
 
 
 class PeriodQuery(GpuTypeQuery):
-    period = one_of((period.name for period in PERIODS), default=period_named(None).name)
+    period = one_of(LABELS, default="week")
+    first_day = serializers.DateField(required=False, help_text="In UTC. It takes the place of `period`.")
+    last_day = serializers.DateField(required=False, help_text="Included. Without it, up to now.")
 
 
 class TrendQuery(GpuTypeQuery):
@@ -73,7 +75,7 @@ class WaitsSerializer(Output):
 
 
 class ReportSerializer(Output):
-    period = serializers.CharField(source="period.name")
+    period = serializers.CharField(source="period.name", help_text="`dates` if `first_day` was given.")
     gpu_type = serializers.CharField(help_text="If given, `teams`, `users` and `waits` are empty.")
     since = serializers.DateTimeField()
     until = serializers.DateTimeField()
@@ -102,7 +104,7 @@ class PointSerializer(Output):
 class ReportView(APIView):
     @operation("Get a period's GPU-hours and waits", ReportSerializer, query=PeriodQuery)
     def get(self, request: Request) -> Response:
-        """Answers 409 until some history has been recorded."""
+        """Answers 409 if no history has been recorded in the period."""
         return Response(ReportSerializer(_report(request)).data)
 
 
@@ -133,7 +135,8 @@ class TrendView(APIView):
 
 def _report(request: Request) -> selectors.Report:
     asked = PeriodQuery.read(request.query_params)
-    report = selectors.report(period_named(asked["period"]), asked["gpu_type"])
+    period = period_asked(asked["period"], asked.get("first_day"), asked.get("last_day"))
+    report = selectors.report(period, asked["gpu_type"])
     if report is None:
         raise Conflict("there is no history yet")
     return report

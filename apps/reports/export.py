@@ -4,8 +4,11 @@ import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
 
+from django.utils.text import slugify
+
 from apps.errors import Invalid
 from apps.reports.models import CLASSES, LOSSES
+from apps.reports.periods import DATES
 from apps.reports.selectors import Report, Usage
 
 Table = Iterator[Sequence[str | float]]
@@ -26,6 +29,12 @@ def as_csv(table: Table) -> str:
     return text.getvalue()
 
 
+def file_name(report: Report, table: str) -> str:
+    scope = f"{slugify(report.gpu_type)}-" if report.gpu_type else ""
+    period = f"{report.since:%Y-%m-%d}-to" if report.period.name == DATES else report.period.name
+    return f"rackconsole-{scope}{table}-{period}-{report.last_day}.csv"
+
+
 def _safe(cell: str | float) -> str | float:
     if not isinstance(cell, str):
         return round(cell, 4)
@@ -38,6 +47,11 @@ def _usage(it: Usage) -> list[float]:
 
 def _used(it: Usage) -> list[float]:
     return [it.hours["working"], it.hours["split"], it.restart, it.lost]
+
+
+def _totals(report: Report) -> Table:
+    yield ["since", "until", *USAGE_HEADINGS]
+    yield [report.since.isoformat(), report.until.isoformat(), *_usage(report.fleet)]
 
 
 def _over_time(report: Report) -> Table:
@@ -53,7 +67,7 @@ def _racks(report: Report) -> Table:
 
 
 def _racks_over_time(report: Report) -> Table:
-    grid = report.rack_grid()
+    grid = report.rack_grid
     names = {rack.id: rack.name for rack in grid.racks}
     yield ["rack", "start", *USAGE_HEADINGS]
     for rack_id, start in sorted(grid.cells):
@@ -86,6 +100,7 @@ def _waits(report: Report) -> Table:
 
 
 TABLES: dict[str, Callable[[Report], Table]] = {
+    "totals": _totals,
     "fleet": _over_time,
     "racks": _racks,
     "racks-over-time": _racks_over_time,

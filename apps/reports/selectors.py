@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import F, QuerySet, Sum
 
 from apps.engine.capacity import Figures, GpuClass
+from apps.errors import Conflict
 from apps.fleet.models import Rack
 from apps.fleet.selectors import find_gpu_type, hardware_by_type
 from apps.reports import waits
@@ -24,7 +25,7 @@ from apps.reports.models import (
     WaitSample,
 )
 from apps.reports.periods import Period
-from apps.reports.tiers import HOUR_S
+from apps.reports.tiers import DAILY, HOUR_S
 
 S = TypeVar("S", bound=Interval)
 SUMS = {f"{column}_s": Sum(column) for column in COLUMNS}
@@ -45,6 +46,15 @@ class Usage:
     @property
     def installed(self) -> float:
         return self._figures.installed / HOUR_S
+
+    @cached_property
+    def whole_hours(self) -> dict[str, int]:
+        """Return each class's hours, rounded up or down so that they add up to the rounded total."""
+        whole = {name: int(hours) for name, hours in self.hours.items()}
+        largest_rest_first = sorted(whole, key=lambda name: whole[name] - self.hours[name])
+        for name in largest_rest_first[: int(self.installed + 0.5) - sum(whole.values())]:
+            whole[name] += 1
+        return whole
 
     @property
     def usable_ratio(self) -> float:
@@ -120,13 +130,27 @@ class RackGrid(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """The figures of a period that ends with the latest sample."""
+    """The figures of a period, as far as history has been written."""
 
     period: Period
     began_s: int
-    until_s: int
+    sampled_s: int
     gpu_type: str = ""
     """If set, only this type's racks count. Teams, users and waits are not kept by type, so are empty."""
+    most_cells: int | None = None
+    """If set, the steps of `rack_grid` are lengthened to keep within it."""
+
+    @property
+    def until_s(self) -> int:
+        return self.period.end_s(self.sampled_s)
+
+    @property
+    def sampled(self) -> datetime:
+        return _moment(self.sampled_s)
+
+    @property
+    def last_day(self) -> date:
+        return _moment(self.until_s - 1).date()
 
     @property
     def since(self) -> datetime:
@@ -150,7 +174,6 @@ class Report:
     @cached_property
     def over_time(self) -> dict[datetime, Usage]:
         rows = self._steps(self._summed, self.period.step_s).values_list("step_s")
-        rows = rows.filter(start_s__lt=self.until_s)  # A sample may have begun another step meanwhile.
         return {_moment(step_s): Usage(sums) for step_s, *sums in rows.annotate(**SUMS).order_by("step_s")}
 
     def hours_of_step(self, start: datetime) -> float:
@@ -214,11 +237,12 @@ class Report:
             for size, jobs in by_size.items()
         ]
 
-    def rack_grid(self, most_cells: int | None = None) -> RackGrid:
-        """Return usage by rack and step, with steps lengthened to keep within `most_cells`."""
+    @cached_property
+    def rack_grid(self) -> RackGrid:
+        """Return usage by rack and step."""
         racks = sorted((each.rack for each in self.racks), key=lambda rack: rack.id)
         cells = len(racks) * len(self.over_time)
-        step_s = self.period.step_s * max(1, -(-cells // (most_cells or cells or 1)))
+        step_s = self.period.step_s * max(1, -(-cells // (self.most_cells or cells or 1)))
         rows = self._steps(self._of_racks, step_s).values_list("rack", "step_s").annotate(**SUMS)
         return RackGrid(step_s, racks, {(rack, _moment(at_s)): Usage(sums) for rack, at_s, *sums in rows})
 
@@ -240,11 +264,11 @@ class Report:
 
     def _totals(self, samples: QuerySet[S]) -> QuerySet[S]:
         tier, from_s = self.period.totals_from(self.until_s)
-        return samples.filter(length_s=tier.length_s, start_s__gte=from_s)
+        return samples.filter(length_s=tier.length_s, start_s__gte=from_s, start_s__lt=self.until_s)
 
     def _steps(self, samples: QuerySet[S], step_s: int) -> QuerySet[Any]:
         from_s = self.period.first_step_s(self.until_s)
-        within = samples.filter(length_s=self.period.tier.length_s, start_s__gte=from_s)
+        within = samples.filter(length_s=self.period.tier.length_s, start_s__range=(from_s, self.until_s - 1))
         return within.annotate(step_s=F("start_s") - (F("start_s") - from_s) % step_s)
 
 
@@ -252,7 +276,13 @@ def report(period: Period, gpu_type: str = "") -> Report | None:
     """Return the period's report, or None until some time has been sampled."""
     gpu_type = gpu_type and find_gpu_type(gpu_type, hardware_by_type())
     times = Cursor.objects.filter(sampled_s__gt=F("began_s")).values_list("began_s", "sampled_s").first()
-    return Report(period, *times, gpu_type=gpu_type) if times else None
+    if times is None:
+        return None
+    began_s, sampled_s = times
+    if max(began_s, period.totals_from(sampled_s)[1]) >= period.end_s(sampled_s):
+        first, last = _moment(max(began_s, DAILY.oldest_s(sampled_s))).date(), _moment(sampled_s).date()
+        raise Conflict(f"there is no history for those days: it runs from {first} to {last}")
+    return Report(period, began_s, sampled_s, gpu_type)
 
 
 def _moment(time_s: int) -> datetime:

@@ -1,5 +1,7 @@
 import csv
 import io
+import re
+from urllib.request import urlopen
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +11,7 @@ from apps.fleet.models import Rack
 from apps.health.models import Incident
 from apps.reports import export, sampling
 from apps.reports.periods import PERIODS
+from apps.reports.selectors import Usage
 from tests.console.conftest import Visitor, import_racks, serious_findings, words
 
 
@@ -47,6 +50,69 @@ def test_every_period_gives_the_same_figures_for_a_short_history(half_hour):
         for name in ("fleet", "racks", "racks-over-time"):
             [row] = table(viewer, name, period=period.name)
             assert [float(row[f"{it}_gpu_hours"]) for it in ("installed", "working", "spare")] == [36, 32, 4]
+
+
+def test_the_classes_on_the_page_add_up_to_what_is_installed(half_hour, admin):
+    page = admin.read("/reports/")
+    assert "Working 32 88.9%" in page
+    assert "Spare 4 11.1%" in page
+    assert "Installed 36 100%" in page
+
+
+@pytest.mark.parametrize("each_s", [1, 1440, 1800, 2160, 5400])
+def test_rounded_classes_still_add_up(each_s):
+    usage = Usage([each_s] * 7 + [0] * 4)
+    assert sum(usage.whole_hours.values()) == int(7 * each_s / 3600 + 0.5)
+    assert all(abs(usage.whole_hours[name] - hours) < 1 for name, hours in usage.hours.items())
+
+
+def test_a_download_has_the_figures_of_the_page_however_late_it_comes(cluster, half_hour, admin):
+    then = {admin.get(f"/reports/{name}.csv").text for name in export.TABLES}
+    links = re.findall(r'href="(data:text/csv[^"]*)"', admin.get("/reports/").text)
+    sample(cluster, 6)
+    assert {urlopen(link).read().decode() for link in links} == then
+    assert admin.get("/reports/totals.csv").text not in then
+
+
+def test_any_range_of_dates_counts_its_days_and_no_others(cluster):
+    cluster.racks(18)
+    sampling.sample()  # On Tuesday, 1 January 2030.
+    cluster.clock.shift(44 * 86400 + 3600)
+    sampling.sample()
+    admin = Visitor("admin")
+
+    def days(**query):
+        [row] = table(admin, "totals", **query)
+        assert float(row["installed_gpu_hours"]) == sum(
+            float(step["installed_gpu_hours"]) for step in table(admin, "fleet", **query)
+        )
+        return row["since"][5:10], float(row["installed_gpu_hours"]) / 72 / 24
+
+    assert days(period="last-month") == ("01-01", 31)
+    assert days(period="last-week") == ("02-04", 7)
+    assert days(first_day="2030-01-10", last_day="2030-01-12") == ("01-10", 3)
+    assert days(first_day="2030-02-12", last_day="2030-02-12") == ("02-12", 1)
+    assert days(first_day="2030-02-14") == ("02-14", 1 / 24)
+    assert days(first_day="0001-01-01", last_day="2030-01-02") == ("01-01", 2)
+    assert days(first_day="2029-06-01", last_day="9999-12-31") == ("01-01", 44 + 1 / 24)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "said"),
+    [
+        ("2029-12-01", "2029-12-31", "it runs from 2030-01-01 to 2030-01-01"),
+        ("2020-01-01", "2020-01-02", "no history for those days"),
+        ("2030-01-02", "", "no history for those days"),
+        ("2030-01-02", "2030-01-01", "is before the first day"),
+        ("yesterday", "", "must be a date"),
+    ],
+)
+def test_dates_that_cannot_be_shown_get_a_reason_and_stay_in_the_form(cluster, admin, first, last, said):
+    cluster.racks(1)
+    sample(cluster, 3)
+    response = admin.get("/reports/", {"first_day": first, "last_day": last})
+    assert said in words(response)
+    assert f'name="first_day" value="{first}"' in response.text
 
 
 def test_a_step_that_is_partly_over_stands_as_tall_as_a_whole_one(cluster, admin):

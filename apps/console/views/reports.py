@@ -1,40 +1,56 @@
+from dataclasses import replace
+from datetime import date
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 
 from apps.console.charts.reports import classes_chart, heat_map, losses_chart
 from apps.console.forms import text_in_query
-from apps.errors import Conflict
+from apps.console.wording import MEANINGS
+from apps.errors import Conflict, Invalid
 from apps.fleet.models import Rack
 from apps.fleet.selectors import gpu_types_to_choose
 from apps.reports import export, selectors
-from apps.reports.periods import PERIODS, period_named
+from apps.reports.periods import LABELS, period_asked
 from apps.reports.sampling import LONGEST_GAP_S
 
 MOST_CELLS = 6000
 TALL_FROM_RACKS = 25
+DAYS = ("first_day", "last_day")
 
 
 def reports(request: HttpRequest) -> HttpResponse:
-    report = selectors.report(period_named(request.GET.get("period")), text_in_query(request, "gpu_type"))
+    try:
+        report = _report(request)
+    except (Invalid, Conflict) as refusal:
+        return _ask_again(request, refusal)
     if report is None:
         return render(request, "console/reports_empty.html", {"has_racks": Rack.objects.exists()})
-    grid = report.rack_grid(MOST_CELLS)
+    report = replace(report, most_cells=MOST_CELLS)
+    fleet, hours = report.fleet, report.fleet.whole_hours
     context = {
         "report": report,
-        "fleet": report.fleet,
+        "fleet": fleet,
+        "hours": hours,
+        "installed": sum(hours.values()),
+        "classes": [
+            (name.value, hours[name], fleet.hours[name] / fleet.installed, meaning)
+            for name, meaning in MEANINGS.items()
+            if fleet.hours[name]
+        ],
         "has_idle_reservations": any(team.reserved_idle for team in report.teams),
-        "periods": PERIODS,
+        "periods": LABELS,
+        "first_day": report.since.date().isoformat(),
+        "last_day": report.last_day.isoformat(),
         "gpu_type": report.gpu_type,
         "gpu_types": gpu_types_to_choose(),
-        "is_behind": (timezone.now() - report.until).total_seconds() > LONGEST_GAP_S,
+        "is_behind": (timezone.now() - report.sampled).total_seconds() > LONGEST_GAP_S,
         "classes_chart": classes_chart(report),
         "losses_chart": losses_chart(report),
-        "heat_map": heat_map(grid),
-        "heat_step_s": grid.step_s,
-        "heat_size": "tall" if len(grid.racks) >= TALL_FROM_RACKS else "",
+        "heat_map": heat_map(report.rack_grid),
+        "heat_size": "tall" if len(report.rack_grid.racks) >= TALL_FROM_RACKS else "",
     }
     return render(request, "console/reports.html", context)
 
@@ -42,13 +58,29 @@ def reports(request: HttpRequest) -> HttpResponse:
 def download(request: HttpRequest, table: str) -> HttpResponse:
     if table not in export.TABLES:
         raise Http404
-    report = selectors.report(period_named(request.GET.get("period")), text_in_query(request, "gpu_type"))
+    report = _report(request)
     if report is None:
         raise Conflict("there is no history yet")
-    scope = f"{slugify(report.gpu_type)}-" if report.gpu_type else ""
-    name = f"rackconsole-{scope}{table}-{report.period.name}-{report.until:%Y-%m-%d}.csv"
     return HttpResponse(
         export.as_csv(export.TABLES[table](report)),
         content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
+        headers={"Content-Disposition": content_disposition_header(True, export.file_name(report, table))},
     )
+
+
+def _ask_again(request: HttpRequest, refusal: Invalid | Conflict) -> HttpResponse:
+    context = {"refusal": str(refusal), "periods": LABELS} | {day: request.GET.get(day, "") for day in DAYS}
+    status = 400 if isinstance(refusal, Invalid) else 200
+    return render(request, "console/reports_empty.html", context, status=status)
+
+
+def _report(request: HttpRequest) -> selectors.Report | None:
+    period = period_asked(request.GET.get("period"), *(_day(request, name) for name in DAYS))
+    return selectors.report(period, text_in_query(request, "gpu_type"))
+
+
+def _day(request: HttpRequest, name: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if (text := request.GET.get(name)) else None
+    except ValueError:
+        raise Invalid(name, "must be a date such as 2026-03-31") from None
