@@ -9535,6 +9535,7 @@ components:
           - skipped
           type: string
           x-spec-enum-id: fbccb16d067f64fe
+          readOnly: true
         observed_job:
           type: integer
           nullable: true
@@ -9557,6 +9558,7 @@ components:
       - observed_job
       - other_job
       - owner
+      - step
       - team
       - to_racks
     NewHold:

@@ -53,7 +53,7 @@ class MoveSerializer(serializers.ModelSerializer[Move]):
     command = serializers.CharField(
         help_text="For advice, what requeues the job. Empty if it has since moved, or its kind has none."
     )
-    step = serializers.ChoiceField([step.value for step in Step], source="step_now", required=False)
+    step = serializers.ChoiceField([step.value for step in Step], source="step_now", read_only=True)
 
     class Meta:
         model = Move

@@ -89,7 +89,8 @@ class WebhookViewSet(viewsets.ModelViewSet[Webhook]):
     @extend_schema(summary="List a webhook's deliveries", responses=DeliverySerializer(many=True))
     @action(detail=True, pagination_class=Pages)
     def deliveries(self, request: Request, name: str) -> Response:
-        page = self.paginate_queryset(self.get_object().deliveries.all())
+        deliveries: Any = self.get_object().deliveries.all()  # The view is typed for webhooks.
+        page: Any = self.paginate_queryset(deliveries)
         return self.get_paginated_response(DeliverySerializer(page, many=True).data)
 
     @extend_schema(summary="Queue a test", request=None, responses={202: DeliverySerializer})

@@ -42,6 +42,6 @@ def duration(seconds: float) -> str:
     return f"{round(seconds)} s" if round(seconds) < 60 else "1 min"
 
 
-def age(seconds: float) -> str:
-    """Word how long ago something was. Past ten minutes, seconds would only make a page flicker."""
+def roughly(seconds: float) -> str:
+    """Word an age or an estimate. Past ten minutes, seconds would only flicker, or claim too much."""
     return duration(seconds if seconds < 600 else round(seconds / 60) * 60)

@@ -161,7 +161,8 @@ class Calendar:
                 for first in range(0, len(nodes.among(rack, self._in_order[rack])) - size + 1, size)
             ]
         # A booking only makes nodes later, so an entry is brought up to date when it reaches the top.
-        chances, chosen, taken = self._chances[size, nodes], [], list[Node]()
+        chances, taken = self._chances[size, nodes], list[Node]()
+        chosen: list[tuple[float, int, int, Rack]] = []
         if len(chances) < job.slices:
             return Slot(inf, [])
         while len(chosen) < job.slices:

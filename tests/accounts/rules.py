@@ -46,6 +46,7 @@ TABLE = [
     # The console. A page with no form takes a POST for a GET.
     (VIEWERS, VIEWERS, "console:logout console:account console:revoke"),
     (VIEWERS, VIEWERS, "console:fleet console:potential console:rack console:node console:jobs console:job"),
+    (VIEWERS, VIEWERS, "console:calendar"),
     (VIEWERS, VIEWERS, "console:plan console:planning console:incidents console:incident"),
     (VIEWERS, VIEWERS, "console:reports console:report-csv"),
     (VIEWERS, OPERATORS, "console:plans"),

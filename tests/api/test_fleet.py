@@ -53,6 +53,7 @@ def test_repairing_a_rack_leaves_its_failed_node_and_its_holds(api):
 
 def test_a_release_lifts_the_caller_s_own_hold_or_the_one_named(api):
     theirs = Api("other", "operator").post("nodes/a1/hold/", {"reason": "firmware"}).data
+    del theirs["warnings"]
     api.post("nodes/a1/hold/")
     assert api.post("nodes/a1/release/").data["holds"] == [theirs]
     assert api.post("nodes/a1/release/").status_code == 409

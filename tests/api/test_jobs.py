@@ -45,7 +45,7 @@ def test_only_a_size_is_required(api, body, shape):
         ({"nodes": 1, "moveable": True}, "moveable", "did you mean movable?"),
         ({"nodes": 1, "env": {"A B": "1"}}, "env", "not a variable name"),
         ({"nodes": 1, "env": {"A": ["1"]}}, "env", "A: Not a valid string"),
-        ({"nodes": 1, "run": "a\0b"}, "run", "Null"),
+        ({"nodes": 1, "run": "a\0b"}, "run", "NUL"),
         ({"nodes": 1, "recovery": "pray"}, "recovery", "restart, replace, none"),
         ({"nodes": 1, "team": "nobody"}, "team", "no team"),
     ],

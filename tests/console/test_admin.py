@@ -76,7 +76,7 @@ def test_a_loop_is_quiet_once_it_has_missed_its_turns(admin, cluster):
     tasks.suggest.apply()
     cluster.wait(60)
     assert quiet() == {"triage"}
-    assert re.search("Triage .*? quiet 1 s 1 min ago", admin.read("/manage/"))
+    assert re.search("Triage .*? quiet 1 s 1 min 1 s ago", admin.read("/manage/"))
 
 
 def test_the_policy_form_has_every_setting(db):

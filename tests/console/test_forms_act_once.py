@@ -44,7 +44,10 @@ def paths(cluster, eights, admin, monkeypatch):
     monkeypatch.setattr("rackconsole.limits.pages", Buckets(per_s=1, burst=10**6))
     Team.objects.create(name="vision")
     Profile.objects.create(name="training")
-    Webhook.objects.create(name="chat", url=TYPED["url"])
+    webhook = Webhook.objects.create(name="chat", url=TYPED["url"])
+    given_up = webhook.deliveries.create(
+        event_id=1, body={"text": ""}, ended_at="2030-01-01T00:00Z", problem="404"
+    )
     XidRule.objects.get_or_create(xid=79, defaults={"action": "take_out"})
     FailedSignIn.objects.create(username="guess", until="2031-01-01T00:00Z")
     Policy.objects.get_or_create(id=1)
@@ -53,6 +56,7 @@ def paths(cluster, eights, admin, monkeypatch):
     Brake.objects.update_or_create(id=1, defaults={"engaged_at": "2030-01-01T00:00Z"})
     ids |= {"rack_id": cluster.equipment("A").id, "node_id": cluster.equipment("a18").id}
     ids |= {"incident_id": Incident.objects.get().id, "token_id": tokens.issue(admin.user, ACTOR)[0].id}
+    ids |= {"name": "chat", "delivery_id": given_up.id}
     found = [
         route.template % (ids | {"target_id": ids[f"{kind}_id"], "verb": "hold", "table": "teams"})
         for route in ROUTES

@@ -74,7 +74,7 @@ def test_a_preview_says_whom_it_affects(admin, cluster, eights):
     Job.objects.update(owner=admin.user, team=Team.objects.create(name="vision"), grace_s=90, name="<b>x")
     page = admin.read(preview(admin))
     assert "Team vision 1 job · 32 GPUs · 2.7 GPU-hours" in page
-    assert f"<b>x {admin.user} vision 1 min 8 nodes" in page
+    assert f"<b>x {admin.user} vision 1 min 30 s 8 nodes" in page
 
 
 def test_an_old_plans_map_reads_as_it_did(admin, cluster, eights):

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.console.log_markup import log_markup
-from apps.console.wording import age, duration
+from apps.console.wording import duration, roughly
 from apps.insight.terminal import plain, play
 
 
@@ -60,4 +60,4 @@ def test_a_duration_is_rounded_and_never_cut_down():
         100_000: "1 d 4 h",
     }
     assert {seconds: duration(seconds) for seconds in worded} == worded
-    assert (age(97), age(710)) == ("1 min 37 s", "12 min")
+    assert (roughly(97), roughly(710)) == ("1 min 37 s", "12 min")

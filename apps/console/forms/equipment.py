@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django import forms
@@ -21,7 +22,7 @@ class WindowForm(ReasonForm):
     """The viewer's, which the page's script fills in."""
 
     @property
-    def window(self) -> dict[str, datetime | None]:
+    def window(self) -> dict[str, Any]:
         return (
             {name: self.cleaned_data.get(name) for name in ("starts_at", "ends_at")} if self.is_bound else {}
         )

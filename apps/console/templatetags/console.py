@@ -16,6 +16,7 @@ register = template.Library()
 register.filter(bars.bar)
 register.filter(bars.parts)
 register.filter(wording.duration)
+register.filter(wording.roughly)
 register.filter(wording.percent)
 register.filter(wording.sentence)
 register.filter(listing)
@@ -61,5 +62,5 @@ def when(moment: datetime) -> str:
 
 @register.filter
 def age(moment: datetime) -> str:
-    text = wording.age((timezone.now() - moment).total_seconds())
+    text = wording.roughly((timezone.now() - moment).total_seconds())
     return format_html('<time datetime="{}" data-age>{}</time>', moment.isoformat(timespec="seconds"), text)

@@ -92,7 +92,8 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
             form.add_error(
                 None, "Other jobs have started here since you were asked. Look again, then confirm."
             )
-    context = {"target": target, "back": _page_of(target), "action": action, "affected": affected}
+    context: dict[str, object] = {"target": target, "back": _page_of(target), "action": action}
+    context["affected"] = affected
     stops_all = all(job.can_stop for job in affected)
     if action.stops_jobs:
         context |= _worded(previews.of_failure(target, user)) | {"observed": running_on(target)}

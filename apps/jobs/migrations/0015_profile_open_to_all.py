@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def keep_open(apps, schema_editor):
+def keep_open(apps: Apps, _: object) -> None:
     """A profile with no teams was open to all."""
     apps.get_model("jobs.Profile").objects.filter(teams=None).update(is_open_to_all=True)
 
