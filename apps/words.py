@@ -1,6 +1,7 @@
 """Small helpers for sentences that people read."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 LISTED_AT_MOST = 4
 
@@ -14,3 +15,8 @@ def listing(names: Sequence[str], last: str = "and") -> str:
     if len(names) > LISTED_AT_MOST + 1:
         names = [*names[:LISTED_AT_MOST], f"{len(names) - LISTED_AT_MOST} more"]
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def in_utc(moment: datetime) -> str:
+    """Write a time to the minute, for a reader whose zone is not known."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

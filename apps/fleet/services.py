@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, astuple
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -22,6 +22,7 @@ from apps.errors import Conflict, Invalid
 from apps.fleet.models import Condition, Hold, Node, Outage, Rack, Sizes
 from apps.fleet.selectors import counted_hardware
 from apps.loops.wakeups import LoopName, wake
+from apps.words import in_utc
 
 RESERVATIONS_DO_NOT_DRAIN = "a drain clears it for everyone; to reserve it, give the team to a hold"
 
@@ -169,21 +170,22 @@ def hold(
     made = draft_hold(target, starts_at=starts_at, ends_at=ends_at, drains=drains, evicts=evicts, team=team)
     made.owner, made.reason = str(actor), reason
     made.save()
-    if team:
-        record(actor, "reserved", target.kind, target, f"for team {team}" + (f": {reason}" if reason else ""))
-    elif made.starts_at > timezone.now():
-        period = f"from {_in_utc(made.starts_at)}" + (f" until {_in_utc(ends_at)}" if ends_at else "")
-        record(
-            actor, "maintenance scheduled", target.kind, target, period + (f": {reason}" if reason else "")
-        )
-    else:
-        record(actor, "drained" if drains or evicts else "held", target.kind, target, reason)
+    action, terms = _in_history(made)
+    record(actor, action, target.kind, target, ": ".join(filter(None, [terms, reason])))
     wake(LoopName.RECOVER)
     return made
 
 
-def _in_utc(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+def _in_history(made: Hold) -> tuple[str, str]:
+    """Return a new hold's audit action and its terms. One that is still to come says when."""
+    period = ""
+    if made.starts_at > timezone.now():
+        period = f"from {in_utc(made.starts_at)}" + (f" until {in_utc(made.ends_at)}" if made.ends_at else "")
+    if made.team:
+        return "reserved", f"for team {made.team} {period}".rstrip()
+    if period:
+        return "maintenance scheduled", period
+    return "drained" if made.drains else "held", ""
 
 
 def draft_hold(
@@ -218,10 +220,10 @@ def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_a
     standing = Hold.objects.standing(max(starts_at, timezone.now())).touching(target)
     others = standing.exclude(team=None).exclude(team=team)
     if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():
-        until = f"until {_in_utc(other.ends_at)}" if other.ends_at else "with no end"
+        until = f"until {in_utc(other.ends_at)}" if other.ends_at else "with no end"
         raise Conflict(
             f"{other.node or other.rack} is reserved for team {other.team} "
-            f"from {_in_utc(other.starts_at)} {until} (hold {other.id})"
+            f"from {in_utc(other.starts_at)} {until} (hold {other.id})"
         )
 
 

@@ -1,12 +1,12 @@
 // Refreshes #live in place, shows times in the viewer's zone, and says when the server goes quiet.
 
-const dateAndTime = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit", timeZoneName: "short",
-});
+const PARTS = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" };
+const toTheMinute = new Intl.DateTimeFormat(undefined, PARTS);
+const dateAndTime = new Intl.DateTimeFormat(undefined, { ...PARTS, second: "2-digit" });
 
 function localiseTimes(root) {
   for (const time of root.querySelectorAll("time")) {
-    const text = dateAndTime.format(new Date(time.dateTime));
+    const text = ("minute" in time.dataset ? toTheMinute : dateAndTime).format(new Date(time.dateTime));
     if ("age" in time.dataset) time.title = text;
     else time.textContent = text;
   }

@@ -33,7 +33,10 @@ def test_a_movable_job_leaves_ahead_of_it_and_the_answer_names_who_stays(api, cl
     assert (made["team"], made["drains"]) == ("vision", False)
     assert (made["movable"], made["unmovable"]) == ([movable.id], [fixed.id])
     event = api.get("racks/A/history/").data["results"][0]
-    assert (event["action"], event["why"]) == ("reserved", "for team vision: big run")
+    assert (event["action"], event["why"]) == (
+        "reserved",
+        "for team vision from 2030-01-01 01:00 UTC: big run",
+    )
 
     cluster.wait(HOUR - 400)
     assert movable.racks == "A"

@@ -26,20 +26,33 @@ def test_a_window_is_shown_ahead_of_time_and_as_a_hold_once_it_begins(admin, clu
     rack = cluster.equipment("B")
     draining.drain(rack, ACTOR, "firmware", starts_at=hours(3), ends_at=hours(5))
     page = admin.read("/")
-    assert "Maintenance on rack B begins 2030-01-01 03:00:00 UTC." in page
+    assert "Maintenance on rack B begins 2030-01-01 03:00 UTC." in page
     assert "Maintenance is scheduled on rack B It begins in 3 hours." in page
     assert "B Maintenance to come 100.0%" in page
     page = admin.read(f"/racks/{rack.id}/")
-    assert page.count("maintenance to come") == 4
+    assert page.count("maintenance due") == 4
     assert "B maintenance scheduled from 2030-01-01 03:00 UTC until 2030-01-01 05:00 UTC: firmware" in page
     assert "drained" not in page
+    node, elsewhere = (f"/nodes/{cluster.equipment(name).id}/" for name in ("b1", "a1"))
+    assert "Its maintenance begins 2030-01-01 03:00 UTC." in admin.read(node)
+    assert "Its maintenance" not in admin.read(elsewhere)
 
     cluster.wait(3 * 3600)
+    assert "It is on hold" in admin.read(node)
     page = admin.read("/")
     assert "Rack B is closed for maintenance" in page
     assert "to come" not in page
     cluster.wait(2 * 3600)
     assert "on hold" not in admin.read("/").lower()
+
+
+def test_a_reservation_that_is_still_to_come_says_so(admin, cluster):
+    cluster.racks(4)
+    Team.objects.create(name="vision")
+    path = f"/racks/{cluster.equipment('A').id}/reserve/"
+    page = words(admin.send(path, team="vision", starts_at="2030-01-02T09:00", reason="launch"))
+    assert "Rack A will be reserved for vision." in page
+    assert "A reserved for team vision from 2030-01-02 09:00 UTC: launch" in page
 
 
 def test_a_held_or_reserved_rack_that_is_full_of_jobs_is_marked_and_picked(admin, cluster):
@@ -86,7 +99,7 @@ def test_the_calendar_draws_what_was_and_will_be_in_force_in_the_viewers_days(ad
     ]
     assert bars(admin, **week, zone="Asia/Tokyo")[1] == ("B", "maintenance", 30.357, 55.357)
     page = admin.read("/calendar/", **week)
-    assert "Maintenance · nodes b1 and b2 2030-01-02 18:00:00 UTC to 2030-01-04 12:00:00 UTC" in page
+    assert "Maintenance · nodes b1 and b2 2030-01-02 18:00 UTC to 2030-01-04 12:00 UTC" in page
     assert "begins on Feb 10, 2030" in page
 
 

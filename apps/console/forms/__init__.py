@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django import forms
 from django.http import HttpRequest
@@ -53,6 +54,14 @@ def text_in_query(request: HttpRequest, name: str) -> str:
         return str(forms.CharField(required=False, max_length=200).clean(request.GET.get(name)))
     except forms.ValidationError:
         raise Invalid(name, "must be text of at most 200 characters") from None
+
+
+def zone_named(name: str | None) -> ZoneInfo | None:
+    """Return the zone that a page's script sent, UTC if it sent none, or None if the name is unknown."""
+    try:
+        return ZoneInfo(name or "UTC")
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
 
 
 class CodeField(forms.CharField):

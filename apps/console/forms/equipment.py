@@ -1,13 +1,12 @@
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django import forms
 from django.utils import timezone
 
 from apps.accounts.models import Team
 from apps.audit.filters import MomentField
-from apps.console.forms import EditForm, ReasonForm
+from apps.console.forms import EditForm, ReasonForm, zone_named
 from apps.control.services.previews import CLOCK_SLACK
 
 PICKER = forms.DateTimeInput({"type": "datetime-local"})
@@ -35,14 +34,11 @@ class WindowForm(ReasonForm):
         return starts_at
 
     def full_clean(self) -> None:
-        try:
-            zone = ZoneInfo(self.data.get("zone") or "UTC")
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        zone = zone_named(self.data.get("zone"))
+        with timezone.override(zone):
             super().full_clean()
+        if zone is None:
             self.add_error(None, "The server does not know your browser's time zone.")
-        else:
-            with timezone.override(zone):
-                super().full_clean()
 
 
 class DrainForm(WindowForm):

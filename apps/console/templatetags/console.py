@@ -10,7 +10,7 @@ from apps.console import bars, navigation, rack_markup, wording
 from apps.console.log_markup import log_markup
 from apps.fleet.aliases import aliases
 from apps.insight import cluster
-from apps.words import listing
+from apps.words import in_utc, listing
 
 register = template.Library()
 register.filter(bars.bar)
@@ -58,6 +58,13 @@ def when(moment: datetime) -> str:
     """Render a time in UTC, which the page's script then puts in the viewer's zone."""
     text = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def to_the_minute(moment: datetime) -> str:
+    """Render a time like `when`, but without seconds, which nobody books by."""
+    text, exact = in_utc(moment), moment.isoformat(timespec="seconds")
+    return format_html('<time datetime="{}" data-minute>{}</time>', exact, text)
 
 
 @register.filter

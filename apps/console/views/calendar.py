@@ -1,12 +1,12 @@
 from datetime import date
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.console.calendar import FIRST_DAY, LAST_DAY, SPANS, calendar
-from apps.console.forms import number_in_query, text_in_query
+from apps.console.forms import number_in_query, text_in_query, zone_named
 from apps.errors import Invalid
 
 USUAL_SPAN = 14
@@ -16,7 +16,7 @@ def by_rack(request: HttpRequest) -> HttpResponse:
     span = number_in_query(request, "days") or USUAL_SPAN
     if span not in SPANS:
         raise Invalid("days", f"must be one of {', '.join(map(str, SPANS))}")
-    zone = _viewers_zone(request)
+    zone = zone_named(text_in_query(request, "zone")) or ZoneInfo("UTC")  # The page says which it is.
     context = {"calendar": calendar(_first_day(request), span, zone), "span": span, "spans": SPANS}
     return render(request, "console/calendar.html", context | {"zone": zone.key})
 
@@ -29,11 +29,3 @@ def _first_day(request: HttpRequest) -> date | None:
     if day and not FIRST_DAY <= day <= LAST_DAY:
         raise Invalid("from", f"must be between {FIRST_DAY} and {LAST_DAY}")
     return day
-
-
-def _viewers_zone(request: HttpRequest) -> ZoneInfo:
-    """Return the zone that the page's script sent, or else UTC. The page says which one it is drawn in."""
-    try:
-        return ZoneInfo(text_in_query(request, "zone") or "UTC")
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return ZoneInfo("UTC")

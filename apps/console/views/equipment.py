@@ -156,7 +156,8 @@ def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int
         del asked["zone"]
         with form.showing_refusals():
             hold, affected = reserving.reserve(target, user, **asked)
-            messages.success(request, f"{target.kind.capitalize()} {target} is reserved for {hold.team}.")
+            when = "will be reserved" if asked["starts_at"] else "is reserved"
+            messages.success(request, f"{target.kind.capitalize()} {target} {when} for {hold.team}.")
             if staying := Job.objects.filter(id__in=affected.unmovable).order_by("id"):
                 names = ", ".join(f"{job.name} (job {job.id})" if job.name else str(job) for job in staying)
                 messages.warning(request, f"Other teams' unmovable jobs will stay until they end: {names}.")

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from apps.audit.services import history
-from apps.console import rack_map
+from apps.console import marks, rack_map
 from apps.console.rack_map import Tenant
 from apps.console.reserved import reservation_of
 from apps.console.wording import MEANINGS
@@ -13,6 +13,7 @@ from apps.engine import model as engine
 from apps.engine.capacity import GpuClass, RackCapacity
 from apps.fleet.models import Hold, Node
 from apps.health.selectors import incidents_at
+from apps.insight import bookings
 from apps.insight.overview import overview
 
 ROWS_SHOWN = 20
@@ -37,6 +38,7 @@ def node(request: HttpRequest, node_id: int) -> HttpResponse:
         "live": live,
         "has_fault": has_fault(row),
         "reserved": reservation_of(live),
+        "window": marks.next_windows([capacity.rack], bookings.closures()).get(node_id),
         "is_racked": not capacity.rack.is_placeholder,
         "gpus": _gpus(capacity, live),
         "launches": row.launches.select_related("attempt__job").order_by("-id")[:ROWS_SHOWN],

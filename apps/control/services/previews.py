@@ -14,7 +14,7 @@ from apps.engine import rehearsal
 from apps.engine.rehearsal import Effect
 from apps.fleet.models import Hold, Node, Rack
 from apps.jobs.backend import observes_only
-from apps.words import count, listing
+from apps.words import count, in_utc, listing
 
 CLOCK_SLACK = timedelta(minutes=2)
 """A start that was typed as "now" is a little old by the time that it arrives."""
@@ -66,7 +66,7 @@ def warnings_for(hold: Hold) -> list[str]:
     target, warnings = hold.node or hold.rack, []
     assert target  # A constraint sees to it.
     if hold.starts_at < timezone.now() - CLOCK_SLACK:
-        warnings.append(f"its start, {hold.starts_at:%Y-%m-%d %H:%M %Z}, has passed, so it begins at once")
+        warnings.append(f"its start, {in_utc(hold.starts_at)}, has passed, so it begins at once")
     others = Hold.objects.standing(max(hold.starts_at, timezone.now())).filter(**{target.kind: target})
     others = others.filter(starts_at__lt=hold.ends_at) if hold.ends_at else others
     if ids := [str(other.id) for other in others if other != hold]:
