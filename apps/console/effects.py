@@ -11,7 +11,11 @@ WORDS = {
     Fate.FAILS: ("job", "will fail for good", "A job whose recovery is none is not restarted."),
     Fate.QUEUES: ("job", "will stop and wait in the queue", "There is no room elsewhere."),
     Fate.MOVES: ("job", "will be moved", "A job that restarts loses whatever it has not saved."),
-    Fate.ENDS: ("job", "will end meanwhile", ""),
+    Fate.ENDS: (
+        "job",
+        "will end meanwhile",
+        "A job that is ending, or reaches its time limit, is not restarted.",
+    ),
     Fate.STAYS: ("job", "will stay", ""),
     Fate.NOT_OURS: ("steered job", "will stay", "Only its owner can stop such a job, on the cluster."),
 }

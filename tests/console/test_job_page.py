@@ -95,7 +95,7 @@ def test_what_a_process_is_given_is_limited_in_bytes(cluster, field, fits, too_l
 
 @pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
-def test_logs_sorts_and_replaced_previews_in_a_browser(eights, page, cluster):
+def test_logs_sorts_and_replaced_previews_in_a_browser(eights, page, cluster, errors):
     colours = "".join(f"\x1b[{30 + ink};{40 + paper}mab" for ink in range(8) for paper in (0, 1, 4))
     log = [f"{colours}\x1b[0m\n\x1b[31m<script>oops</script>\x1b[0m\n10%"]
     cluster.backend.logs = lambda *_: LogChunk("".join(log), 100)
@@ -119,3 +119,5 @@ def test_logs_sorts_and_replaced_previews_in_a_browser(eights, page, cluster):
     with page.expect_event("requestfailed"):
         nodes.fill("2")
     assert page.locator("#silence").is_hidden()
+    assert [error.partition(",")[0] for error in errors] == ["htmx:afterRequest", "htmx:sendAbort"]
+    errors.clear()  # htmx logs every request that it replaces.
