@@ -1,12 +1,12 @@
-import re
 from datetime import UTC, datetime
 from typing import Any
 
 import django_filters
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from apps.audit.models import Event
+from apps.queries import containing
 
 SEARCHED = ["actor", "action", "kind", "subject", "why"]
 
@@ -47,7 +47,5 @@ class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
     def with_words(self, events: QuerySet[Event], _: str, text: str) -> QuerySet[Event]:
         """Keep the events that have every word somewhere, in any case."""
         for word in text.split():
-            # SQLite's LIKE ignores case only in ASCII.
-            lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
-            events = events.filter(Q(*((f"{name}__{lookup}", value) for name in SEARCHED), _connector=Q.OR))
+            events = events.filter(containing(word, *SEARCHED))
         return events

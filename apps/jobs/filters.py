@@ -15,6 +15,7 @@ from apps.fleet.aliases import rack_name_for
 from apps.fleet.models import Node
 from apps.jobs import observed
 from apps.jobs.models import Claim, Job, JobQuerySet, JobState
+from apps.queries import containing
 
 ANY_ORIGIN = "all"
 UNFINISHED = "unfinished"
@@ -82,9 +83,10 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(Q(owner__in=User.objects.filter(username=name)) | Q(external_owner=name))
 
     def _find(self, jobs: JobQuerySet, _: str, text: str) -> JobQuerySet:
-        found = Q(name__icontains=text) | Q(owner__in=User.objects.filter(username__icontains=text))
+        found = containing(text, "name", "external_name", "external_owner")
+        found |= Q(owner__in=User.objects.filter(containing(text, "username")))
         # Plans and the list of what needs attention call an observed job by the name in `seen`.
-        found |= Q(external_name__icontains=text) | Q(external_owner__icontains=text) | Q(seen__name=text)
+        found |= Q(seen__name=text)
         if number := JOB_ID.fullmatch(text):
             found |= Q(id=int(number[1]))
         return jobs.filter(found)

@@ -19,6 +19,13 @@ def make(number, name, **fields):
     )
 
 
+@pytest.mark.parametrize("text", ["übung", "ÜBUNG (ж", "Ж.)"])
+def test_a_search_ignores_case_in_any_script(admin, text):
+    make(1, "Übung (Ж.)")
+    make(1, "Ubung (Жx)")
+    assert listed(admin.get("/jobs/", {"find": text})) == ["Übung (Ж.)-0."]
+
+
 def test_each_filter_narrows_the_list_and_they_combine(cluster):
     cluster.racks(18, 18)
     visitor = Visitor("submitter", team="ml")
