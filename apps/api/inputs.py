@@ -1,6 +1,5 @@
 """Reading bodies and query strings."""
 
-import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import cache
@@ -9,11 +8,11 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.fleet.aliases import rack_name_for
+from apps.formats.job.spec import UNSTORABLE
 
 LARGEST_ID = 2**63 - 1
 ID_IN_PATH = "[0-9]{1,18}"
 MOST_NAMED = 10
-UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str], noun: str) -> None:

@@ -1,6 +1,5 @@
 """Keeps a row for each job that others run on the cluster. A job that has not changed costs no write."""
 
-import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from apps.engine.model import Origin
 from apps.engine.others import About, OtherJob, slice_nodes_of
 from apps.engine.sizing import Hardware
 from apps.fleet.selectors import hardware
+from apps.formats.job.spec import UNSTORABLE
 from apps.jobs.models import Attempt, Job, JobQuerySet, JobState
 
 UNSEEN_END = "it left the cluster's list, and how it ended was not seen"
@@ -23,7 +23,6 @@ RETURNS_WITHIN_S = 60
 LONGEST_NAME = 400
 LONGEST_REASON = 2000
 LARGEST_SLICE = 2**15 - 1
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def record(view: ClusterView) -> bool:
