@@ -21,7 +21,7 @@ SECTIONS = [
     ("Incidents", Role.VIEWER, "incidents incident"),
     ("Reports", Role.VIEWER, "reports"),
     ("Planning", Role.VIEWER, "planning"),
-    ("Admin", Role.OPERATOR, "admin policy audit tokens brake import"),
+    ("Admin", Role.OPERATOR, "admin policy audit tokens webhooks webhook brake import"),
 ]
 
 

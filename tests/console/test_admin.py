@@ -65,6 +65,15 @@ def test_a_brake_reset_shows_whom_it_stops_and_covers_only_them(admin, braked):
     assert (Brake.current().engaged, Incident.objects.count()) == (False, 9)
 
 
+def test_each_loop_says_what_it_does(admin):
+    assert [loop.name for loop, duty in admin.get("/manage/").context["loops"] if not duty] == []
+
+
+def test_each_admin_tab_keeps_admin_marked_in_the_top_bar(admin):
+    for path in ("/manage/policy/", "/manage/tokens/", "/manage/webhooks/", "/manage/audit/", "/import/"):
+        assert 'aria-current="page">Admin<' in admin.get(path).text, path
+
+
 def test_a_loop_is_quiet_once_it_has_missed_its_turns(admin, cluster):
     def quiet():
         return {loop.name for loop in pulses() if loop.is_quiet} & {"sync", "triage", "suggest"}

@@ -10,7 +10,7 @@ from tests.api.conftest import Api
 from tests.console.conftest import Visitor, serious_findings, words
 
 
-def test_checkpoints_are_believed_and_a_new_policy_leaves_the_past_alone(cluster):
+def test_checkpoints_are_believed_and_a_new_policy_leaves_the_past_alone(admin, cluster):
     cluster.racks(18)
     job = cluster.submit(2, run="train")
     cluster.wait(1000)
@@ -25,6 +25,7 @@ def test_checkpoints_are_believed_and_a_new_policy_leaves_the_past_alone(cluster
     cluster.policy(restart_s=5, assumed_checkpoint_s=5)
     assert job.state == "succeeded"
     assert timeline(job.row).totals_s == {"restarting": 30, "running": 30 + 97, "lost": 1000 + 60}
+    assert "last checkpoint 1 min before its end" in admin.read(f"/jobs/{job.id}/")
 
 
 def test_a_replaced_node_and_each_attempts_nodes_are_shown_after_the_end(admin, cluster):

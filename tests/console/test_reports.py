@@ -103,7 +103,7 @@ def test_any_range_of_dates_counts_its_days_and_no_others(cluster):
         ("2029-12-01", "2029-12-31", "it runs from 2030-01-01 to 2030-01-01"),
         ("2020-01-01", "2020-01-02", "no history for those days"),
         ("2030-01-02", "", "no history for those days"),
-        ("2030-01-02", "2030-01-01", "is before the first day"),
+        ("2030-01-02", "2030-01-01", "The last day is before the first day."),
         ("yesterday", "", "must be a date"),
     ],
 )

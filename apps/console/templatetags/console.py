@@ -71,3 +71,11 @@ def to_the_minute(moment: datetime) -> str:
 def age(moment: datetime) -> str:
     text = wording.roughly((timezone.now() - moment).total_seconds())
     return format_html('<time datetime="{}" data-age>{}</time>', moment.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def age_at_end(moment: datetime, end: datetime | None) -> str:
+    """Say how long before an end a moment was or, until there is an end, how long ago."""
+    if end is None:
+        return format_html("{} ago", age(moment))
+    return f"{wording.duration((end - moment).total_seconds())} before its end"

@@ -29,6 +29,8 @@ DUTIES = {
     "schedule": "Starts queued jobs.",
     "defrag": "Carries out the moves of running plans.",
     "webhooks": "Sends job and incident events to webhooks.",
+    "tell": "Words why each steered job waits, for its owner on the cluster.",
+    "flag": "Flags nodes on which different jobs keep failing with no signal.",
     "suggest": "Proposes plans for jobs that wait.",
     "sample": "Records the fleet's history for reports.",
     "prune": "Deletes old records.",

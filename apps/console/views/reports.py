@@ -69,8 +69,10 @@ def download(request: HttpRequest, table: str) -> HttpResponse:
 
 
 def _ask_again(request: HttpRequest, refusal: Invalid | Conflict) -> HttpResponse:
-    context = {"refusal": str(refusal), "periods": LABELS} | {day: request.GET.get(day, "") for day in DAYS}
-    status = 400 if isinstance(refusal, Invalid) else 200
+    why, status = str(refusal), 200
+    if isinstance(refusal, Invalid):
+        why, status = f"the {refusal.field} {refusal.problem}", 400
+    context = {"refusal": why, "periods": LABELS} | {day: request.GET.get(day, "") for day in DAYS}
     return render(request, "console/reports_empty.html", context, status=status)
 
 
