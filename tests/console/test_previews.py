@@ -32,6 +32,15 @@ def test_a_reservation_is_previewed_and_no_window_starts_in_the_past(admin, clus
     assert not Hold.objects.standing().exists()
 
 
+def test_a_job_larger_than_its_whole_quota_is_not_shown_as_next_in_line(admin, cluster):
+    cluster.racks(4)
+    Team.objects.create(name="vision", quota_gpus=8)
+    page = words(admin.send("/jobs/new/", team="vision", nodes=3, preview="1"))
+    assert "Larger than its team's quota" in page
+    assert "in the queue" not in page
+    assert "Would start now" in words(admin.send("/jobs/new/", team="vision", nodes=2, preview="1"))
+
+
 def test_only_what_has_a_fault_is_repaired_and_a_failed_racks_nodes_offer_no_fail(admin, cluster):
     cluster.racks(4)
     node, rack = (f"/{it.kind}s/{it.id}/" for it in map(cluster.equipment, ["a1", "A"]))

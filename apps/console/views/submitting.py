@@ -9,6 +9,7 @@ from apps.accounts.models import Role, User
 from apps.console.forms import posted
 from apps.console.forms.jobs import JobForm
 from apps.console.seating import seating
+from apps.engine.admission import exceeds_whole_quota
 from apps.errors import Refused
 from apps.formats.job.spec import JobSpec
 from apps.insight.waiting import rehearse
@@ -37,6 +38,7 @@ def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
             if spec.nodes or spec.gpus:
                 outlook, rehearsed = rehearse(spec, user)
                 context |= {"outlook": outlook, "job": rehearsed, "seating": seating(rehearsed)}
+                context["exceeds_quota"] = exceeds_whole_quota(rehearsed)
     return render(request, "console/submit.html", context)
 
 
