@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
@@ -82,7 +83,20 @@ class AuditedAdmin(EditingAdmin):
             for row in objs
             if (number := link.related_model._base_manager.filter(**{link.field.name: row}).count())
         ]
-        return ([], {}, set(), in_the_way) if in_the_way else super().get_deleted_objects(objs, request)
+        if in_the_way:
+            return [], {}, set(), in_the_way
+        doomed, *rest = super().get_deleted_objects(objs, request)
+        return [*doomed, *self._memberships(objs)], *rest
+
+    def _memberships(self, rows: Iterable[Model]) -> list[str]:
+        """Name what each row would be taken out of. Django gives only the numbers of the links."""
+        return [
+            f"The link from {row} to the {other._meta.verbose_name} {other}"
+            for link in self.opts.related_objects
+            if link.many_to_many
+            for row in rows
+            for other in getattr(row, link.name).all()
+        ]
 
     @property
     def _kind(self) -> str:

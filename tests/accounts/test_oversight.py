@@ -27,6 +27,9 @@ def test_a_profile_whose_only_team_is_deleted_is_open_to_nobody(cluster, admin):
     team, outsider, route = Team.objects.create(name="vision"), Visitor("submitter"), "/api/v1/profiles/"
     admin.post(route, {"name": "gated", "teams": ["vision"]}, JSON)
     admin.post(route, {"name": "plain"}, JSON)
+    assert "The link from vision to the profile gated" in admin.read(
+        f"/admin/accounts/team/{team.id}/delete/"
+    )
     admin.post(f"/admin/accounts/team/{team.id}/delete/", {"post": "yes"})
     assert newest_why() == "profiles: [gated]"
     admin.put(f"{route}gated/", {"name": "gated", "teams": []}, JSON)  # As an older client writes it back.
