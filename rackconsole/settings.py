@@ -67,6 +67,7 @@ INSTALLED_APPS = [
     "apps.jobs",
     "apps.health",
     "apps.control",
+    "apps.activity",
     "apps.reports",
     "apps.webhooks",
     "apps.api",

@@ -1,0 +1,88 @@
+"""Reads activity. None always means that we do not know, which is never the same as idle."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from apps.activity.chart import Chart, Point
+from apps.activity.models import FRESH_S, JobActivity, Meter, Round, Status
+from apps.jobs.models import Job, JobState
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    status: Status
+    """As of now: unknown if the job is not running, or the last reading is old. Its label is a sentence."""
+    percent: float | None
+    idle_since: datetime | None
+    measured_gpu_hours: float
+    idle_gpu_hours: float
+    """The part of the measured GPU-hours, over the job's life, in which a GPU did nothing."""
+
+
+class JobTime(NamedTuple):
+    job_id: int
+    measured_gpu_s: int
+    idle_gpu_s: int
+
+
+class Credited(NamedTuple):
+    start_s: int
+    end_s: int
+    jobs: list[JobTime]
+
+    @classmethod
+    def of(cls, done: Round) -> "Credited":
+        return cls(done.start_s, done.end_s, [JobTime(*job) for job in done.jobs])
+
+
+def fresh_after_s() -> float:
+    return timezone.now().timestamp() - FRESH_S
+
+
+def is_measured() -> bool:
+    """Return whether activity has ever been read here."""
+    return Meter.objects.filter(read_s__gt=0).exists()
+
+
+def warning() -> str:
+    """Return a sentence on what was wrong with the last try to read activity, or nothing."""
+    return Meter.objects.values_list("warning", flat=True).first() or ""
+
+
+def latest_by_node() -> dict[int, list[float | None]]:
+    """Return each GPU's activity in percent, by node id and the device's index. Unknown nodes are left out."""
+    nodes = Meter.objects.filter(read_s__gt=fresh_after_s()).values_list("nodes", flat=True).first() or {}
+    return {int(node_id): percents for node_id, percents in nodes.items()}
+
+
+def summary(job: Job) -> Summary | None:
+    """Return how active the job is and has been, or None if no round has met it."""
+    row: JobActivity | None = getattr(job, "activity", None)
+    if row is None:
+        return None
+    hours = row.measured_gpu_s / 3600, row.idle_gpu_s / 3600
+    if job.state != JobState.RUNNING or job.attempt != row.attempt or row.read_s <= fresh_after_s():
+        return Summary(Status.UNKNOWN, None, None, *hours)
+    began_s = row.spell_began_s if row.status == Status.IDLE else None
+    since = datetime.fromtimestamp(began_s, UTC) if began_s else None
+    return Summary(Status(row.status), row.percent, since, *hours)
+
+
+def history(job_id: int) -> list[Point]:
+    """Return the job's activity by rank over all its attempts: at most 120 points of one width, oldest first.
+
+    An observed job's ranks are its seats, in the order of `Job.seen["seats"]`.
+    """
+    packed = JobActivity.objects.filter(job=job_id).values_list("chart", flat=True).first()
+    return Chart.unpack(bytes(packed)).points() if packed else []
+
+
+def credited_after(end_s: int) -> list[Credited]:
+    """Return the last hour's rounds that ended after `end_s`, oldest first.
+
+    Rounds never overlap and commit in order, so a reader that remembers the last `end_s` counts each once.
+    """
+    return [Credited.of(done) for done in Round.objects.filter(end_s__gt=end_s).order_by("end_s")]
