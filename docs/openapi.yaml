@@ -6214,6 +6214,7 @@ paths:
           type: string
           enum:
           - fleet
+          - idle-jobs
           - racks
           - racks-over-time
           - teams
@@ -8955,6 +8956,32 @@ components:
           description: Makes it a reservation for this team.
           maxLength: 100
       additionalProperties: false
+    IdleJob:
+      type: object
+      properties:
+        job:
+          type: integer
+        name:
+          type: string
+        team:
+          type: string
+          nullable: true
+        user:
+          type: string
+        idle_gpu_hours:
+          type: number
+          format: double
+        share:
+          type: number
+          format: double
+          description: Of the fleet's idle GPU-hours.
+      required:
+      - idle_gpu_hours
+      - job
+      - name
+      - share
+      - team
+      - user
     Incident:
       type: object
       properties:
@@ -11109,7 +11136,7 @@ components:
           description: '`dates` if `first_day` was given.'
         gpu_type:
           type: string
-          description: If given, `teams`, `users` and `waits` are empty.
+          description: If given, teams, users, idle jobs and waits are empty.
         since:
           type: string
           format: date-time
@@ -11141,6 +11168,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/UserUsage'
+        idle_jobs:
+          type: array
+          items:
+            $ref: '#/components/schemas/IdleJob'
+          description: The 100 with the most idle time, of those that are still kept.
         waits:
           type: array
           items:
@@ -11148,6 +11180,7 @@ components:
       required:
       - fleet
       - gpu_type
+      - idle_jobs
       - over_time
       - period
       - racks
@@ -11624,6 +11657,16 @@ components:
           type: number
           format: double
           description: Part of working. No restart or lost work is counted for it.
+        measured_gpu_hours:
+          type: number
+          format: double
+          description: 'Of working and split: its activity was read. Not kept by rack
+            or type.'
+        idle_gpu_hours:
+          type: number
+          format: double
+          nullable: true
+          description: Part of measured. Null if nothing was measured.
         usable_ratio:
           type: number
           format: double
@@ -11633,7 +11676,9 @@ components:
       required:
       - fragmentation
       - gpu_hours
+      - idle_gpu_hours
       - lost_gpu_hours
+      - measured_gpu_hours
       - observed_gpu_hours
       - restart_gpu_hours
       - usable_ratio

@@ -37,6 +37,12 @@ class UsageSerializer(Output):
     observed_gpu_hours = serializers.FloatField(
         source="observed", help_text="Part of working. No restart or lost work is counted for it."
     )
+    measured_gpu_hours = serializers.FloatField(
+        source="measured", help_text="Of working and split: its activity was read. Not kept by rack or type."
+    )
+    idle_gpu_hours = serializers.FloatField(
+        source="idle", allow_null=True, help_text="Part of measured. Null if nothing was measured."
+    )
     usable_ratio = serializers.FloatField()
     fragmentation = serializers.FloatField()
 
@@ -66,6 +72,15 @@ class UserUsageSerializer(Output):
     share = serializers.FloatField(help_text="Of all that the users had.")
 
 
+class IdleJobSerializer(Output):
+    job = serializers.IntegerField(source="job.id")
+    name = serializers.CharField(source="job.name")
+    team = serializers.CharField(source="job.team.name", allow_null=True)
+    user = serializers.CharField(source="job.owner_name")
+    idle_gpu_hours = serializers.FloatField(source="idle")
+    share = serializers.FloatField(help_text="Of the fleet's idle GPU-hours.")
+
+
 class WaitsSerializer(Output):
     size = serializers.CharField()
     jobs = serializers.IntegerField()
@@ -76,7 +91,7 @@ class WaitsSerializer(Output):
 
 class ReportSerializer(Output):
     period = serializers.CharField(source="period.name", help_text="`dates` if `first_day` was given.")
-    gpu_type = serializers.CharField(help_text="If given, `teams`, `users` and `waits` are empty.")
+    gpu_type = serializers.CharField(help_text="If given, teams, users, idle jobs and waits are empty.")
     since = serializers.DateTimeField()
     until = serializers.DateTimeField()
     slice_sizes = numbers(help_text="More than one only if the fleet's default changed.")
@@ -85,6 +100,10 @@ class ReportSerializer(Output):
     racks = RackUsageSerializer(many=True, help_text="The most fragmented first.")
     teams = TeamUsageSerializer(many=True)
     users = UserUsageSerializer(many=True)
+    idle_jobs = IdleJobSerializer(
+        many=True,
+        help_text=f"The {selectors.MOST_IDLE_JOBS} with the most idle time, of those that are still kept.",
+    )
     waits = WaitsSerializer(many=True)
 
     @extend_schema_field(UsageStepSerializer(many=True))

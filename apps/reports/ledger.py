@@ -8,18 +8,29 @@ from typing import Any, NamedTuple
 from django.db import connection
 from django.db.models import Model
 
+from apps.activity.selectors import Credited
 from apps.engine.capacity import GpuClass, RackCapacity, measure_rack
 from apps.engine.model import Job, job_by_gpu
 from apps.engine.state import State
 from apps.insight.losses import losses
 from apps.jobs.models import Attempt
 from apps.reports import waits
-from apps.reports.models import COLUMNS, FleetSample, RackSample, TeamSample, UserSample, WaitSample
+from apps.reports.models import (
+    COLUMNS,
+    FleetSample,
+    IdleJobSample,
+    RackSample,
+    TeamSample,
+    UserSample,
+    WaitSample,
+)
 from apps.reports.tiers import TIERS
 
 Gpus = Counter[str]
 """By column."""
 Rows = defaultdict[tuple[int, int, object], list[int]]
+Cuts = list[tuple[int, int, int]]
+"""The length, start and seconds covered of each kept interval that a period touches."""
 PLACE = {column: place for place, column in enumerate(COLUMNS)}
 
 
@@ -37,6 +48,7 @@ class Ledger:
         self.racks: Rows = defaultdict(_zero_row)
         self.teams: Rows = defaultdict(_zero_row)
         self.users: Rows = defaultdict(_zero_row)
+        self.idle_jobs: Counter[tuple[int, int, int]] = Counter()
         self.waits: Counter[tuple[int, int, int, int]] = Counter()
 
     def add_state(self, state: State, account_of: Callable[[Job], Account], from_s: int, to_s: int) -> None:
@@ -86,6 +98,30 @@ class Ledger:
             whole = Counter({column: sum(gpus_by_rack.values())})
             self._add(racks, {account.team: whole}, {account.user: whole}, from_s, to_s)
 
+    def add_activity(self, credited: Credited, accounts: Mapping[int, Account]) -> None:
+        """Count a round's measured and idle GPU-time, for the jobs that `accounts` has by id.
+
+        A round does not say which of a job's GPUs were idle, so racks get none of it.
+        """
+        span_s = credited.end_s - credited.start_s
+        cuts = self._cuts(credited.start_s, credited.end_s)
+        fleet: Gpus = Counter()
+        teams: defaultdict[str, Gpus] = defaultdict(Counter)
+        users: defaultdict[str, Gpus] = defaultdict(Counter)
+        for job_id, measured_gpu_s, idle_gpu_s in credited.jobs:
+            if job_id not in accounts:
+                continue
+            team, user = accounts[job_id]
+            gpus = {"measured": measured_gpu_s // span_s, "idle": idle_gpu_s // span_s}
+            for book in fleet, teams[team], users[user]:
+                book.update(gpus)
+            if gpus["idle"]:
+                for length_s, start_s, seconds in cuts:
+                    self.idle_jobs[length_s, start_s, job_id] += gpus["idle"] * seconds
+        _enter(self.fleet, {self.slice_nodes: fleet} if fleet else {}, cuts)
+        _enter(self.teams, teams, cuts)
+        _enter(self.users, users, cuts)
+
     def add_wait(self, nodes: int, submitted_at: datetime, started_at: datetime) -> None:
         wait_s = waits.rounded_s((started_at - submitted_at).total_seconds())
         at_s = int(started_at.timestamp())
@@ -102,6 +138,11 @@ class Ledger:
         ]:
             _add_rows(model, [subject], COLUMNS, ((*key, *amounts) for key, amounts in rows.items()))
         _add_rows(WaitSample, ["nodes", "wait_s"], ["jobs"], ((*key, n) for key, n in self.waits.items()))
+        _add_rows(IdleJobSample, ["job_id"], ["idle"], ((*key, n) for key, n in self.idle_jobs.items()))
+
+    def _cuts(self, from_s: int, to_s: int) -> Cuts:
+        from_s, to_s = max(from_s, self.began_s), min(to_s, self.now_s)
+        return [(tier.length_s, *cut) for tier in TIERS for cut in tier.cut(from_s, to_s, self.now_s)]
 
     def _add(
         self,
@@ -111,23 +152,22 @@ class Ledger:
         from_s: int,
         to_s: int,
     ) -> None:
-        from_s, to_s = max(from_s, self.began_s), min(to_s, self.now_s)
-        cuts = [(tier.length_s, *cut) for tier in TIERS for cut in tier.cut(from_s, to_s, self.now_s)]
+        cuts = self._cuts(from_s, to_s)
         fleet: Gpus = Counter()
         for gpus in racks.values():
             fleet.update(gpus)
-        books: list[tuple[Rows, Mapping[Any, Gpus]]] = [
-            (self.fleet, {self.slice_nodes: fleet}),
-            (self.racks, racks),
-            (self.teams, teams),
-            (self.users, users),
-        ]
-        for rows, subjects in books:
-            for subject, gpus in subjects.items():
-                for length_s, start_s, seconds in cuts:
-                    row = rows[length_s, start_s, subject]
-                    for column, number in gpus.items():
-                        row[PLACE[column]] += number * seconds
+        _enter(self.fleet, {self.slice_nodes: fleet}, cuts)
+        _enter(self.racks, racks, cuts)
+        _enter(self.teams, teams, cuts)
+        _enter(self.users, users, cuts)
+
+
+def _enter(rows: Rows, subjects: Mapping[Any, Gpus], cuts: Cuts) -> None:
+    for subject, gpus in subjects.items():
+        for length_s, start_s, seconds in cuts:
+            row = rows[length_s, start_s, subject]
+            for column, number in gpus.items():
+                row[PLACE[column]] += number * seconds
 
 
 def _gpus_in_use(measured: RackCapacity) -> Counter[tuple[Job, GpuClass]]:

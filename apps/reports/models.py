@@ -4,11 +4,12 @@ from django.db import models
 
 from apps.engine.capacity import GpuClass
 from apps.fleet.models import Rack
+from apps.jobs.models import Job
 
 CLASSES = tuple(name.value for name in GpuClass)
 LOSSES = ("restart", "lost")
 """Parts of working, as apps.insight.losses defines them."""
-COLUMNS = (*CLASSES, *LOSSES, "observed")
+COLUMNS = (*CLASSES, *LOSSES, "observed", "measured", "idle")
 
 
 class Cursor(models.Model):
@@ -17,6 +18,9 @@ class Cursor(models.Model):
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     began_s = models.BigIntegerField()
     sampled_s = models.BigIntegerField()
+    credited_s = models.BigIntegerField(
+        db_default=0, help_text="The end of the last round of activity counted."
+    )
     last_attempt_id = models.BigIntegerField(default=0)
     running_attempts = models.JSONField(default=list, help_text="The ids of those that have yet to end.")
 
@@ -49,6 +53,10 @@ class GpuTime(Interval):
     observed = models.BigIntegerField(
         db_default=0, help_text="The part of working that observed jobs did. Their losses are not known."
     )
+    measured = models.BigIntegerField(
+        db_default=0, help_text="Jobs' time whose activity was read. Not by rack."
+    )
+    idle = models.BigIntegerField(db_default=0, help_text="The part of measured in which the GPU was idle.")
 
     class Meta:
         abstract = True
@@ -82,6 +90,14 @@ class UserSample(GpuTime):
 
     pk = models.CompositePrimaryKey("length_s", "start_s", "username")
     username = models.CharField(max_length=200, blank=True)
+
+
+class IdleJobSample(Interval):
+    """One job's idle GPU-time. Only an interval with some has a row, and the rows are pruned with the job."""
+
+    pk = models.CompositePrimaryKey("length_s", "start_s", "job_id")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    idle = models.BigIntegerField()
 
 
 class WaitSample(Interval):

@@ -5,10 +5,19 @@ from collections import Counter, defaultdict
 from django.db import transaction
 from django.db.models import Max, Q
 
+from apps.activity.selectors import credited_after
 from apps.control.decider.loading import load
 from apps.jobs.models import Attempt, Job, Launch
 from apps.reports.ledger import Account, Ledger
-from apps.reports.models import Cursor, FleetSample, RackSample, TeamSample, UserSample, WaitSample
+from apps.reports.models import (
+    Cursor,
+    FleetSample,
+    IdleJobSample,
+    RackSample,
+    TeamSample,
+    UserSample,
+    WaitSample,
+)
 from apps.reports.tiers import MINUTE_S, TIERS
 
 LONGEST_GAP_S = 3 * MINUTE_S
@@ -33,17 +42,26 @@ def sample() -> None:
         ledger.add_unknown(state, cursor.sampled_s, now_s)
     last_id, running = _attempts_so_far()
     _add_attempts(ledger, cursor, last_id, set(running))
+    credited_s = _add_activity(ledger, cursor.credited_s)
     with transaction.atomic():
         # Of two samplers that began from one cursor, only the first gets past this.
         unmoved = Cursor.objects.filter(sampled_s=cursor.sampled_s)
-        if unmoved.update(sampled_s=now_s, last_attempt_id=last_id, running_attempts=running):
+        if unmoved.update(
+            sampled_s=now_s, credited_s=credited_s, last_attempt_id=last_id, running_attempts=running
+        ):
             ledger.save()
             _prune(now_s)
 
 
 def begin(began_s: int, sampled_s: int) -> None:
     last_id, running = _attempts_so_far()
-    cursor = Cursor(began_s=began_s, sampled_s=sampled_s, last_attempt_id=last_id, running_attempts=running)
+    cursor = Cursor(
+        began_s=began_s,
+        sampled_s=sampled_s,
+        credited_s=sampled_s,
+        last_attempt_id=last_id,
+        running_attempts=running,
+    )
     Cursor.objects.bulk_create([cursor], ignore_conflicts=True)
 
 
@@ -51,6 +69,15 @@ def _accounts(job_ids: list[int]) -> dict[int, Account]:
     jobs = Job.objects.filter(id__in=job_ids).order_by()
     rows = jobs.values_list("id", "team__name", "owner__username", "external_owner")
     return {job_id: Account(team or "", owner or external) for job_id, team, owner, external in rows}
+
+
+def _add_activity(ledger: Ledger, after_s: int) -> int:
+    """Count the rounds of activity that ended after this time, and return when the last of them ended."""
+    rounds = [it for it in credited_after(after_s) if it.end_s <= ledger.now_s]
+    accounts = _accounts(list({job.job_id for it in rounds for job in it.jobs}))
+    for credited in rounds:
+        ledger.add_activity(credited, accounts)
+    return rounds[-1].end_s if rounds else after_s
 
 
 def _attempts_so_far() -> tuple[int, list[int]]:
@@ -100,6 +127,6 @@ def _is_wait_known(first: Attempt, cursor: Cursor) -> bool:
 
 
 def _prune(now_s: int) -> None:
-    for model in (FleetSample, RackSample, TeamSample, UserSample, WaitSample):
+    for model in (FleetSample, RackSample, TeamSample, UserSample, WaitSample, IdleJobSample):
         for tier in TIERS:
             model.objects.filter(length_s=tier.length_s, start_s__lt=tier.oldest_s(now_s)).delete()

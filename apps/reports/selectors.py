@@ -1,4 +1,4 @@
-"""Reads history back. Each part of a report is one query over samples, and none touches a job."""
+"""Reads history back. Each part of a report is one query over samples; only idle jobs are looked up."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,11 +13,13 @@ from apps.engine.capacity import Figures, GpuClass
 from apps.errors import Conflict
 from apps.fleet.models import Rack
 from apps.fleet.selectors import find_gpu_type, hardware_by_type
+from apps.jobs.models import Job
 from apps.reports import waits
 from apps.reports.models import (
     COLUMNS,
     Cursor,
     FleetSample,
+    IdleJobSample,
     Interval,
     RackSample,
     TeamSample,
@@ -29,19 +31,25 @@ from apps.reports.tiers import DAILY, HOUR_S
 
 S = TypeVar("S", bound=Interval)
 SUMS = {f"{column}_s": Sum(column) for column in COLUMNS}
+MOST_IDLE_JOBS = 100
 
 
 class Usage:
     """GPU-hours in each class. Restarts and lost work are parts of the working time of jobs that we place."""
 
     def __init__(self, sums_s: Sequence[Any]) -> None:
-        *classes_s, restart_s, lost_s, observed_s = map(int, sums_s)
+        *classes_s, restart_s, lost_s, observed_s, measured_s, idle_s = map(int, sums_s)
         self._figures = Figures(Counter(dict(zip(GpuClass, classes_s, strict=True))))
         self.hours = {name.value: gpu_s / HOUR_S for name, gpu_s in self._figures.gpus.items()}
         self.observed = observed_s / HOUR_S
         self.scheduled = self.hours["working"] - self.observed
         self.restart = min(restart_s / HOUR_S, self.scheduled)
         self.lost = min(lost_s / HOUR_S, self.scheduled - self.restart)
+        # Activity is not sampled with the classes, so it may cover time that they missed.
+        self.measured = min(measured_s / HOUR_S, self.in_use)
+        # With nothing measured, 0 would say that nothing was idle.
+        self.idle = min(idle_s / HOUR_S, self.measured) if self.measured else None
+        self.idle_share = idle_s / measured_s if self.measured else None
 
     @property
     def installed(self) -> float:
@@ -91,6 +99,11 @@ class Usage:
         """Return restarts and lost work as a share of the working time of jobs that we place."""
         return self.wasted / (self.scheduled or 1)
 
+    @property
+    def measured_share(self) -> float:
+        """Return the share of the jobs' time in which the GPUs' activity was read."""
+        return self.measured / (self.in_use or 1)
+
 
 class RackUsage(NamedTuple):
     rack: Rack
@@ -111,6 +124,14 @@ class UserUsage(NamedTuple):
     usage: Usage
     share: float
     """Of all that the users had."""
+
+
+class IdleJob(NamedTuple):
+    job: Job
+    idle: float
+    """In GPU-hours."""
+    share: float
+    """Of the fleet's idle time."""
 
 
 class Waits(NamedTuple):
@@ -136,7 +157,7 @@ class Report:
     began_s: int
     sampled_s: int
     gpu_type: str = ""
-    """If set, only this type's racks count. Teams, users and waits are not kept by type, so are empty."""
+    """If set, only this type's racks count. Teams, users, idle time and waits are not kept by type."""
     most_cells: int | None = None
     """If set, the steps of `rack_grid` are lengthened to keep within it."""
 
@@ -218,6 +239,19 @@ class Report:
     def hours_before_users(self) -> float:
         """Return the GPU-hours that jobs had before history was kept by user."""
         return round(self.fleet.in_use - sum(each.usage.in_use for each in self.users), 6)
+
+    @cached_property
+    def idle_jobs(self) -> list[IdleJob]:
+        """Return the jobs that left the most GPU-hours idle, the largest first."""
+        if not self.fleet.idle:
+            return []
+        rows = self._totals(self._untyped(IdleJobSample.objects.all())).values_list("job")
+        most = rows.annotate(idle_s=Sum("idle")).order_by("-idle_s", "job_id")[:MOST_IDLE_JOBS]
+        hours = {job_id: int(idle_s) / HOUR_S for job_id, idle_s in most}
+        jobs = Job.objects.select_related("team", "owner").defer("seen").in_bulk(hours)
+        # A job may have been pruned between the two queries.
+        whole = max(self.fleet.idle, sum(hours.values()))
+        return [IdleJob(jobs[it], idle, idle / whole) for it, idle in hours.items() if it in jobs]
 
     @cached_property
     def waits(self) -> list[Waits]:

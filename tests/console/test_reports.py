@@ -61,13 +61,13 @@ def test_the_classes_on_the_page_add_up_to_what_is_installed(half_hour, admin):
 
 @pytest.mark.parametrize("each_s", [1, 1440, 1800, 2160, 5400])
 def test_rounded_classes_still_add_up(each_s):
-    usage = Usage([each_s] * 7 + [0] * 4)
+    usage = Usage([each_s] * 7 + [0] * 6)
     assert sum(usage.whole_hours.values()) == int(7 * each_s / 3600 + 0.5)
     assert all(abs(usage.whole_hours[name] - hours) < 1 for name, hours in usage.hours.items())
 
 
 def test_a_download_has_the_figures_of_the_page_however_late_it_comes(cluster, half_hour, admin):
-    then = {admin.get(f"/reports/{name}.csv").text for name in export.TABLES}
+    then = {admin.get(f"/reports/{name}.csv").text for name in export.TABLES if name != "idle-jobs"}
     links = re.findall(r'href="(data:text/csv[^"]*)"', admin.get("/reports/").text)
     sample(cluster, 6)
     assert {urlopen(link).read().decode() for link in links} == then

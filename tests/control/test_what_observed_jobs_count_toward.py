@@ -124,7 +124,9 @@ def test_reports_count_each_team_and_user_and_assume_no_losses(see, api):
     assert (report["fleet"]["restart_gpu_hours"], report["fleet"]["lost_gpu_hours"]) == (0, 0)
     assert [(it["jobs"], it["longest_s"]) for it in report["waits"]] == [(1, 97), (1, 97)]
     viewer = Visitor("viewer")
-    assert viewer.get("/reports/users.csv").text.splitlines()[2] == '"\'=bo",0.2,0.0,0.0,0.0,0.0769,0.2'
+    assert (
+        viewer.get("/reports/users.csv").text.splitlines()[2] == '"\'=bo",0.2,0.0,0.0,0.0,0.0769,0.2,0.0,""'
+    )
     page = viewer.read("/reports/")
     assert "Restarts and lost work Unknown" in page
     assert "ana 2 – – 0 92.3%" in page

@@ -41,6 +41,7 @@ def reports(request: HttpRequest) -> HttpResponse:
             if fleet.hours[name]
         ],
         "has_idle_reservations": any(team.reserved_idle for team in report.teams),
+        "most_idle_jobs": selectors.MOST_IDLE_JOBS,
         "periods": LABELS,
         "first_day": report.since.date().isoformat(),
         "last_day": report.last_day.isoformat(),
