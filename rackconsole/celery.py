@@ -31,6 +31,7 @@ LOOPS = [
     Loop("flag", "slow", every_s=5),
     Loop("suggest", "slow", every_s=60),
     Loop("sample", "slow", every_s=60),
+    Loop("replay", "slow", every_s=2),
     Loop("prune", "slow", every_s=600),
     Loop("demo", "slow", every_s=2),
 ]
@@ -88,7 +89,9 @@ def create_app() -> Celery:
             if loop.task != "demo" or settings.DEMO
         },
     )
-    app.autodiscover_tasks(["apps.control", "apps.reports", "apps.webhooks", "apps.retention", "apps.demo"])
+    app.autodiscover_tasks(
+        ["apps.control", "apps.reports", "apps.replays", "apps.webhooks", "apps.retention", "apps.demo"]
+    )
     if not settings.CELERY_BROKER_URL:
         app.conf.update(IN_MEMORY)
     return app

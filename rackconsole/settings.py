@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "apps.control",
     "apps.activity",
     "apps.reports",
+    "apps.replays",
     "apps.webhooks",
     "apps.api",
     "apps.console",

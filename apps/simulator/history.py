@@ -1,7 +1,7 @@
 """A site's past jobs as a scenario on its fleet, with every assumption put into words."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,7 +14,7 @@ from apps.formats.errors import FormatError
 from apps.formats.fleet.inventory import Inventory
 from apps.formats.history.past_jobs import History, PastJob
 from apps.formats.history.reading import read_history
-from apps.simulator.scenario import Scenario, Submission
+from apps.simulator.scenario import Fault, Scenario, Submission
 from apps.words import count
 
 HOUR_S = 3_600
@@ -86,6 +86,23 @@ def scenario_from_history(
     return _Replayer(read_history(history, day_first=day_first), fleet, movable_share, seed).replay(name)
 
 
+def scenario_from_record(
+    jobs: Sequence[PastJob],
+    fleet: Inventory,
+    *,
+    faults: tuple[Fault, ...],
+    horizon_s: int,
+    movable_share: float,
+) -> Replay:
+    """Build a scenario from the console's own record: jobs in order of arrival, timed from its start."""
+    replayer = _Replayer(History(list(jobs)), fleet, movable_share, seed=0)
+    submissions = tuple(replayer.submission(job, 0) for job in filter(replayer.is_replayable, jobs))
+    scenario = Scenario(
+        "record", replayer.rack_sizes, submissions, faults, horizon_s, startup_s=STARTUP_S, save_s=SAVE_S
+    )
+    return Replay(scenario, list(replayer.job_notes()))
+
+
 class _Replayer:
     def __init__(self, history: History, fleet: Inventory, movable_share: float, seed: int) -> None:
         self.history = history
@@ -110,21 +127,21 @@ class _Replayer:
         self.ids: Counter[str] = Counter()
 
     def replay(self, name: str) -> Replay:
-        past = sorted(filter(self._is_replayable, self.history.jobs), key=_arrival_s)
+        past = sorted(filter(self.is_replayable, self.history.jobs), key=_arrival_s)
         if not past:
-            raise FormatError(" ".join(["the history has no job to replay.", *self._job_notes()]))
+            raise FormatError(" ".join(["the history has no job to replay.", *self.job_notes()]))
         first_s = _arrival_s(past[0])
-        jobs = tuple(self._submission(job, first_s) for job in past)
+        jobs = tuple(self.submission(job, first_s) for job in past)
         horizon_s = max(
             max(job.submit_s, (was.start_s or 0) - first_s) + STARTUP_S + job.work_s
             for job, was in zip(jobs, past, strict=True)
         )
         scenario = Scenario(name, self.rack_sizes, jobs, (), horizon_s, startup_s=STARTUP_S, save_s=SAVE_S)
         return Replay(
-            scenario, [_summary(scenario), *self._job_notes(), *_fixed_notes(), *self.history.remarks]
+            scenario, [_summary(scenario), *self.job_notes(), *_fixed_notes(), *self.history.remarks]
         )
 
-    def _is_replayable(self, job: PastJob) -> bool:
+    def is_replayable(self, job: PastJob) -> bool:
         nodes = self._nodes(job)
         if not nodes or (self.tracks_gpus and job.gpus == 0):
             self.tally[_Note.NO_GPU] += 1
@@ -137,7 +154,7 @@ class _Replayer:
     def _nodes(self, job: PastJob) -> int:
         return job.nodes or ceil((job.gpus or 0) / self.hardware.gpus_per_node)
 
-    def _submission(self, job: PastJob, first_s: int) -> Submission:
+    def submission(self, job: PastJob, first_s: int) -> Submission:
         nodes = self._nodes(job)
         gpus_held = nodes * self.hardware.gpus_per_node
         limit_s = job.limit_s or ceil(2 * job.run_s / HOUR_S) * HOUR_S
@@ -185,7 +202,7 @@ class _Replayer:
             size for size, room in self.nodes_in_slices_of.items() if nodes % size == 0 and nodes <= room
         )
 
-    def _job_notes(self) -> Iterator[str]:
+    def job_notes(self) -> Iterator[str]:
         for reason, rows in self.history.skipped.items():
             yield f"Left out {count(rows, 'row')} {reason}."
         for note in _Note:

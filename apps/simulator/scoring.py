@@ -42,7 +42,7 @@ class Span(NamedTuple):
 def score(scenario: Scenario, runs: Sequence[Run]) -> Figures:
     """Compute a schedule's figures. `runs` must be in order of their start."""
     waits = waits_of(scenario, runs)
-    recoveries = list(_recoveries_s(scenario, runs))
+    recoveries = list(recoveries_s(scenario, runs))
     endings = Counter(run.ending for run in runs)
     stopped = [run.job for run in runs if _was_stopped(scenario, run)]
     moves = Counter(job.id for job in stopped if not job.preemptible)
@@ -52,8 +52,8 @@ def score(scenario: Scenario, runs: Sequence[Run]) -> Figures:
         guaranteed_goodput=round(_share(scenario, kept_work(scenario, guaranteed)), 4),
         healthy=round(1 - _share(scenario, outages(scenario)), 4),
         wait_s=round(sum(job.nodes * s for job, s in waits) / max(1, sum(job.nodes for job, _ in waits))),
-        big_wait_p95_s=_p95([s for job, s in waits if job.nodes >= BIG_JOB_NODES]),
-        small_wait_p95_s=_p95([s for job, s in waits if job.nodes < BIG_JOB_NODES]),
+        big_wait_p95_s=p95([s for job, s in waits if job.nodes >= BIG_JOB_NODES]),
+        small_wait_p95_s=p95([s for job, s in waits if job.nodes < BIG_JOB_NODES]),
         worst_wait_s=max((s for _, s in waits), default=0),
         recovery_s=round(sum(recoveries) / max(1, len(recoveries))),
         finished=endings[Ending.DONE],
@@ -103,7 +103,7 @@ def _share(scenario: Scenario, spans: Iterator[Span]) -> float:
     return node_s / (sum(scenario.rack_sizes) * (scenario.horizon_s - scenario.warmup_s))
 
 
-def _recoveries_s(scenario: Scenario, runs: Sequence[Run]) -> Iterator[int]:
+def recoveries_s(scenario: Scenario, runs: Sequence[Run]) -> Iterator[int]:
     next_start_s: dict[str, int] = {}
     for run in reversed(runs):
         if run.ending is Ending.FAILED and not run.job.preemptible and run.end_s >= scenario.warmup_s:
@@ -128,5 +128,5 @@ def _was_stopped(scenario: Scenario, run: Run) -> bool:
     return run.ending is Ending.STOPPED and run.end_s < scenario.horizon_s
 
 
-def _p95(values: list[int]) -> int:
+def p95(values: list[int]) -> int:
     return sorted(values)[len(values) * 95 // 100] if values else 0
