@@ -20,7 +20,7 @@ ALWAYS = (
     "A wait is all the time between a job's submission and its end in which it did not run, "
     f"plus {SAVE_S + STARTUP_S} s for each move. Preemptible jobs' waits are not counted.",
     "Jobs that were there when the period began arrive at its start, and are placed afresh. "
-    "Those that had not ended when it ended run to its end.",
+    "Those that had not ended when it ended run to its end, or to their time limit.",
     "All jobs share one queue and one priority, under the default policy. Quotas, dependencies, "
     "reservations, holds and spines are not replayed, though the real waits include them.",
     "Each job needs as long as it really ran, even if it ran split or repeated work after a fault.",

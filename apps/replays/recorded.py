@@ -169,14 +169,16 @@ class Record:
             stints[-1] = stints[-1]._replace(ending=Ending.DONE)
         ran_s = sum(stint.end_s - stint.start_s for stint in stints)
         used_s = max(0, int((self.since - job["started_at"]).total_seconds()))
+        limit_s = job["time_limit_s"] and max(1, job["time_limit_s"] - used_s)
+        if is_unfinished:  # Or an earlier start would finish a job whose end nobody has seen.
+            ran_s = max(ran_s, min(self.horizon_s - submit_s, limit_s or self.horizon_s))
         past = PastJob(
             str(job["job_id"]),
             submit_s,
-            # Or an earlier start would finish a job whose end nobody has seen.
-            run_s=max(1, self.horizon_s - submit_s if is_unfinished else ran_s),
+            run_s=max(1, ran_s),
             nodes=job["nodes"],
             gpus=job["gpus"],
-            limit_s=job["time_limit_s"] and max(1, job["time_limit_s"] - used_s),
+            limit_s=limit_s,
             slice_nodes=job["slice_nodes"],
             movable=job["movable"] if is_ours else None,
             preemptible=job["preemptible"] if is_ours else None,
