@@ -11,14 +11,14 @@ from uuid import uuid4
 from django.core.management.color import no_style
 from django.db import connection
 
-from apps.accounts.models import Team
+from apps.accounts.models import Team, User
 from apps.audit.models import Event
 from apps.audit.services import event
 from apps.control.decider.job_rows import changes_for, engine_job, history_line, moment, progress_of
 from apps.control.decider.loading import Snapshot
 from apps.control.decider.plan_records import write_plan_action
 from apps.control.models import Plan, Policy
-from apps.demo import ACTOR, faults
+from apps.demo import ACTOR, faults, workload
 from apps.engine import actions
 from apps.engine import model as engine
 from apps.engine.model import Exit, Health
@@ -43,6 +43,7 @@ class Journal:
         self.snapshot, self.ledger = snapshot, ledger
         self.policy, self.hardware = Policy.current(), hardware()
         self.teams = Team.objects.in_bulk(field_name="name")
+        self.users = User.objects.in_bulk(workload.USERS, field_name="username")
         self.jobs: dict[engine.Job, Job] = {}
         self.attempts: list[Attempt] = []
         self.launches: list[Launch] = []
@@ -55,13 +56,13 @@ class Journal:
         return datetime.fromtimestamp(self.snapshot.state.now_s, UTC)
 
     def submitted(self, spec: JobSpec) -> engine.Job:
-        team = self.teams[spec.team]
+        team, owner = self.teams[spec.team], self.users[workload.user_of(spec)]
         shape = shape_of(self.hardware, nodes=spec.nodes, gpus=spec.gpus, slice_nodes=spec.slice_nodes)
-        row = Job(**asdict(spec) | asdict(shape) | {"team": team, "profile": None})
+        row = Job(**asdict(spec) | asdict(shape) | {"team": team, "owner": owner, "profile": None})
         row.id, row.submitted_at = len(self.jobs) + 1, self.now
         job = engine_job(row, self.snapshot.teams[team.id])
         self.jobs[job] = row
-        self._record(ACTOR, "submitted", "job", job.id)
+        self._record(owner.username, "submitted", "job", job.id)
         return job
 
     def decided(self, action: actions.Action, actor: str) -> None:

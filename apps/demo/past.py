@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
-from itertools import count, pairwise
-from math import ceil, pi, sin
+from itertools import count
+from math import ceil
 from random import Random
 
 from apps.control.decider.deciding import STEPS
@@ -20,15 +20,12 @@ from apps.engine import actions
 from apps.engine.model import Cause, Exit, Health, Job, Node, Rack
 from apps.engine.policy import DefragMode
 from apps.formats.job.spec import JobSpec
-from apps.reports.tiers import DAY_S, FINE, HOUR_S, MINUTE_S
+from apps.reports.tiers import DAY_S, HOUR_S, MINUTE_S
 
 FINALE_S = 3 * HOUR_S
 LOAD_BEFORE_THE_SWEEP = 0.62
 LEAST_SWEEP_NODES = 30
 SWEEP_SURVIVES_ONE_IN = 4
-ERROR_SHARE = 0.03
-FULL_DETAIL_RACKS = 16
-"""A larger fleet has longer jobs and fewer samples, so that its week is not much more work to play."""
 
 
 class Past:
@@ -36,7 +33,6 @@ class Past:
         self.journal, self.state = journal, journal.snapshot.state
         self.began_s, self.until_s, self.finale_s = began_s, until_s, until_s - FINALE_S
         self.nodes = list(journal.snapshot.nodes.values())
-        self.stretch = max(1, len(self.state.racks) / FULL_DETAIL_RACKS)
         self.random = Random(1)
         self.work_s: dict[Job, float] = {}
         self.agenda: list[tuple[int, int, partial[None]]] = []
@@ -63,10 +59,7 @@ class Past:
         self._at(self.finale_s + 2 * MINUTE_S, self._sweep)
         self._at(self.until_s - 12 * MINUTE_S, self._submit_what_must_wait)
 
-        step_s = FINE.length_s * round(self.stretch)
-        last_day_s = FINE.start_of(self.until_s - DAY_S)
-        recent_s = range(last_day_s, self.until_s, min(step_s, HOUR_S))
-        for from_s, to_s in pairwise([*range(self.began_s, last_day_s, 3 * step_s), *recent_s, self.until_s]):
+        for from_s, to_s in workload.sampled_periods(self.began_s, self.until_s, len(self.state.racks)):
             self._at(to_s, self.journal.ledger.add_state, self.state, self.journal.account_of, from_s, to_s)
 
     def _decide(self) -> None:
@@ -90,15 +83,12 @@ class Past:
         if (now_s := self.state.now_s) >= self.finale_s:
             return
         self._note_checkpoints()
-        load = 0.91 + 0.09 * sin(2 * pi * (now_s - self.began_s) / DAY_S) + self.random.uniform(-0.04, 0.04)
-        short = load * len(self.nodes) - sum(job.nodes for job in self.state.jobs.values())
-        while short > 0:
-            kind, hours = workload.draw(self.random, len(self.nodes))
-            hours *= self.stretch
-            # Generous, so that no limit falls in the finale or in the demo's first hour.
-            limit_s = ceil(1.3 * hours + 1) * HOUR_S + FINALE_S
-            self._submit(workload.spec(kind, self.random, limit_s), hours * HOUR_S)
-            short -= kind.nodes
+        wanted = sum(job.nodes for job in self.state.jobs.values())
+        # With slack, so that no time limit falls in the finale or in the demo's first hour.
+        for spec, work_s in workload.arrivals(
+            self.random, len(self.nodes), wanted, now_s - self.began_s, FINALE_S
+        ):
+            self._submit(spec, work_s)
         self._at(now_s + self.random.uniform(5, 35) * MINUTE_S, self._arrive)
 
     def _submit(self, spec: JobSpec, work_s: float) -> Job:
@@ -109,7 +99,7 @@ class Past:
 
     def _run_out(self, job: Job, attempt: int) -> None:
         if job.attempt == attempt and self.state.now_s < self.finale_s:
-            self._end(job, Exit.ERROR if self.random.random() < ERROR_SHARE else Exit.OK)
+            self._end(job, Exit.ERROR if self.random.random() < workload.ERROR_SHARE else Exit.OK)
 
     def _end(self, job: Job, how: Exit = Exit.OK) -> None:
         if job.running and not job.cause:

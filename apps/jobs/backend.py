@@ -11,6 +11,9 @@ from apps.backends.local import LocalBackend
 from apps.backends.steering import Steerer
 from apps.errors import Conflict, Invalid
 
+stand_in: Cluster | None = None
+"""The demo's simulated cluster. Once it is set, this process reaches no real one."""
+
 
 def is_cluster() -> bool:
     return bool(settings.BACKEND != "local")
@@ -41,8 +44,12 @@ def get_backend() -> Backend:
     return get_cluster() if is_cluster() else _local(local_folder(), settings.LOCAL_COMMANDS)
 
 
-@cache
 def get_cluster() -> Cluster:
+    return stand_in or _configured_cluster()
+
+
+@cache
+def _configured_cluster() -> Cluster:
     """Return the configured cluster. A process has one, as it keeps what it has seen between calls."""
     if settings.BACKEND == "kubernetes":
         from apps.backends.kubernetes import KubernetesBackend

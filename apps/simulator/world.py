@@ -11,7 +11,7 @@ from heapq import heapify, heappop, heappush
 from math import ceil
 from typing import NamedTuple, Protocol
 
-from apps.simulator.scenario import Ending, Run, Scenario, Submission
+from apps.simulator.scenario import Ending, Fault, Run, Scenario, Submission
 
 PROGRESS_REPORTS = 200
 ROUNDING_S = 1e-7
@@ -63,10 +63,12 @@ class _Running:
 def simulate(
     scenario: Scenario, scheduler: Scheduler, on_progress: Callable[[int], object] = lambda now_s: None
 ) -> list[Run]:
-    return _World(scenario, scheduler).run(on_progress)
+    return World(scenario, scheduler).run(on_progress)
 
 
-class _World:
+class World:
+    """Plays a scenario, at once or in steps. Jobs and faults may be added between steps."""
+
     def __init__(self, scenario: Scenario, scheduler: Scheduler) -> None:
         self.scenario = scenario
         self.scheduler = scheduler
@@ -80,13 +82,29 @@ class _World:
         self.runs: list[Run] = []
         # Time, kind, the job or node, and for a run's events when that run began.
         self.events = [(job.submit_s, Event.SUBMIT, number, 0) for number, job in enumerate(self.jobs)]
-        for fault in scenario.faults:
-            self.events += [(fault.down_s, Event.DOWN, fault.node, 0), (fault.up_s, Event.UP, fault.node, 0)]
         heapify(self.events)
+        for fault in scenario.faults:
+            self.add_fault(fault)
+
+    def add_job(self, job: Submission) -> None:
+        heappush(self.events, (job.submit_s, Event.SUBMIT, len(self.jobs), 0))
+        self.jobs.append(job)
+        self.done_s.append(0.0)
+
+    def add_fault(self, fault: Fault) -> None:
+        heappush(self.events, (fault.down_s, Event.DOWN, fault.node, 0))
+        heappush(self.events, (fault.up_s, Event.UP, fault.node, 0))
 
     def run(self, on_progress: Callable[[int], object]) -> list[Run]:
+        self.run_until(self.scenario.horizon_s, on_progress)
+        for number in list(self.running):
+            self._end(number, Ending.CUT_OFF)
+        on_progress(self.now_s)
+        return sorted(self.runs, key=lambda run: (run.start_s, run.nodes))
+
+    def run_until(self, until_s: int, on_progress: Callable[[int], object] = lambda now_s: None) -> None:
         events, horizon_s, report_s = self.events, self.scenario.horizon_s, 0
-        while events and events[0][0] <= horizon_s:
+        while events and events[0][0] <= until_s:
             self.now_s = events[0][0]
             self.scheduler.advance(self.now_s)
             is_news = False
@@ -98,11 +116,7 @@ class _World:
             if self.now_s >= report_s:
                 on_progress(self.now_s)
                 report_s = self.now_s + horizon_s // PROGRESS_REPORTS
-        self.now_s = horizon_s
-        for number in list(self.running):
-            self._end(number, Ending.CUT_OFF)
-        on_progress(horizon_s)
-        return sorted(self.runs, key=lambda run: (run.start_s, run.nodes))
+        self.now_s = until_s
 
     def _apply(self, event: Event, subject: int, start_s: int) -> bool:
         """Apply an event. Returns False if it ends a run that had already ended in another way."""

@@ -45,7 +45,8 @@ def serve(port: int, host: str) -> None:
 @click.option(
     "--racks", type=click.IntRange(2, 300), default=12, show_default=True, help="How many NVL72 racks."
 )
-def demo(port: int, racks: int) -> None:
+@click.option("--observe", is_flag=True, help="Only watch a simulated cluster that has its own scheduler.")
+def demo(port: int, racks: int, observe: bool) -> None:
     """Run the console on a simulated fleet, with a week of history.
 
     It works in a temporary folder, and leaves nothing behind.
@@ -56,7 +57,8 @@ def demo(port: int, racks: int) -> None:
         # Nothing that describes a real installation may reach the demo.
         for name in ["DATABASE_URL", "CELERY_BROKER_URL", "RACKCONSOLE_URL", "RACKCONSOLE_SECRET_KEY"]:
             os.environ.pop(name, None)
-        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_DEMO="1", RACKCONSOLE_BACKEND="local")
+        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_DEMO="1", RACKCONSOLE_MODE="observe")
+        os.environ["RACKCONSOLE_BACKEND"] = "kubernetes" if observe else "local"
 
         with server.opened("127.0.0.1", port) as listener:
             from apps.accounts import services as accounts

@@ -1,0 +1,137 @@
+"""The cluster that `demo --observe` watches: the simulator's world, under a scheduler that ignores racks."""
+
+from dataclasses import replace
+from math import ceil
+from random import Random
+from threading import Lock
+
+from django.utils import timezone
+
+from apps.clusters.view import ClusterView, Ending
+from apps.demo import workload
+from apps.engine.model import Outcome
+from apps.engine.others import About, OtherJob
+from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, power_of_two_within
+from apps.formats.job.spec import JobSpec
+from apps.reports.tiers import MINUTE_S
+from apps.simulator import scenario
+from apps.simulator.baselines import Blind
+from apps.simulator.world import World
+
+FOREVER_S = 2**40
+STARTUP_S = 30
+SLICE_NODES = power_of_two_within(NVL72_NODES)
+BRIEF_JOB_EVERY_S = 20
+MOST_BRIEF_JOBS = 5
+
+
+class SimulatedCluster:
+    """Answers surveys, which is all that observe mode asks of a cluster. It keeps time with the console."""
+
+    def __init__(self, racks: int, began_s: int, opens_s: int) -> None:
+        self.nodes = tuple(workload.fleet(racks))
+        self.began_s = began_s
+        self._random, self._lock = Random(1), Lock()
+        empty = scenario.Scenario("demo", (NVL72_NODES,) * racks, (), (), FOREVER_S, startup_s=STARTUP_S)
+        self._world = World(empty, Blind(empty))
+        self._jobs: dict[str, tuple[int, OtherJob]] = {}
+        """The unfinished jobs by uid: each one's number in the world, and how it looks while it waits."""
+        self._endings: dict[str, Ending] = {}
+        self._arrivals_s, self._brief_job_s = began_s, opens_s
+
+    def survey(self) -> ClusterView:
+        """Return the cluster as it is now, with the jobs that have ended since the last survey."""
+        with self._lock:
+            view = self.view_at(_now_s())
+            endings, self._endings = self._endings, {}
+        return replace(view, endings=endings)
+
+    def view_at(self, time_s: int) -> ClusterView:
+        self._run_until(time_s)
+        nodes = list(self.nodes)
+        for index in +self._world.faults_in_force:
+            nodes[index] = replace(nodes[index], blocked_by="cordoned by someone else")
+        jobs = []
+        for number, job in self._jobs.values():
+            run = self._world.running.get(number)
+            jobs.append(self._seated(job, run.nodes, run.start_s) if run else job)
+        return ClusterView(tuple(nodes), tuple(jobs))
+
+    def take_down(self, name: str, *, for_s: int) -> None:
+        """Cordon a node from now. The job that was on it starts again from its last checkpoint."""
+        index = [node.name for node in self.nodes].index(name)
+        with self._lock:
+            self._run_until(_now_s())
+            self._world.add_fault(scenario.Fault(index, self._world.now_s, self._world.now_s + for_s))
+
+    def _run_until(self, time_s: int) -> None:
+        while (next_s := min(self._arrivals_s, self._brief_job_s)) <= time_s:
+            self._play_to(next_s)
+            if next_s == self._arrivals_s:
+                self._submit_the_usual()
+                self._arrivals_s += self._random.randrange(5 * MINUTE_S, 35 * MINUTE_S)
+            else:
+                self._submit_a_brief_job()
+                self._brief_job_s = time_s + BRIEF_JOB_EVERY_S
+        self._play_to(time_s)
+
+    def _play_to(self, time_s: int) -> None:
+        self._world.run_until(max(time_s, self._world.now_s))
+        for run in self._world.runs:
+            number, job = self._jobs[run.job.id]
+            if run.ending is scenario.Ending.DONE:
+                del self._jobs[job.uid]
+                self._endings[job.uid] = self._ending(self._seated(job, run.nodes, run.start_s), run.end_s)
+            else:
+                about = replace(job.about, restarts=job.about.restarts + 1)
+                self._jobs[job.uid] = number, replace(job, since_s=run.end_s, about=about)
+        self._world.runs.clear()
+
+    def _ending(self, job: OtherJob, at_s: int) -> Ending:
+        if self._random.random() < workload.ERROR_SHARE:
+            return Ending(Outcome.FAILED, at_s, "a pod exited with code 1", job)
+        return Ending(Outcome.SUCCEEDED, at_s, "", job)
+
+    def _seated(self, job: OtherJob, nodes: tuple[int, ...], since_s: int) -> OtherJob:
+        seats = tuple((self.nodes[index].name, NVL72_GPUS_PER_NODE) for index in nodes)
+        return replace(job, seats=seats, since_s=since_s)
+
+    def _submit_the_usual(self) -> None:
+        wanted = sum(job.nodes for _, job in self._jobs.values())
+        elapsed_s = self._world.now_s - self.began_s
+        for spec, work_s in workload.arrivals(self._random, len(self.nodes), wanted, elapsed_s):
+            self._submit(spec, ceil(work_s))
+
+    def _submit_a_brief_job(self) -> None:
+        """Give a visitor something to watch: the usual jobs last for hours."""
+        if sum(job.about.title.startswith("smoke-test") for _, job in self._jobs.values()) < MOST_BRIEF_JOBS:
+            team, nodes = self._random.choice(list(workload.TEAMS)), self._random.choice([1, 2])
+            kind = workload.Kind(team, "smoke-test", nodes, median_hours=0, weight=0)
+            self._submit(
+                workload.spec(kind, self._random, 2 * MINUTE_S), self._random.randrange(10, MINUTE_S)
+            )
+
+    def _submit(self, spec: JobSpec, work_s: int) -> None:
+        number, now_s, nodes = len(self._world.jobs), self._world.now_s, spec.nodes or 1
+        title = f"{spec.name.rpartition('-')[0]}-{number + 1}"  # A cluster's names are unique.
+        name, user, slice_nodes = f"{spec.team}/{title}", workload.user_of(spec), min(nodes, SLICE_NODES)
+        about = About(name, "JobSet" if nodes > 1 else "Job", name, title, spec.team, user, now_s)
+        job = OtherJob(name, spec.team, nodes, nodes * NVL72_GPUS_PER_NODE, slice_nodes, (), now_s, about)
+        self._jobs[name] = number, job
+        self._world.add_job(
+            scenario.Submission(
+                id=name,
+                submit_s=now_s,
+                nodes=nodes,
+                slice_nodes=slice_nodes,
+                work_s=work_s,
+                limit_s=spec.time_limit_s or work_s,
+                checkpoint_s=workload.CHECKPOINT_EVERY_S,
+                movable=False,
+                preemptible=False,
+            )
+        )
+
+
+def _now_s() -> int:
+    return int(timezone.now().timestamp())
