@@ -17,6 +17,7 @@ from apps.api import (
     progress,
     racks,
     reference,
+    replays,
     reports,
     webhooks,
 )
@@ -37,6 +38,7 @@ router.register("audit", audit.EventViewSet, "audit")
 router.register("jobs", jobs.JobViewSet, "job")
 router.register("profiles", profiles.ProfileViewSet, "profile")
 router.register("defrag-plans", plans.PlanViewSet, "plan")
+router.register("replays", replays.ReplayViewSet, "replay")
 router.register("incidents", health.IncidentViewSet, "incident")
 router.register("health/signals", health.SignalViewSet, "signal")
 router.register("health/xids", health.XidViewSet, "xid")

@@ -20,7 +20,7 @@ SECTIONS = [
     ("Defragment", Role.VIEWER, "plans plan"),
     ("Incidents", Role.VIEWER, "incidents incident"),
     ("Reports", Role.VIEWER, "reports"),
-    ("Planning", Role.VIEWER, "planning"),
+    ("Planning", Role.VIEWER, "planning replays replay"),
     ("Admin", Role.OPERATOR, "admin policy audit tokens webhooks webhook brake import"),
 ]
 

@@ -12,7 +12,7 @@ from apps.simulator import charts
 from apps.simulator.comparison import Result
 from apps.simulator.scenario import Scenario
 from apps.simulator.scoring import waits_of
-from apps.simulator.summary import ROWS, Row, describe, duration
+from apps.simulator.summary import ROWS, Row, describe, duration, report_style
 
 HEADLINES = ("goodput", "wait_s", "recovery_s")
 NO_WAITS = '<p class="muted">No guaranteed job was submitted after the warm-up, so no waits are counted.</p>'
@@ -25,6 +25,7 @@ def as_html(scenario: Scenario, results: Sequence[Result], notes: Sequence[str] 
     return page.substitute(
         name=escape(scenario.name),
         description=describe(scenario),
+        style=report_style(),
         plotly=get_plotlyjs(),
         headlines="".join(_headline(row, results) for row in ROWS if row.figure in HEADLINES),
         waits=_chart("waits", charts.waits_by_size(scenario, results)) if has_waits else NO_WAITS,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from importlib.resources import files
 from typing import NamedTuple
 
 from apps.simulator.comparison import Result
@@ -47,6 +48,10 @@ ROWS = (
     Row("preemptions", "Preemptions", _number, "Times that a preemptible job gave way"),
     Row("spilled_runs", "Spilled runs", _number, "Runs slowed by a slice that spanned racks"),
 )
+
+
+def report_style() -> str:
+    return files(__package__).joinpath("report.css").read_text(encoding="utf-8")
 
 
 def describe(scenario: Scenario) -> str:

@@ -20,6 +20,7 @@ COMMANDS = {
     "password": "accounts:password",
     "racks": "remote.fleet:racks",
     "release": "remote.fleet:release",
+    "replay": "remote.replay:replay",
     "restore": "backups:restore",
     "serve": "server:serve",
     "simulate": "simulate:simulate",

@@ -25,6 +25,7 @@ from rackconsole.client.shapes import (
     Plan,
     Rack,
     Rank,
+    Replay,
 )
 
 __all__ = [
@@ -47,4 +48,5 @@ __all__ = [
     "Plan",
     "Rack",
     "Rank",
+    "Replay",
 ]

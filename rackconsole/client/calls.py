@@ -25,6 +25,7 @@ from rackconsole.client.shapes import (
     Output,
     Plan,
     Rack,
+    Replay,
 )
 
 Answer = TypeVar("Answer")
@@ -187,6 +188,29 @@ class Client(Connection):
 
     def abort_plan(self, plan_id: int) -> Plan:
         return cast(Plan, self._about("defrag-plan", plan_id, "POST", "abort/", {}))
+
+    def start_replay(self, days: int | None = None, movable_share: float | None = None) -> Replay:
+        """Have the server work out what steering would have gained."""
+        given = {"days": days, "movable_share": movable_share}
+        body: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+        return cast(Replay, self.request("POST", "replays/", body))
+
+    def replay(self, replay_id: int) -> Replay:
+        return cast(Replay, self._about("replay", replay_id, "GET"))
+
+    def wait_for_replay(self, replay_id: int, on_progress: Callable[[float], object] | None = None) -> Replay:
+        """Return the replay once it is done or has failed."""
+        replay, told = self.replay(replay_id), 0.0
+        while replay["state"] == "running":
+            if on_progress and replay["progress"] != told:
+                on_progress(told := replay["progress"])
+            time.sleep(POLL_S)
+            replay = _retrying(partial(self.replay, replay_id), None)
+        return replay
+
+    def replay_report(self, replay_id: int) -> str:
+        """Return a finished replay's report, as HTML."""
+        return cast(str, self._about("replay", replay_id, "GET", "report/"))
 
     def _about(
         self, kind: str, key: int | str, method: str, rest: str = "", body: dict[str, object] | None = None

@@ -58,7 +58,7 @@ class Connection:
         *,
         idempotency_key: str | None = None,
     ) -> Any:
-        """Call any route under /api/v1/. A dict is sent as JSON, and bytes as they are.
+        """Call any route under /api/v1/. A dict is sent as JSON, and bytes as they are. A download is text.
 
         It is sent again after a 429, and, if it has a key that makes a repeat safe, after a lost answer.
         """
@@ -117,6 +117,8 @@ class Connection:
             # urllib wraps only what goes wrong before the whole request is sent.
             failure.may_have_acted = not isinstance(error, URLError | UnicodeError)
             raise failure from error
+        if response.headers.get_content_disposition() == "attachment":
+            return answer.decode(errors="replace")
         try:
             return json.loads(answer) if answer else None
         except ValueError:

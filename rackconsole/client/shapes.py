@@ -191,3 +191,14 @@ class Plan(TypedDict):
     cost_gpu_hours: float
     before: Figures | None
     after: Figures | None
+
+
+class Replay(TypedDict):
+    id: int
+    state: Literal["running", "done", "failed"]
+    progress: float
+    since: str
+    until: str
+    movable_share: float
+    error: str
+    findings: dict[str, object] | None

@@ -17,6 +17,7 @@ from apps.accounts.throttling import Buckets
 from apps.control.services import plans
 from apps.jobs.models import Attempt, Profile
 from apps.jobs.progress import token_for
+from apps.replays.services import replay_now
 from tests.accounts.rules import ANYONE, JOBS_TEAM, RULES, VIEWERS
 from tests.cluster import ACTOR
 
@@ -58,6 +59,7 @@ def path_of(cluster, settings):
     job, _ = (cluster.submit(8, on=rack, movable=True, team="vision") for rack in "AB")
     ids = {"job": job.id, "plan": plans.propose(ACTOR).id, "hold": cluster.hold("a18").id}
     ids |= {"rack": cluster.equipment("A").id, "node": cluster.equipment("a1").id}
+    ids |= {"replay": replay_now(ACTOR).id}
 
     def path(route):
         own = next((number for kind, number in ids.items() if kind in route.name), 1)

@@ -20,6 +20,7 @@ from apps.fleet.models import Hold
 from apps.health.models import Brake, Incident, XidRule
 from apps.jobs import services
 from apps.jobs.models import Job, Profile
+from apps.replays.services import replay_now
 from apps.webhooks.models import Webhook
 from tests.accounts.test_every_route import ROUTES
 from tests.cluster import ACTOR
@@ -56,7 +57,7 @@ def paths(cluster, eights, admin, monkeypatch):
     Brake.objects.update_or_create(id=1, defaults={"engaged_at": "2030-01-01T00:00Z"})
     ids |= {"rack_id": cluster.equipment("A").id, "node_id": cluster.equipment("a18").id}
     ids |= {"incident_id": Incident.objects.get().id, "token_id": tokens.issue(admin.user, ACTOR)[0].id}
-    ids |= {"name": "chat", "delivery_id": given_up.id}
+    ids |= {"name": "chat", "delivery_id": given_up.id, "replay_id": replay_now(ACTOR).id}
     found = [
         route.template % (ids | {"target_id": ids[f"{kind}_id"], "verb": "hold", "table": "teams"})
         for route in ROUTES

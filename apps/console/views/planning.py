@@ -2,7 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.console.charts.planning import advisor_chart, size_name
-from apps.console.forms.planning import WhatIfForm
+from apps.console.forms.planning import ReplayForm, WhatIfForm
+from apps.console.views.replays import replay_card
 from apps.insight import slice_advice
 from apps.insight.slice_advice import Basis, Outlook
 from apps.simulator.advisor import percent
@@ -29,7 +30,7 @@ def planning_page(request: HttpRequest) -> HttpResponse:
             ],
             "chart": advisor_chart(outlook),
         }
-    return render(request, "console/planning.html", context)
+    return render(request, "console/planning.html", context | replay_card(ReplayForm()))
 
 
 def _headline(outlook: Outlook) -> str:
