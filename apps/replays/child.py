@@ -6,11 +6,13 @@ import signal
 import sys
 import time
 
+NICENESS = 10
+"""A tenth of a busy core. With less, it could fall silent for long enough to be taken for hung."""
 REPORT_EVERY_S = 1
 
 
 def main(replay_id: int) -> None:
-    os.nice(19)
+    os.nice(NICENESS)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly once nobody listens.
     pipe, sys.stdout = sys.stdout, sys.stderr
 

@@ -3,6 +3,7 @@ import signal
 import psutil
 import pytest
 
+from apps.replays.child import NICENESS
 from tests.harness import job_when
 from tests.servers import eventually
 
@@ -17,7 +18,9 @@ def test_a_replay_runs_in_a_nice_child_and_outlives_a_killed_server(console):
     asked = client.start_replay(days=1)
 
     def nice_child():
-        return next((it for it in psutil.Process(console.process.pid).children() if it.nice() == 19), None)
+        return next(
+            (it for it in psutil.Process(console.process.pid).children() if it.nice() >= NICENESS), None
+        )
 
     child = eventually(nice_child)
     console.stop(signal.SIGKILL)
