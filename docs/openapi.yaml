@@ -6072,6 +6072,291 @@ paths:
               schema:
                 $ref: '#/components/schemas/Spares'
           description: ''
+  /api/v1/replays/:
+    get:
+      operationId: replays_list
+      description: Needs the viewer role.
+      summary: List replays
+      parameters:
+      - name: cursor
+        in: query
+        description: As `next` or `previous` has it.
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: Rows on a page. More than 1,000 gives that many.
+        schema:
+          type: integer
+          minimum: 1
+          default: 100
+      - name: ordering
+        in: query
+        description: With a minus, highest first. Ties go by id.
+        schema:
+          type: string
+          enum:
+          - id
+          - -id
+          default: -id
+      tags:
+      - replays
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedReplayList'
+          description: ''
+    post:
+      operationId: replays_create
+      description: Needs the operator role. Starts a replay of the cluster's own jobs
+        and faults. While another runs, it answers 409.
+      summary: Ask what steering would have gained
+      tags:
+      - replays
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReplayRequest'
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '413':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is too large.
+        '415':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The body is not JSON.
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+          description: ''
+  /api/v1/replays/{id}/:
+    get:
+      operationId: replays_retrieve
+      description: Needs the viewer role.
+      summary: Get a replay
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - replays
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+          description: ''
+  /api/v1/replays/{id}/report/:
+    get:
+      operationId: replays_report_retrieve
+      description: Needs the viewer role.
+      summary: Download its report
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+          minimum: 0
+        required: true
+      tags:
+      - replays
+      security:
+      - token: []
+      responses:
+        '400':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The input is wrong.
+        '401':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The token is missing or wrong.
+        '403':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The caller's role or team does not allow it.
+        '404':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: There is no such thing.
+        '409':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: It does not suit the present state.
+        '429':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Too many requests. See `Retry-After`.
+        '503':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: The database is down.
+        '200':
+          content:
+            text/html:
+              schema:
+                type: string
+          description: ''
   /api/v1/reports/:
     get:
       operationId: reports_retrieve
@@ -8701,6 +8986,56 @@ components:
       - idle_nodes
       - slices
       - usable_ratio
+    Findings:
+      type: object
+      properties:
+        verdict:
+          enum:
+          - gained
+          - nothing
+          - too_short
+          type: string
+          x-spec-enum-id: ea890ca4e570a1de
+        sentence:
+          type: string
+        gained_gpu_hours:
+          type: number
+          format: double
+          description: Of waiting. 0 unless the verdict is `gained`.
+        is_rough:
+          type: boolean
+          description: The control is far from what happened.
+        control:
+          type: string
+          description: How near it is, in a sentence.
+        jobs:
+          type: integer
+        faults:
+          type: integer
+          description: A rack's counts once for each of its nodes.
+        real:
+          $ref: '#/components/schemas/ReplayColumn'
+        block:
+          $ref: '#/components/schemas/ReplayColumn'
+        rackconsole:
+          $ref: '#/components/schemas/ReplayColumn'
+        notes:
+          type: array
+          items:
+            type: string
+          description: What was left out, and what was assumed.
+      required:
+      - block
+      - control
+      - faults
+      - gained_gpu_hours
+      - is_rough
+      - jobs
+      - notes
+      - rackconsole
+      - real
+      - sentence
+      - verdict
     FirstFailure:
       type: object
       properties:
@@ -10181,6 +10516,25 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Rack'
+    PaginatedReplayList:
+      type: object
+      required:
+      - next
+      - previous
+      - results
+      properties:
+        next:
+          type: string
+          format: uri
+          nullable: true
+        previous:
+          type: string
+          format: uri
+          nullable: true
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Replay'
     PaginatedSignalList:
       type: object
       required:
@@ -11128,6 +11482,123 @@ components:
       - new_node
       - node
       - rank
+    Replay:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        findings:
+          allOf:
+          - $ref: '#/components/schemas/Findings'
+          nullable: true
+          description: Null until it is done.
+        asked_by:
+          type: string
+          maxLength: 200
+        asked_at:
+          type: string
+          format: date-time
+        since:
+          type: string
+          format: date-time
+          description: Later than was asked for, if the record begins later.
+        until:
+          type: string
+          format: date-time
+        movable_share:
+          type: number
+          format: double
+        state:
+          enum:
+          - running
+          - done
+          - failed
+          type: string
+          x-spec-enum-id: 8b9faa6b82582f06
+        progress:
+          type: number
+          format: double
+          description: From 0 to 1.
+        error:
+          type: string
+      required:
+      - asked_at
+      - asked_by
+      - error
+      - findings
+      - id
+      - movable_share
+      - progress
+      - since
+      - state
+      - until
+    ReplayColumn:
+      type: object
+      properties:
+        waited_gpu_hours:
+          type: number
+          format: double
+          description: Each job's wait, times its GPUs.
+        split_gpu_hours:
+          type: number
+          format: double
+        recoveries:
+          type: integer
+          description: Times that a fault stopped a job.
+        recovery_s:
+          type: integer
+          nullable: true
+          description: The mean time from fault to running.
+        moves:
+          type: integer
+        waits:
+          type: array
+          items:
+            $ref: '#/components/schemas/ReplayWaits'
+      required:
+      - moves
+      - recoveries
+      - recovery_s
+      - split_gpu_hours
+      - waited_gpu_hours
+      - waits
+    ReplayRequest:
+      type: object
+      description: Refuses text that cannot be stored, and unknown fields, which would
+        be dropped in silence.
+      properties:
+        days:
+          type: integer
+          maximum: 90
+          minimum: 1
+          default: 30
+          description: Up to now.
+        movable_share:
+          type: number
+          format: double
+          maximum: 1
+          minimum: 0
+          default: 0.8
+          description: Of observed jobs. Those that we placed are movable if their
+            owners said so.
+      additionalProperties: false
+    ReplayWaits:
+      type: object
+      properties:
+        size:
+          type: string
+        jobs:
+          type: integer
+        mean_s:
+          type: integer
+        p95_s:
+          type: integer
+      required:
+      - jobs
+      - mean_s
+      - p95_s
+      - size
     Report:
       type: object
       properties:
