@@ -56,7 +56,7 @@ def _unsaved(actor: Actor, days: int, movable_share: float) -> Replay:
     if watched_since is None:
         raise Conflict("there is no fleet yet, and so nothing to replay")
     # Where jobs have been pruned, the fleet would look emptier than it was.
-    kept = [settings.KEEP_JOBS, Job.objects.observed().exists() and settings.KEEP_OBSERVED_JOBS]
+    kept = [settings.KEEP_JOBS, settings.KEEP_OBSERVED_JOBS if Job.objects.observed().exists() else None]
     until = timezone.now()
     since = max(until - min([timedelta(days=days), *filter(None, kept)]), min(watched_since, until))
     return Replay(asked_by=str(actor), since=since, until=until, movable_share=movable_share)
