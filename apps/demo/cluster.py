@@ -29,7 +29,8 @@ class SimulatedCluster:
     """Answers surveys, which is all that observe mode asks of a cluster. It keeps time with the console."""
 
     def __init__(self, racks: int, began_s: int, opens_s: int) -> None:
-        self.nodes = tuple(workload.fleet(racks))
+        # Its scheduler would mix two types of GPU in one job.
+        self.nodes = tuple(replace(node, gpu_type="GB200") for node in workload.fleet(racks))
         self.began_s = began_s
         self._random, self._lock = Random(1), Lock()
         empty = scenario.Scenario("demo", (NVL72_NODES,) * racks, (), (), FOREVER_S, startup_s=STARTUP_S)

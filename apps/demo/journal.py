@@ -186,7 +186,6 @@ class Journal:
         with connection.cursor() as cursor:
             for statement in connection.ops.sequence_reset_sql(no_style(), [Job]):
                 cursor.execute(statement)
-        self.ledger.save()
 
     def _start(self, start: actions.Start) -> None:
         row, now = self.jobs[start.job], self.now

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Role, User
 from apps.control.models import Plan, PlanState
-from apps.demo import ACTOR, faults, workload
+from apps.demo import ACTOR, activity, faults, workload
 from apps.engine.model import Health
 from apps.errors import Conflict
 from apps.fleet.models import Node
@@ -32,6 +32,7 @@ TIME_TO_DECIDE = timedelta(minutes=10)
 def tick(random: Random) -> None:
     now = timezone.now()
     faults.repair_what_is_due()
+    activity.read_if_due()
     if observes_only():  # The simulated cluster brings its own jobs.
         _perhaps_break_a_node(random, FAULTS_PER_TICK / 10)
         return

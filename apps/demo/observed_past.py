@@ -13,7 +13,6 @@ from types import SimpleNamespace
 from typing import cast
 from unittest.mock import patch
 
-from django.db import transaction
 from django.utils import timezone
 
 from apps.backends.base import Cluster
@@ -28,15 +27,14 @@ from apps.fleet import services as fleet
 from apps.fleet.models import Node
 from apps.jobs import backend
 from apps.jobs.models import Attempt
-from apps.reports import sampling
 from apps.reports.ledger import Account, Ledger
 from apps.reports.tiers import DAY_S, HOUR_S
 
 MOST_FAULTS = 12
 
 
-@transaction.atomic
-def play(racks: int, began_s: int, now_s: int) -> None:
+def play(racks: int, began_s: int, now_s: int) -> Ledger:
+    """Record the week, and return its samples, which are not saved yet."""
     cluster = SimulatedCluster(racks, began_s, now_s)
     backend.stand_in = cast(Cluster, cluster)
     with _clock_at(began_s):
@@ -46,7 +44,10 @@ def play(racks: int, began_s: int, now_s: int) -> None:
         with _clock_at(time_s):
             happening()
     observe_once()
-    week.save()
+    firsts = Attempt.objects.filter(number=1).values_list("job__nodes", "job__submitted_at", "started_at")
+    for wait in firsts:
+        week.ledger.add_wait(*wait)
+    return week.ledger
 
 
 @contextmanager
@@ -74,13 +75,6 @@ class _Week:
                 yield down_s + for_s, partial(self._repair, node)
         for from_s, to_s in workload.sampled_periods(self.began_s, self.now_s, racks):
             yield to_s, partial(self._sample, from_s, to_s)
-
-    def save(self) -> None:
-        firsts = Attempt.objects.filter(number=1).values_list("job__nodes", "job__submitted_at", "started_at")
-        for wait in firsts:
-            self.ledger.add_wait(*wait)
-        self.ledger.save()
-        sampling.begin(self.began_s, self.now_s)
 
     def _fail(self, node: Node, for_s: int) -> None:
         observe_once()

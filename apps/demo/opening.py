@@ -1,6 +1,6 @@
 """Fills an empty database with what the demo shows in its first second."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,37 +12,35 @@ from apps.control.models import Plan, PlanState, Policy
 from apps.control.reconciler import sync
 from apps.control.services import plans
 from apps.control.services.importing import import_fleet
-from apps.demo import ACTOR, observed_past, workload
+from apps.demo import ACTOR, activity, observed_past, workload
 from apps.demo.journal import Journal
 from apps.demo.past import Past
 from apps.engine.policy import DefragMode
 from apps.fleet.models import Node, Rack
 from apps.jobs.backend import observes_only
+from apps.replays.services import replay_now
 from apps.reports import sampling
 from apps.reports.ledger import Ledger
+from apps.reports.tiers import DAY_S
 
-HISTORY = timedelta(days=7)
+HISTORY_DAYS = 7
 
 
 def prepare(racks: int) -> None:
-    now = timezone.now().replace(microsecond=0)
-    if observes_only():
-        observed_past.play(racks, int((now - HISTORY).timestamp()), int(now.timestamp()))
-    else:
-        _prepare_our_own(racks, now)
-    if not Plan.objects.filter(state=PlanState.PROPOSED).exists():
-        plans.propose(ACTOR)
-
-
-def _prepare_our_own(racks: int, now: datetime) -> None:
-    import_fleet(_fleet_file(racks), ACTOR)
+    now_s = int(timezone.now().timestamp())
+    began_s = now_s - HISTORY_DAYS * DAY_S
+    if not observes_only():
+        import_fleet(_fleet_file(racks), ACTOR)
     with transaction.atomic():
-        _add_teams()
-        _live_through_a_week(now)
-        # Left to itself the scheduler would run the plan before anyone saw it.
-        Policy.objects.create(defrag_mode=DefragMode.SUGGEST)
+        ledger = observed_past.play(racks, began_s, now_s) if observes_only() else _play(began_s, now_s)
+        activity.play_the_last_day(ledger)
+        ledger.save()
+        sampling.begin(began_s, now_s)
+    replay_now(ACTOR, HISTORY_DAYS)
     sync.run()
     plans.suggest()
+    if not Plan.objects.filter(state=PlanState.PROPOSED).exists():
+        plans.propose(ACTOR)
 
 
 def _fleet_file(racks: int) -> bytes:
@@ -56,14 +54,17 @@ def _add_teams() -> None:
         Team.objects.create(name=name).members.set(users)
 
 
-def _live_through_a_week(now: datetime) -> None:
-    began = now - HISTORY
+def _play(began_s: int, now_s: int) -> Ledger:
+    """Record a week under our own scheduler, and return its samples, which are not saved yet."""
+    began = datetime.fromtimestamp(began_s, UTC)
     Node.objects.update(installed_at=began, health_since=began)
     Rack.objects.update(health_since=began)
     Event.objects.update(at=began)
+    _add_teams()
     snapshot = load(began)
-    began_s, now_s = int(began.timestamp()), int(now.timestamp())
     journal = Journal(snapshot, Ledger(began_s, now_s, snapshot.state.slice_nodes))
     Past(journal, began_s, now_s).play()
     journal.save()
-    sampling.begin(began_s, now_s)
+    # Left to itself the scheduler would run the plan before anyone saw it.
+    Policy.objects.create(defrag_mode=DefragMode.SUGGEST)
+    return journal.ledger
