@@ -26,7 +26,8 @@ RECENT_S = 3 * HOUR_S
 HUNG_FOR_S = 100 * MINUTE_S
 LAGGING_RANK = 2
 MODEST_NODES = 8
-WASTEFUL_ONE_IN = 8
+SMALL_NODES = 4
+WASTEFUL_ONE_IN = 7
 """Of the small jobs. A wasteful one uses only the first GPU of each node."""
 
 
@@ -57,7 +58,7 @@ class Exporter:
         percents: dict[tuple[int, int], float] = {}
         for holder in holding:
             gpus = gpu_indexes(holder.mask) if holder.mask else range(holder.gpus)
-            is_wasteful = sizes[holder.job_id] <= 2 and holder.job_id % WASTEFUL_ONE_IN == 0
+            is_wasteful = sizes[holder.job_id] <= SMALL_NODES and holder.job_id % WASTEFUL_ONE_IN == 0
             percent = self._percent(holder, at_s)
             percents.update(((holder.node_id, gpu), percent) for gpu in (gpus[:1] if is_wasteful else gpus))
         for node_id, installed in node_gpus.items():

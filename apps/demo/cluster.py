@@ -1,5 +1,6 @@
-"""The cluster that `demo --observe` watches: the simulator's world, under a scheduler that ignores racks."""
+"""The cluster that `demo --observe` watches: the simulator's world, under the block rule."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 from random import Random
@@ -13,16 +14,28 @@ from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
 from apps.engine.sizing import NVL72_GPUS_PER_NODE, NVL72_NODES, power_of_two_within
 from apps.formats.job.spec import JobSpec
-from apps.reports.tiers import MINUTE_S
+from apps.reports.tiers import DAY_S, HOUR_S, MINUTE_S
 from apps.simulator import scenario
-from apps.simulator.baselines import Blind
-from apps.simulator.world import World
+from apps.simulator.baselines import Block
+from apps.simulator.world import Request, World
 
 FOREVER_S = 2**40
 STARTUP_S = 30
 SLICE_NODES = power_of_two_within(NVL72_NODES)
 BRIEF_JOB_EVERY_S = 20
-MOST_BRIEF_JOBS = 5
+MOST_BRIEF_JOBS = 3
+LULL_S = 3 * HOUR_S
+"""No jobs come for this long before the demo opens, which leaves idle nodes scattered."""
+TIME_TO_READ_ADVICE_S = 10 * MINUTE_S
+ASKS_FOR_NO_RACK_ONE_IN = 3
+
+
+class _Scheduler(Block):
+    """The block rule, on a cluster where some owners of jobs smaller than a slice do not ask for a rack."""
+
+    def submit(self, request: Request) -> None:
+        forgot = request.nodes < SLICE_NODES and request.number % ASKS_FOR_NO_RACK_ONE_IN == 0
+        super().submit(request._replace(slice_nodes=1) if forgot else request)
 
 
 class SimulatedCluster:
@@ -31,14 +44,19 @@ class SimulatedCluster:
     def __init__(self, racks: int, began_s: int, opens_s: int) -> None:
         # Its scheduler would mix two types of GPU in one job.
         self.nodes = tuple(replace(node, gpu_type="GB200") for node in workload.fleet(racks))
-        self.began_s = began_s
+        self.began_s, self.opens_s = began_s, opens_s
         self._random, self._lock = Random(1), Lock()
         empty = scenario.Scenario("demo", (NVL72_NODES,) * racks, (), (), FOREVER_S, startup_s=STARTUP_S)
-        self._world = World(empty, Blind(empty))
+        self._scheduler = _Scheduler(empty)
+        self._world = World(empty, self._scheduler)
         self._jobs: dict[str, tuple[int, OtherJob]] = {}
         """The unfinished jobs by uid: each one's number in the world, and how it looks while it waits."""
         self._endings: dict[str, Ending] = {}
-        self._arrivals_s, self._brief_job_s = began_s, opens_s
+        self._due_s: dict[Callable[[], int], int] = {
+            self._submit_the_usual: began_s,
+            self._submit_what_must_wait: opens_s - 4 * MINUTE_S,
+            self._submit_a_brief_job: opens_s,
+        }
 
     def survey(self) -> ClusterView:
         """Return the cluster as it is now, with the jobs that have ended since the last survey."""
@@ -66,14 +84,9 @@ class SimulatedCluster:
             self._world.add_fault(scenario.Fault(index, self._world.now_s, self._world.now_s + for_s))
 
     def _run_until(self, time_s: int) -> None:
-        while (next_s := min(self._arrivals_s, self._brief_job_s)) <= time_s:
-            self._play_to(next_s)
-            if next_s == self._arrivals_s:
-                self._submit_the_usual()
-                self._arrivals_s += self._random.randrange(5 * MINUTE_S, 35 * MINUTE_S)
-            else:
-                self._submit_a_brief_job()
-                self._brief_job_s = time_s + BRIEF_JOB_EVERY_S
+        while self._due_s[submit := min(self._due_s, key=self._due_s.__getitem__)] <= time_s:
+            self._play_to(self._due_s[submit])
+            self._due_s[submit] = submit()
         self._play_to(time_s)
 
     def _play_to(self, time_s: int) -> None:
@@ -97,20 +110,30 @@ class SimulatedCluster:
         seats = tuple((self.nodes[index].name, NVL72_GPUS_PER_NODE) for index in nodes)
         return replace(job, seats=seats, since_s=since_s)
 
-    def _submit_the_usual(self) -> None:
-        wanted = sum(job.nodes for _, job in self._jobs.values())
-        elapsed_s = self._world.now_s - self.began_s
-        for spec, work_s in workload.arrivals(self._random, len(self.nodes), wanted, elapsed_s):
-            self._submit(spec, ceil(work_s))
+    # Each of these returns when it is next due.
 
-    def _submit_a_brief_job(self) -> None:
+    def _submit_the_usual(self) -> int:
+        now_s = self._world.now_s
+        if self.opens_s - LULL_S < now_s < self.opens_s:
+            return self.opens_s + TIME_TO_READ_ADVICE_S
+        wanted = sum(job.nodes for _, job in self._jobs.values())
+        for spec, work_s in workload.arrivals(self._random, len(self.nodes), wanted, now_s - self.began_s):
+            self._submit(spec, ceil(work_s))
+        return now_s + self._random.randrange(5 * MINUTE_S, 35 * MINUTE_S)
+
+    def _submit_what_must_wait(self) -> int:
+        slices = self._scheduler.state.everywhere.census().slices_that_fit(SLICE_NODES) + 1
+        nodes = min(slices, len(self.nodes) // NVL72_NODES) * SLICE_NODES
+        self._submit(JobSpec(name="pretrain-next", team="pretraining", nodes=nodes), DAY_S)
+        return FOREVER_S
+
+    def _submit_a_brief_job(self) -> int:
         """Give a visitor something to watch: the usual jobs last for hours."""
         if sum(job.about.title.startswith("smoke-test") for _, job in self._jobs.values()) < MOST_BRIEF_JOBS:
-            team, nodes = self._random.choice(list(workload.TEAMS)), self._random.choice([1, 2])
-            kind = workload.Kind(team, "smoke-test", nodes, median_hours=0, weight=0)
-            self._submit(
-                workload.spec(kind, self._random, 2 * MINUTE_S), self._random.randrange(10, MINUTE_S)
-            )
+            team = self._random.choice(list(workload.TEAMS))
+            spec = JobSpec(name=f"smoke-test-{len(self._world.jobs)}", team=team, nodes=1)
+            self._submit(spec, self._random.randrange(10, MINUTE_S))
+        return _now_s() + BRIEF_JOB_EVERY_S
 
     def _submit(self, spec: JobSpec, work_s: int) -> None:
         number, now_s, nodes = len(self._world.jobs), self._world.now_s, spec.nodes or 1

@@ -70,7 +70,7 @@ def sampled_periods(began_s: int, until_s: int, racks: int) -> Iterator[tuple[in
     step_s = FINE.length_s * round(stretch(racks))
     last_day_s = FINE.start_of(until_s - DAY_S)
     recent_s = range(last_day_s, until_s, min(step_s, HOUR_S))
-    return pairwise([*range(began_s, last_day_s, 3 * step_s), *recent_s, until_s])
+    return pairwise([*range(began_s, last_day_s, 6 * step_s), *recent_s, until_s])
 
 
 def user_of(job: JobSpec) -> str:
