@@ -8199,6 +8199,44 @@ paths:
           description: ''
 components:
   schemas:
+    Activity:
+      type: object
+      properties:
+        status:
+          enum:
+          - active
+          - idle
+          - shared
+          - unknown
+          type: string
+          x-spec-enum-id: a622a61a98f08530
+          description: '`active`: At least one of its GPUs is working. `idle`: All
+            its GPUs were measured, and none is working. `shared`: It shares a node,
+            and the readings do not say whose GPU is whose. `unknown`: There is no
+            recent reading for some or all of its GPUs.'
+        percent:
+          type: number
+          format: double
+          nullable: true
+          description: The latest mean of its measured GPUs.
+        idle_since:
+          type: string
+          format: date-time
+          nullable: true
+        measured_gpu_hours:
+          type: number
+          format: double
+          description: Over its life.
+        idle_gpu_hours:
+          type: number
+          format: double
+          description: The part of those in which a GPU did nothing.
+      required:
+      - idle_gpu_hours
+      - idle_since
+      - measured_gpu_hours
+      - percent
+      - status
     Advice:
       type: object
       properties:
@@ -9555,7 +9593,14 @@ components:
         locality_is_guessed:
           type: boolean
           description: Its cluster does not show which locality it asked for.
+        activity:
+          allOf:
+          - $ref: '#/components/schemas/Activity'
+          nullable: true
+          readOnly: true
+          description: What its GPUs do. Null if that was never read.
       required:
+      - activity
       - attempt
       - attempts
       - cancel_requested
@@ -10708,6 +10753,11 @@ components:
           type: integer
           minimum: 0
           description: How long after a rank's error a signal may explain it.
+        idle_after_s:
+          type: integer
+          minimum: 0
+          description: How long a job's GPUs do nothing before it is reported. 0 for
+            never.
         not_ready_s:
           type: integer
           minimum: 0
@@ -10846,11 +10896,12 @@ components:
             - job.succeeded
             - job.failed
             - job.cancelled
+            - job.idle
             - incident.opened
             - incident.ended
             type: string
-            x-spec-enum-id: 0c9337ea90383ca7
-          maxItems: 10
+            x-spec-enum-id: d4bf19ae14f08b93
+          maxItems: 11
         is_active:
           type: boolean
           title: Active
@@ -11159,6 +11210,11 @@ components:
           type: integer
           minimum: 0
           description: How long after a rank's error a signal may explain it.
+        idle_after_s:
+          type: integer
+          minimum: 0
+          description: How long a job's GPUs do nothing before it is reported. 0 for
+            never.
         not_ready_s:
           type: integer
           minimum: 0
@@ -11212,6 +11268,7 @@ components:
       - flag_days
       - flag_failures
       - gather_s
+      - idle_after_s
       - large_slice_nodes
       - move_cooldown_s
       - moves_at_once
@@ -12294,11 +12351,12 @@ components:
             - job.succeeded
             - job.failed
             - job.cancelled
+            - job.idle
             - incident.opened
             - incident.ended
             type: string
-            x-spec-enum-id: 0c9337ea90383ca7
-          maxItems: 10
+            x-spec-enum-id: d4bf19ae14f08b93
+          maxItems: 11
         is_active:
           type: boolean
           title: Active
@@ -12365,11 +12423,12 @@ components:
             - job.succeeded
             - job.failed
             - job.cancelled
+            - job.idle
             - incident.opened
             - incident.ended
             type: string
-            x-spec-enum-id: 0c9337ea90383ca7
-          maxItems: 10
+            x-spec-enum-id: d4bf19ae14f08b93
+          maxItems: 11
         is_active:
           type: boolean
           title: Active

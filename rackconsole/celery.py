@@ -32,6 +32,7 @@ LOOPS = [
     Loop("suggest", "slow", every_s=60),
     Loop("sample", "slow", every_s=60),
     Loop("replay", "slow", every_s=2),
+    Loop("activity", "slow", every_s=120),
     Loop("prune", "slow", every_s=600),
     Loop("demo", "slow", every_s=2),
 ]
@@ -69,6 +70,7 @@ class Scheduler(beat.Scheduler):
 def create_app() -> Celery:
     # Celery's Django fixup puts the working folder on sys.path, where any file could shadow a library.
     app: Celery = Celery("rackconsole", fixups=[], task_cls=f"{__name__}:WakeUp", set_as_current=False)
+    is_wanted = {"demo": settings.DEMO, "activity": bool(settings.PROMETHEUS_URL)}
     app.conf.update(
         broker_url=settings.CELERY_BROKER_URL,
         broker_transport_options=FAIL_FAST,
@@ -86,11 +88,19 @@ def create_app() -> Celery:
         beat_schedule={
             loop.task: {"task": loop.task, "schedule": loop.every_s, "options": {"expires": loop.every_s}}
             for loop in LOOPS
-            if loop.task != "demo" or settings.DEMO
+            if is_wanted.get(loop.task, True)
         },
     )
     app.autodiscover_tasks(
-        ["apps.control", "apps.reports", "apps.replays", "apps.webhooks", "apps.retention", "apps.demo"]
+        [
+            "apps.control",
+            "apps.activity",
+            "apps.reports",
+            "apps.replays",
+            "apps.webhooks",
+            "apps.retention",
+            "apps.demo",
+        ]
     )
     if not settings.CELERY_BROKER_URL:
         app.conf.update(IN_MEMORY)

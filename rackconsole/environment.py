@@ -73,6 +73,13 @@ def broker_url() -> str:
     return text("CELERY_BROKER_URL") if url("CELERY_BROKER_URL", ["redis", "rediss"]) else ""
 
 
+def prometheus_url() -> str:
+    name = "RACKCONSOLE_PROMETHEUS_URL"
+    if (parts := url(name, ["https", "http"])) and not parts.hostname:
+        raise CannotStart(f"{name} must be a URL such as https://HOST:PORT.")
+    return text(name)
+
+
 def database_url() -> SplitResult | None:
     return url("DATABASE_URL", ["postgresql", "postgres"])
 

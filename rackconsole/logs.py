@@ -95,7 +95,11 @@ def _capture_warnings(**_: object) -> None:
 
 def _own_secrets() -> list[str]:
     """Return the secrets in our settings, longest first since one may contain another."""
-    urls = [environment.database_url(), urlsplit(environment.broker_url())]
+    urls = [
+        environment.database_url(),
+        urlsplit(environment.broker_url()),
+        urlsplit(environment.prometheus_url()),
+    ]
     secrets = {unquote(url.password) for url in urls if url and url.password}
     secrets |= {environment.text(name) for name in ("PGPASSWORD", "RACKCONSOLE_SECRET_KEY")}
     return sorted((secret for secret in secrets if len(secret) >= SHORTEST_SECRET), key=len, reverse=True)

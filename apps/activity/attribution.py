@@ -27,26 +27,43 @@ class Holder(NamedTuple):
     attempt: int = 1
     mask: int = 0
     """Which GPUs, if we chose the devices. A cluster chooses its own."""
-    names: frozenset[str] = frozenset()
-    """What `Reading.users` may call it."""
+    name: str = ""
+    """What its cluster calls the job: `namespace/name`, or Slurm's job id."""
+    pod_suffix: str = ""
+    """How its pod's name ends, if we launched it."""
+
+    def may_be(self, user: str) -> bool:
+        """Return whether the exporter may mean this rank. Controllers name pods after their workload."""
+        if self.name:
+            return user == self.name or user.startswith(f"{self.name}-")
+        return bool(self.pod_suffix) and user.endswith(self.pod_suffix)
 
 
 def share_out(
     readings: Sequence[Reading], holders: Sequence[Holder], node_gpus: int
 ) -> list[list[float] | None]:
-    """Return the percents of each holder's measured GPUs on one node, or None if they cannot be told apart."""
-    return [_own(holder, readings, node_gpus, is_alone=len(holders) == 1) for holder in holders]
+    """Return the percents of each holder's measured GPUs on one node. None where they cannot be told."""
+    readings = sorted(readings, key=lambda it: -it.percent)
+    percents = [it.percent for it in readings]
+    is_alone, is_complete = len(holders) == 1, len(readings) == node_gpus
+    owners = [_named_owner(it, holders) for it in readings]
 
-
-def _own(holder: Holder, readings: Sequence[Reading], node_gpus: int, is_alone: bool) -> list[float] | None:
-    if holder.mask:
-        return [it.percent for it in readings if holder.mask >> it.gpu & 1]
-    percents = sorted((it.percent for it in readings), reverse=True)
-    if not readings or (is_alone and holder.gpus >= node_gpus):
-        return percents[: holder.gpus]
-    if named := [it.percent for it in readings if it.users and it.users <= holder.names]:
-        return sorted(named, reverse=True)[: holder.gpus]
-    if len(readings) < node_gpus:
+    def own(holder: Holder) -> list[float] | None:
+        if holder.mask:
+            return [it.percent for it in readings if holder.mask >> it.gpu & 1]
+        if not readings or (is_alone and holder.gpus >= node_gpus):
+            return percents
+        if named := [percent for percent, owner in zip(percents, owners, strict=True) if owner is holder]:
+            return named[: holder.gpus]
+        # Alone, it has the busiest GPUs. Where nothing works, it does not matter which it has.
+        if is_complete and (is_alone or percents[0] < IDLE_BELOW_PERCENT):
+            return percents[: holder.gpus]
         return [] if is_alone else None
-    # Alone, it has the busiest GPUs. On a node where nothing works, it does not matter which it has.
-    return percents[: holder.gpus] if is_alone or percents[0] < IDLE_BELOW_PERCENT else None
+
+    return [own(holder) for holder in holders]
+
+
+def _named_owner(reading: Reading, holders: Sequence[Holder]) -> Holder | None:
+    """Return the holder that the GPU's labels name, if they fit one and no other."""
+    fitting = [holder for holder in holders if any(map(holder.may_be, reading.users))]
+    return fitting[0] if len(fitting) == 1 and all(map(fitting[0].may_be, reading.users)) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
+from apps.activity import spells
 from apps.activity.attribution import IDLE_BELOW_PERCENT, Holder, Reading, share_out
 from apps.activity.chart import Chart
 from apps.activity.models import FRESH_S, JobActivity, Meter, Round, Status
@@ -17,8 +18,8 @@ UPDATED = [field.name for field in JobActivity._meta.concrete_fields if not fiel
 def credit(readings: Iterable[Reading], holders: Sequence[Holder], start_s: int, end_s: int) -> Round | None:
     """Record each GPU's mean activity from `start_s` to `end_s`, and return the round.
 
-    A GPU with no reading is unknown, never idle. `holders` is `holders.current()`, or for a past period those
-    who held the GPUs then. Rounds go forward in time: one that overlaps an earlier one is dropped, and gives None.
+    A GPU with no reading is unknown, never idle. `holders` are those who held the GPUs at `end_s`.
+    Rounds go forward in time: one that overlaps an earlier one is dropped, and gives None.
     """
     read_s = Meter.objects.defer("nodes").get_or_create(id=1)[0].read_s
     if not read_s <= start_s < end_s:
@@ -45,6 +46,7 @@ def credit(readings: Iterable[Reading], holders: Sequence[Holder], start_s: int,
         )
         done.save(force_insert=True)
         Round.objects.filter(end_s__lt=end_s - Round.KEPT_S).delete()
+        spells.follow(end_s)
     return done
 
 
@@ -99,7 +101,7 @@ def _advance(row: JobActivity, shares: list[Share], done: Round) -> None:
 
 
 def _follow_spell(row: JobActivity, attempt: int, idle_gpu_s: int, done: Round) -> None:
-    """Begin, lengthen or end the idle spell. A long gap in the readings ends it, as work may lie in the gap."""
+    """Begin, lengthen or end the idle spell. A long gap in the readings ends it, as it may hide work."""
     is_over = row.status == Status.ACTIVE or attempt != row.attempt
     if is_over or (row.spell_seen_s and done.start_s - row.spell_seen_s > FRESH_S):
         row.spell_began_s, row.spell_seen_s, row.spell_gpu_s = None, None, 0

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from django.conf import settings
+from django.db.models import F, QuerySet
 from django.utils import timezone
+from django.utils.timesince import timesince
 
 from apps.activity.chart import Chart, Point
 from apps.activity.models import FRESH_S, JobActivity, Meter, Round, Status
+from apps.control.models import Policy
 from apps.jobs.models import Job, JobState
+from apps.words import count
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +54,13 @@ def is_measured() -> bool:
 
 def warning() -> str:
     """Return a sentence on what was wrong with the last try to read activity, or nothing."""
+    if not settings.PROMETHEUS_URL:
+        return ""
     return Meter.objects.values_list("warning", flat=True).first() or ""
 
 
 def latest_by_node() -> dict[int, list[float | None]]:
-    """Return each GPU's activity in percent, by node id and the device's index. Unknown nodes are left out."""
+    """Return each GPU's activity in percent, by node id and the device's index. Unread nodes are absent."""
     nodes = Meter.objects.filter(read_s__gt=fresh_after_s()).values_list("nodes", flat=True).first() or {}
     return {int(node_id): percents for node_id, percents in nodes.items()}
 
@@ -69,6 +76,29 @@ def summary(job: Job) -> Summary | None:
     began_s = row.spell_began_s if row.status == Status.IDLE else None
     since = datetime.fromtimestamp(began_s, UTC) if began_s else None
     return Summary(Status(row.status), row.percent, since, *hours)
+
+
+def long_idle() -> QuerySet[JobActivity]:
+    """Return the running jobs that have been idle for the policy's `idle_after_s`, the costliest first."""
+    if not (after_s := Policy.current().idle_after_s):
+        return JobActivity.objects.none()
+    return JobActivity.objects.filter(
+        status=Status.IDLE,
+        read_s__gt=fresh_after_s(),
+        spell_began_s__lte=F("read_s") - after_s,
+        job__state=JobState.RUNNING,
+        job__attempt=F("attempt"),
+    ).order_by("-spell_gpu_s", "job_id")
+
+
+def in_words(row: JobActivity) -> str:
+    """Say whose the idle job is, and what its spell has cost."""
+    job = row.job
+    began, seen = (datetime.fromtimestamp(at_s or 0, UTC) for at_s in (row.spell_began_s, row.read_s))
+    length = timesince(began, seen).replace("\N{NO-BREAK SPACE}", " ")
+    owner = job.owner_name or (f"team {job.team}" if job.team else "an unknown owner")
+    lost = f"{row.spell_gpu_s / 3600:,.1f} GPU-hours lost"
+    return f"{owner} has held {count(job.gpus, 'GPU')} with no work for {length}: {lost}"
 
 
 def history(job_id: int) -> list[Point]:

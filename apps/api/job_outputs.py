@@ -4,6 +4,8 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from apps.activity import selectors as activity
+from apps.activity.models import Status
 from apps.api.outputs import Output, numbers, one_of, texts
 from apps.formats.job.spec import JOB_FIELDS
 from apps.insight.standing import Standing
@@ -39,6 +41,14 @@ class AttemptSerializer(serializers.ModelSerializer[Attempt]):
         ]
 
 
+class ActivitySerializer(Output):
+    status = one_of(Status.values, help_text=" ".join(f"`{it.value}`: {it.label}" for it in Status))
+    percent = serializers.FloatField(allow_null=True, help_text="The latest mean of its measured GPUs.")
+    idle_since = serializers.DateTimeField(allow_null=True)
+    measured_gpu_hours = serializers.FloatField(help_text="Over its life.")
+    idle_gpu_hours = serializers.FloatField(help_text="The part of those in which a GPU did nothing.")
+
+
 class JobSerializer(serializers.ModelSerializer[Job]):
     owner = serializers.SerializerMethodField(help_text="For a cluster's job, its user there, if known.")
     team = serializers.CharField(source="team.name", allow_null=True)
@@ -57,6 +67,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     )
     queue_position = serializers.SerializerMethodField(help_text="From 1, while it is queued.")
     estimated_start = serializers.SerializerMethodField(help_text="Going by time limits.")
+    activity = serializers.SerializerMethodField(help_text="What its GPUs do. Null if that was never read.")
     setup = serializers.CharField(**PRIVATE)
     run = serializers.CharField(**PRIVATE)
     env = serializers.DictField(child=serializers.CharField(), **PRIVATE)
@@ -81,7 +92,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
                 "cancel_requested",
             ),
             *("submitted_at", "finished_at", "attempts", "placement", "queue_position", "estimated_start"),
-            *("is_split", "locality_is_guessed"),
+            *("is_split", "locality_is_guessed", "activity"),
         ]
 
     def to_representation(self, instance: Job) -> dict[str, Any]:
@@ -91,6 +102,11 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     @extend_schema_field(PlaceSerializer(many=True))
     def get_placement(self, job: Job) -> object:
         return self.context["placements"][job.id]
+
+    @extend_schema_field(ActivitySerializer(allow_null=True))
+    def get_activity(self, job: Job) -> object:
+        summary = activity.summary(job) if job.attempt else None
+        return summary and ActivitySerializer(summary).data
 
     def get_owner(self, job: Job) -> str | None:
         return job.owner_name or None

@@ -106,7 +106,11 @@ class LogQuery(RankQuery):
 
 @extend_schema_view(list=extend_schema(summary="List jobs"), retrieve=extend_schema(summary="Get a job"))
 class JobViewSet(viewsets.ReadOnlyModelViewSet[Job]):
-    queryset = Job.objects.select_related("owner", "team", "profile").prefetch_related("attempts")
+    queryset = (
+        Job.objects.select_related("owner", "team", "profile", "activity")
+        .defer("activity__chart")
+        .prefetch_related("attempts")
+    )
     lookup_value_regex = ID_IN_PATH
     filterset_class = JobFilter
     ordering_fields = ["submitted_at", "finished_at", "priority", "gpus", "name"]

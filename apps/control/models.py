@@ -54,6 +54,7 @@ class Policy(models.Model):
     stall_after_s = _setting(DEFAULTS.stall_after_s, "Silence after which heartbeats mean a stall.", least=1)
     stall_restarts = _setting(DEFAULTS.stall_restarts, "Restarts of a stalled job before it fails.")
     alert_wait_s = _setting(DEFAULTS.alert_wait_s, "How long after a rank's error a signal may explain it.")
+    idle_after_s = _setting(1800, "How long a job's GPUs do nothing before it is reported. 0 for never.")
     not_ready_s = _setting(HEALTH.not_ready_s, "How long a node may be not ready, or its fabric unhealthy.")
     gather_s = _setting(HEALTH.gather_s, "The quiet after which a rack's NVLink errors are read together.")
     brake_nodes = _setting(HEALTH.brake_nodes, "Alarming nodes that never engage the brake.", least=1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 
 from apps.engine.eligibility import is_tied_to_a_spine, open_to_all, parts_of
-from apps.engine.eviction import Terms, gives_way, may_move, stop_cost_gpu_s
+from apps.engine.eviction import Terms, gives_way, may_move, move_cost_gpu_s, stop_cost_gpu_s
 from apps.engine.model import Job, Plan, Rack
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance
@@ -168,4 +168,4 @@ def _preview_rounds(state: State) -> int:
 
 
 def _as_mover(state: State, job: Job) -> Terms | None:
-    return Terms(stop_cost_gpu_s(state, job), must_land=True) if may_move(state, job) else None
+    return Terms(move_cost_gpu_s(state, job), must_land=True) if may_move(state, job) else None

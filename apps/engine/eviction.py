@@ -104,12 +104,23 @@ def _slices_in(rack: Rack, job: Job) -> list[Piece]:
 
 def stop_cost_gpu_s(state: State, job: Job) -> float:
     """Estimate a stop's cost: a restart, plus the work since the checkpoint. An unknown one counts as old."""
+    return _cost_gpu_s(state, job, state.now_s, state.policy.restart_s)
+
+
+def move_cost_gpu_s(state: State, job: Job) -> float:
+    """Estimate a move's cost. An idle job loses no work to a restart, but does lose what it had not saved."""
+    if job.idle_since_s is None:
+        return stop_cost_gpu_s(state, job)
+    return _cost_gpu_s(state, job, job.idle_since_s, restart_s=0)
+
+
+def _cost_gpu_s(state: State, job: Job, worked_until_s: float, restart_s: int) -> float:
     if job.checkpoint_s is None:
-        unsaved_s = min(state.now_s - job.started_s, state.policy.assumed_checkpoint_s)
+        unsaved_s = min(worked_until_s - job.started_s, state.policy.assumed_checkpoint_s)
     else:
-        unsaved_s = state.now_s - job.checkpoint_s
+        unsaved_s = worked_until_s - job.checkpoint_s
     # A second at least, so that a stop is never free.
-    return job.gpus * max(1, state.policy.restart_s + unsaved_s)
+    return job.gpus * max(1, restart_s + unsaved_s)
 
 
 def may_move(state: State, job: Job) -> bool:

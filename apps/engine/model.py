@@ -275,6 +275,8 @@ class Job:
     """This attempt passed a reservation on condition that it gives way."""
     checkpoint_s: float | None = None
     heartbeat_s: float | None = None
+    idle_since_s: float | None = None
+    """When its GPUs stopped working, if they have been idle for long."""
     misplaced: str = ""
     """Why the attempt is not where it was meant to be, if so."""
     misplaced_ranks: frozenset[int] = frozenset()

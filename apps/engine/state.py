@@ -203,7 +203,7 @@ class State:
             job.ran_s += ran_s
             job.running = job.passed_reservation = job.awaits_move = False
             job.misplaced, job.misplaced_ranks, job.error_seen_s = "", frozenset(), inf
-            job.cause = job.checkpoint_s = job.heartbeat_s = None
+            job.cause = job.checkpoint_s = job.heartbeat_s = job.idle_since_s = None
             job.seats, job.leaving, job.exits = _kept_seats(job), {}, {}
 
     def finish(self, job: Job, outcome: Outcome, why: str = "") -> None:

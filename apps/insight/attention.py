@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from django.db.models import Count, Q
@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.timesince import timeuntil
 
+from apps.activity import selectors as activity
 from apps.control.models import Plan, PlanState, Policy
 from apps.engine.model import Health, Step
 from apps.engine.queue import firsts_waiting
@@ -74,6 +75,7 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
         *_first_few(list(_split_jobs(others)), "split across racks"),
         *_first_few(list(_blocked_jobs(others)), "blocked by racks"),
         *_first_few(list(_short_of_nodes(state)), "short of nodes"),
+        *_idle_jobs(),
         *_running_plans(),
         *_waiting_jobs(state, waiting_jobs),
         *_first_few(list(_blocked_nodes(state)), "reasons that nodes take no work"),
@@ -221,6 +223,19 @@ def _about(booking: bookings.Booking, title: str, cause: str, since: datetime | 
     part = booking.nodes[0] if len(booking.nodes) == 1 else booking.rack
     kind: Kind = "rack" if isinstance(part, Rack) else "node"
     return Item("held", kind, title, cause, since, id=part.id, name=part.name)
+
+
+def _idle_jobs() -> Iterator[Item]:
+    if warning := activity.warning():
+        yield Item("unknown", "cluster", "GPU activity is missing", warning)
+    idle = activity.long_idle()
+    shown = list(idle.select_related("job__owner", "job__team").defer("chart")[:MOST_OF_A_KIND])
+    for row in shown:
+        since = datetime.fromtimestamp(row.spell_began_s or 0, UTC)
+        title = f"{row.job.name or f'Job {row.job_id}'} is idle"
+        yield Item("stranded", "job", title, activity.in_words(row), since, id=row.job_id)
+    if len(shown) == MOST_OF_A_KIND and (more := idle.count() - len(shown)):
+        yield Item("stranded", "cluster", count(more, "more idle job"))
 
 
 def _running_plans() -> Iterator[Item]:

@@ -271,6 +271,12 @@ class Attempt(models.Model):
     first_checkpoint_at = models.DateTimeField(null=True, blank=True)
     checkpoint_at = models.DateTimeField(null=True, blank=True)
     heartbeat_at = models.DateTimeField(null=True, blank=True)
+    idle_since_s = models.BigIntegerField(
+        null=True, blank=True, help_text="When its GPUs stopped working, once that is `idle_after_s` ago."
+    )
+    idle_until_s = models.BigIntegerField(
+        null=True, blank=True, help_text="When that mark lapses, unless a new reading renews it."
+    )
     cause = models.CharField(
         max_length=12, choices=choices(Cause), blank=True, help_text="Why we stopped it."
     )

@@ -8,6 +8,7 @@ from django.db.models import CharField, Exists, F, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Cast
 
 from apps.accounts.models import FailedSignIn
+from apps.activity.models import JobActivity
 from apps.audit.models import Event
 from apps.control.models import Move, Plan, PlanState
 from apps.fleet.models import Hold
@@ -35,6 +36,7 @@ def prune_history(before: datetime) -> None:
     batches.delete(Delivery.objects.filter(is_settled, ended_at__lt=before))
     batches.delete(Hold.objects.filter(Q(released_at__lt=before) | Q(ends_at__lt=before)))
     batches.delete(Plan.objects.filter(ended_at__lt=before, started_at=None), size=FEW)
+    batches.delete(JobActivity.objects.filter(job__finished_at__lt=before))
     batches.delete(SubmitKey.objects.filter(job__finished_at__lt=before))
 
 

@@ -15,13 +15,13 @@ from apps.audit.models import Event
 from apps.words import count
 
 JOB_EVENTS = ["submitted", "started", "stopping", "recovered", "requeued", "succeeded", "failed", "cancelled"]
-EVENTS = [*(f"job.{action}" for action in JOB_EVENTS), "incident.opened", "incident.ended"]
+EVENTS = [*(f"job.{action}" for action in JOB_EVENTS), "job.idle", "incident.opened", "incident.ended"]
 """The audit log's kinds and actions."""
 TEST_EVENT = "webhook.test"
 
 
 def usual_events() -> list[str]:
-    return ["job.recovered", "job.requeued", "job.failed", "incident.opened", "incident.ended"]
+    return ["job.recovered", "job.requeued", "job.failed", "job.idle", "incident.opened", "incident.ended"]
 
 
 def newest_event_id() -> int:

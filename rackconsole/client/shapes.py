@@ -21,6 +21,14 @@ class Attempt(TypedDict):
     seen_on: list[str]
 
 
+class Activity(TypedDict):
+    status: str
+    percent: float | None
+    idle_since: str | None
+    measured_gpu_hours: float
+    idle_gpu_hours: float
+
+
 class Job(TypedDict):
     id: int
     name: str
@@ -48,6 +56,7 @@ class Job(TypedDict):
     estimated_start: str | None
     is_split: bool
     locality_is_guessed: bool
+    activity: Activity | None
 
 
 class Cluster(TypedDict):

@@ -34,6 +34,9 @@ GROUPS = {
         ("flag_failures", "Flag a node after", "failures"),
         ("flag_days", "Count failures for", "days"),
     ],
+    "GPU activity": [
+        ("idle_after_s", "Idle after", "seconds"),
+    ],
     "Repair": [
         ("node_check", "Node check", ""),
         ("node_check_limit_s", "Time limit of a check", "seconds"),

@@ -75,6 +75,7 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
         running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
         plans = [engine_plan(plan, jobs, nodes) for plan in running]
         expects_alerts = is_cluster() or has_had_a_signal()
+        idle_since_s = _idle_marks(now)
         others, is_stale = observed.current(), Survey.is_stale()
 
     for plan in plans:
@@ -85,6 +86,8 @@ def load(now: datetime | None = None, *, queue_front: int | None = None) -> Snap
     by_name = {node.name: node for node in nodes.values()} if others else {}
     theirs = as_jobs(others, by_name, hardware_of(racks), for_advice=observes_only()) if others else []
     state = State(racks, [*jobs.values(), *theirs], policy=settings.for_engine(), now_s=now.timestamp())
+    for job_id in idle_since_s.keys() & state.jobs.keys():
+        state.jobs[job_id].idle_since_s = idle_since_s[job_id]
     state.plans, state.holds, state.expects_alerts = plans, standing, expects_alerts
     state.observed_s = sync.ran_at.timestamp() if sync.ran_at else -inf
     return Snapshot(state, now, nodes, teams, rows, [hold.id for hold in hold_rows])
@@ -258,6 +261,11 @@ def _add_attempts(jobs: dict[int, engine.Job], now: datetime, listening_since: d
         # Heartbeats sent while the console was down were lost, so silence counts only from its return.
         job.heartbeat_s = max(row.heartbeat_at, listening_since).timestamp() if row.heartbeat_at else None
         job.team.recent_gpu_s += fairshare.recent_use_gpu_s(job.gpus, now.timestamp() - job.started_s)
+
+
+def _idle_marks(now: datetime) -> dict[int, int | None]:
+    marked = Attempt.objects.filter(ended_at=None, idle_until_s__gt=now.timestamp()).order_by()
+    return dict(marked.values_list("job_id", "idle_since_s"))
 
 
 def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node], now: datetime) -> None:
