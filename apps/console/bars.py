@@ -1,6 +1,6 @@
 """Figures as the parts of a stacked bar."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +22,11 @@ def parts(gpus: Mapping[Any, int]) -> list[Part]:
 
 
 def bar(gpus: Mapping[Any, int]) -> str:
+    return stacked([(name, int(gpus[name])) for name in MEANINGS if gpus.get(name)])
+
+
+def stacked(shown: Sequence[tuple[str, int]]) -> str:
     """Return a stacked bar's HTML, from numbers and our own words only. A template would be too slow."""
-    shown = [(name, int(gpus[name])) for name in MEANINGS if gpus.get(name)]
     label = ", ".join(f"{number} {name}" for name, number in shown)
     pieces = "".join(f'<i class="{name}" style="flex:{number}"></i>' for name, number in shown)
     return mark_safe(f'<span class="bar" role="img" aria-label="GPUs: {label}">{pieces}</span>')

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from django.urls import reverse
 
+from apps.console.activity_map import Level, NodeActivity, RackActivity, Readings
 from apps.console.bars import bar
 from apps.console.marks import Mark, Windows, marks_of, shape_of
 from apps.console.reserved import Reserved, reservation_of
@@ -51,11 +52,21 @@ class Tray:
     node: Node
     gpus: list[GpuClass]
     jobs: list[Tenant]
+    activity: NodeActivity | None = None
+    """Set if the map is coloured by it."""
 
     @property
     def state(self) -> GpuClass:
         """Return the class to draw the node in. One that is partly in use counts as in use."""
         return next((name for name in (GpuClass.SPLIT, GpuClass.WORKING) if name in self.gpus), self.gpus[0])
+
+    @property
+    def look(self) -> GpuClass | Level:
+        return self.activity.level if self.activity else self.state
+
+    @property
+    def gpu_looks(self) -> Sequence[GpuClass | Level]:
+        return self.activity.gpus if self.activity else self.gpus
 
     @property
     def reserved(self) -> Reserved | None:
@@ -66,7 +77,7 @@ class Tray:
 class Run:
     """Neighbouring trays that are doing the same, drawn as one block with one label."""
 
-    state: GpuClass
+    state: GpuClass | Level
     jobs: list[Tenant]
     shape: str
     """Of the mark beside it, if it has one."""
@@ -92,6 +103,8 @@ class Tile:
     nodes: int
     is_rack: bool
     """False for the nodes of unknown domain, which are listed but not drawn."""
+    activity: RackActivity | None
+    """Set if the map is coloured by it."""
 
     @property
     def has_failure(self) -> bool:
@@ -116,10 +129,20 @@ def by_spine(racks: Sequence[Tile]) -> list[Spine]:
     return [Spine(name, members) for name, members in groups.items()] if any(groups) else []
 
 
-def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int], windows: Windows) -> list[Tile]:
+def tiles(
+    racks: Sequence[RackCapacity],
+    tier: Tier,
+    picked: Container[int],
+    windows: Windows,
+    readings: Readings | None = None,
+) -> list[Tile]:
     drawn = [capacity for capacity in racks if tier is not Tier.BLOCKS and not capacity.rack.is_placeholder]
     jobs = jobs_on(drawn)
-    runs = {capacity.rack: _runs(trays(capacity, jobs), windows) for capacity in drawn}
+    activity = {capacity.rack: readings.of_rack(capacity) for capacity in racks} if readings else {}
+    runs = {
+        capacity.rack: _runs(trays(capacity, jobs, activity.get(capacity.rack)), windows)
+        for capacity in drawn
+    }
     return [
         Tile(
             id=capacity.rack.id,
@@ -137,6 +160,7 @@ def tiles(racks: Sequence[RackCapacity], tier: Tier, picked: Container[int], win
             marks=marks_of(capacity.rack, windows),
             nodes=len(capacity.rack.nodes),
             is_rack=not capacity.rack.is_placeholder,
+            activity=activity.get(capacity.rack),
         )
         for capacity, label in zip(racks, _labels(racks, tier), strict=True)
     ]
@@ -163,14 +187,17 @@ def jobs_on(racks: Sequence[RackCapacity]) -> dict[int, Tenant]:
     return {tenant.id: tenant for tenant in tenants}
 
 
-def trays(capacity: RackCapacity, jobs: Mapping[int, Tenant]) -> list[Tray]:
+def trays(
+    capacity: RackCapacity, jobs: Mapping[int, Tenant], activity: RackActivity | None = None
+) -> list[Tray]:
     return [
-        Tray(node, gpus, [jobs[job.id] for job in node.owners]) for node, gpus in capacity.classes.items()
+        Tray(node, gpus, [jobs[job.id] for job in node.owners], activity.nodes[node.id] if activity else None)
+        for node, gpus in capacity.classes.items()
     ]
 
 
 def _runs(of_rack: list[Tray], windows: Windows) -> list[Run]:
-    alike = groupby(of_rack, lambda tray: (tray.state, tray.jobs, shape_of(tray.node, windows)))
+    alike = groupby(of_rack, lambda tray: (tray.look, tray.jobs, shape_of(tray.node, windows)))
     return [Run(*shared, list(group)) for shared, group in alike]
 
 

@@ -5,9 +5,11 @@ from html import escape
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
+from apps.console.activity_map import RackActivity
 from apps.console.rack_map import Tile
 from apps.console.rack_table import Table
 from apps.engine.capacity import GpuClass
+from apps.words import count
 
 
 def rack_blocks(tiles: list[Tile], slice_nodes: int) -> str:
@@ -19,17 +21,30 @@ def rack_rows(table: Table, slice_nodes: int) -> str:
 
 
 def _block(tile: Tile, slice_nodes: int) -> str:
-    title = f"{escape(tile.name)}: {tile.usable:.0f}% usable, {tile.fragmentation:.0f}% fragmentation"
+    words, bar, ratios = _activity(tile.activity) if tile.activity else _capacity(tile)
+    title = f"{escape(tile.name)}: {words}"
     mark = '<i class="mark failed"></i>' if tile.has_failure else ""
     if tile.marks:
         title += "".join(f", {escape(it.words)}" for it in tile.marks)
         mark += f'<i class="mark {tile.marks[0].shape}"></i>'
     return (
         f'<a id="tile-{tile.id}" class="tile {_dimmed(tile)}" {_href(tile, slice_nodes)} title="{title}">'
-        f'<span class="name"><span>{escape(tile.label)}</span>{mark}</span>{tile.bar}'
-        f'<span class="ratios"><b>{tile.usable:.0f}</b>'
-        f'<b class="{_warm(tile)}">{tile.fragmentation:.0f}</b></span></a>'
+        f'<span class="name"><span>{escape(tile.label)}</span>{mark}</span>{bar}'
+        f'<span class="ratios">{ratios}</span></a>'
     )
+
+
+def _capacity(tile: Tile) -> tuple[str, str, str]:
+    """Return a block's words, bar and two figures."""
+    ratios = f'<b>{tile.usable:.0f}</b><b class="{_warm(tile)}">{tile.fragmentation:.0f}</b>'
+    return f"{tile.usable:.0f}% usable, {tile.fragmentation:.0f}% fragmentation", tile.bar, ratios
+
+
+def _activity(it: RackActivity) -> tuple[str, str, str]:
+    if it.percent is None:
+        return "no job's GPU was measured", it.bar, "<b>&ndash;</b><b>&ndash;</b>"
+    ratios = f'<b>{it.percent:.0f}</b><b class="{"warm" if it.idle_gpus else ""}">{it.idle_gpus}</b>'
+    return f"{it.percent:.0f}% active, {count(it.idle_gpus, 'GPU')} allocated but idle", it.bar, ratios
 
 
 def _row(tile: Tile, traits: list[str], slice_nodes: int) -> str:

@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.accounts.access import user_of
-from apps.console import marks, rack_map, rack_table
+from apps.console import activity_map, marks, rack_map, rack_table
 from apps.console.charts.racks import racks_chart
 from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
@@ -24,7 +24,9 @@ def fleet(request: HttpRequest) -> HttpResponse:
     picked = rack_filter.pick(view, request.GET.get("only", ""), text_in_query(request, "find"))
     tier = rack_map.Tier.of(sum(not rack.is_placeholder for rack in view.state.racks))
     closures = bookings.closures()
-    rows = rack_map.tiles(view.racks, tier, picked.rack_ids, marks.next_windows(state.racks, closures))
+    readings = activity_map.Readings.latest() if request.GET.get("colour") == "activity" else None
+    windows = marks.next_windows(state.racks, closures)
+    rows = rack_map.tiles(view.racks, tier, picked.rack_ids, windows, readings)
     tiles = [tile for tile in rows if tile.is_rack]
     charted = [tile for tile in tiles if view.gpu_type in ("", tile.gpu_type)]
     ours_waiting = Job.objects.queued().count()
@@ -39,6 +41,9 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "picked": picked,
         "tier": tier,
         "tiles": tiles,
+        "readings": readings,
+        "offers_activity": bool(readings) or activity_map.is_offered(),
+        "activity_legend": activity_map.LEGEND,
         "spines": rack_map.by_spine(tiles),
         "legend": marks.legend(mark for tile in tiles for mark in tile.marks),
         "rackless": next((tile for tile in rows if not tile.is_rack), None),

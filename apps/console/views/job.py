@@ -1,15 +1,19 @@
 """One job: its page, its logs, and what its team may do to it."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import user_of
+from apps.activity import selectors as activity
 from apps.audit.services import history
 from apps.clusters.commands import Act
+from apps.console.charts.activity import activity_chart
 from apps.console.forms import ReasonForm, number_in_query, posted
 from apps.console.forms.jobs import ChangeForm
+from apps.console.lagging import lag
 from apps.console.pages import conflict_as_message
 from apps.console.seating import past_seating, seating
 from apps.control.decider.loading import load
@@ -32,7 +36,7 @@ LOG_TAIL_BYTES = 64 * 1024
 
 def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     user = user_of(request)
-    job = get_object_or_404(Job.objects.select_related("owner", "team", "profile"), id=job_id)
+    job = get_object_or_404(Job.objects.select_related("owner", "team", "profile", "activity"), id=job_id)
     may_read, time = job.is_launched_here and may_read_details(job, user), timeline(job)
     manages, is_open = may_manage(job, user), not (job.finished_at or job.cancel_requested)
     context = {
@@ -48,6 +52,7 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         "may_change": manages and is_open,
         "may_cancel": manages and _has_something_to_stop(job),
         "grace_s": Policy.current().for_engine().grace_for(job),
+        **_activity(job),
     }
     if not job.is_launched_here:
         acts = [Act.LOGS] if job.finished_at else [Act.LOGS, Act.CANCEL]
@@ -64,6 +69,24 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         context |= {"log": _log(job, rank, attempt), **_failure(job, attempt)}
         context["backend_says"] = backend_says(job)
     return render(request, "console/job.html", context)
+
+
+def _activity(job: Job) -> dict[str, object]:
+    summary = activity.summary(job)
+    if summary is None:
+        # The page refreshes in place, so it needs the script now for a chart that may come later.
+        return {"may_chart": bool(settings.PROMETHEUS_URL or settings.DEMO) and not job.finished_at}
+    points = activity.history(job.id)
+    behind = lag(points)
+    ranks = behind.ranks if behind else []
+    return {
+        "may_chart": True,
+        "activity": summary,
+        "activity_chart": activity_chart(points, ranks),
+        "activity_step_s": points[0].end_s - points[0].start_s if points else 0,
+        "lag": behind,
+        "lagging_ranks": [str(rank) for rank in ranks],
+    }
 
 
 def _has_something_to_stop(job: Job) -> bool:
