@@ -1,7 +1,6 @@
 """Finds the ranks of a job that are much less active than the rest."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from statistics import mean, median_high
 from typing import NamedTuple
 
@@ -20,7 +19,8 @@ class Lag(NamedTuple):
     """The mean of those ranks."""
     usual_percent: float
     """What the median rank did meanwhile."""
-    since: datetime
+    measured_s: int
+    """How long the points that show it are."""
 
 
 def lag(history: Sequence[Point]) -> Lag | None:
@@ -38,8 +38,8 @@ def lag(history: Sequence[Point]) -> Lag | None:
             lagging[rank] = mean(behind)
     if not lagging:
         return None
-    since = datetime.fromtimestamp(last[0].start_s, UTC)
-    return Lag(sorted(lagging, key=lagging.__getitem__), mean(lagging.values()), mean(medians), since)
+    measured_s = sum(point.end_s - point.start_s for point in last)
+    return Lag(sorted(lagging, key=lagging.__getitem__), mean(lagging.values()), mean(medians), measured_s)
 
 
 def _lags(percent: int, usual: int) -> bool:

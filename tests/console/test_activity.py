@@ -52,7 +52,7 @@ def three_jobs(cluster):
     return busy, asleep, unread
 
 
-def test_reports_give_idle_time_and_how_much_was_measured(three_jobs, admin):
+def test_reports_give_idle_time_and_how_much_was_measured(cluster, three_jobs, admin):
     page = admin.read("/reports/")
     assert "Allocated but idle 66.7% 16 GPU-hours, with 75% of jobs’ time measured" in page
     for row in ("asleep 16 16 100% 0", "busy 8 0 100% 0", "unread 8 – 0% 0"):
@@ -71,8 +71,7 @@ def test_reports_give_idle_time_and_how_much_was_measured(three_jobs, admin):
     assert sum(it["usage"]["idle_gpu_hours"] for it in report["users"]) == 16
     assert [(it["job"], it["share"]) for it in report["idle_jobs"]] == [(three_jobs[1].id, 1)]
 
-
-def test_a_round_is_counted_once_and_outlives_its_job(cluster, three_jobs, admin):
+    # A round is counted once, and its totals outlive the job.
     cluster.clock.shift(60)
     sampling.sample()
     three_jobs[1].cancel()
@@ -98,7 +97,7 @@ def test_a_job_s_chart_has_gaps_and_names_the_rank_that_lags(cluster, admin):
     assert "no recent reading" in admin.read(f"/jobs/{job.id}/")
     measure(cluster, lambda it: 10 if it.rank == 2 else 90, rounds=3)
 
-    assert "Rank 2 lags the others: 10% active" in admin.read(f"/jobs/{job.id}/")
+    assert "Rank 2 lags the others: 10% active in the last 6 min" in admin.read(f"/jobs/{job.id}/")
     assert lines(admin, job) == {
         "Mean of its ranks": [90, None, 70, 70, 70],
         "Rank 2": [90, None, 10, 10, 10],
