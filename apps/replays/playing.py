@@ -25,7 +25,8 @@ ALWAYS = (
     "reservations, holds and spines are not replayed, though the real waits include them.",
     "Each job needs as long as it really ran, even if it ran split or repeated work after a fault.",
     "Nodes fail when they really did, and so hit whichever job the replay has put there. "
-    "The replay learns of a fault at once, and always restarts the job.",
+    "The replay learns of a fault at once, and always restarts the job. "
+    "A job that a fault really ended for good has no time from fault to running, and is not counted there.",
 )
 
 

@@ -70,7 +70,7 @@ class Part:
 class Record:
     def __init__(self, since: datetime, until: datetime) -> None:
         self.since, self.until = since, until
-        self.horizon_s = int((until - since).total_seconds())
+        self.horizon_s = max(1, int((until - since).total_seconds()))
         racks = [rack for rack in load().state.racks if rack.nodes and not rack.is_placeholder]
         self.parts: defaultdict[str, Part] = defaultdict(Part)
         for rack in racks:

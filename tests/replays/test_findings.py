@@ -108,6 +108,14 @@ def test_jobs_that_cannot_be_replayed_are_counted_in_the_notes(cluster):
     ]
 
 
+def test_a_fleet_with_no_history_at_all_is_too_short(cluster):
+    cluster.racks(1)
+    assert replay_now(ACTOR).findings["verdict"] == "too_short"
+    cluster.submit(1)
+    cluster.clock.shift(0.5)
+    assert replay_now(ACTOR).findings["verdict"] == "too_short"
+
+
 def judged(real, block, ours, *, was_steered=False, days=7, jobs=500, split=0):
     columns = [{"waited_gpu_hours": it, "split_gpu_hours": 0, "moves": 9} for it in (real, block, ours)]
     columns[0]["split_gpu_hours"] = split
