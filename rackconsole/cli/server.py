@@ -7,6 +7,15 @@ import click
 
 from rackconsole.environment import DEFAULT_PORT
 
+OF_A_REAL_INSTALLATION = (
+    "DATABASE_URL",
+    "CELERY_BROKER_URL",
+    "RACKCONSOLE_URL",
+    "RACKCONSOLE_SECRET_KEY",
+    "RACKCONSOLE_PROMETHEUS_URL",
+)
+"""The settings that must not reach the demo."""
+
 port_option = click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -54,8 +63,7 @@ def demo(port: int, racks: int, observe: bool) -> None:
     from rackconsole.embedded import server
 
     with server.until_signalled(), tempfile.TemporaryDirectory(prefix="rackconsole-demo-") as folder:
-        # Nothing that describes a real installation may reach the demo.
-        for name in ["DATABASE_URL", "CELERY_BROKER_URL", "RACKCONSOLE_URL", "RACKCONSOLE_SECRET_KEY"]:
+        for name in OF_A_REAL_INSTALLATION:
             os.environ.pop(name, None)
         os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_DEMO="1", RACKCONSOLE_MODE="observe")
         os.environ["RACKCONSOLE_BACKEND"] = "kubernetes" if observe else "local"
