@@ -15,6 +15,7 @@ x-console: &console
     CELERY_BROKER_URL: redis://redis:6379/0
     RACKCONSOLE_URL: ${RACKCONSOLE_URL:-http://web:8000}
     RACKCONSOLE_LOCAL_COMMANDS: ${RACKCONSOLE_LOCAL_COMMANDS:-0}
+    RACKCONSOLE_PROMETHEUS_URL: ${RACKCONSOLE_PROMETHEUS_URL:-}
     RACKCONSOLE_ALIVE_FILE: /tmp/alive
   volumes:
     # The generated secret key, and the logs of local ranks: one container writes them and another reads them.

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from django.db import transaction
 
+from apps import bulk
 from apps.activity import spells
 from apps.activity.attribution import IDLE_BELOW_PERCENT, Holder, Reading, share_out
 from apps.activity.chart import Chart
@@ -12,7 +14,7 @@ from apps.activity.models import FRESH_S, JobActivity, Meter, Round, Status
 from apps.fleet.models import Node
 
 Share = tuple[Holder, list[float] | None]
-UPDATED = [field.name for field in JobActivity._meta.concrete_fields if not field.primary_key]
+COLUMNS = [field.attname for field in JobActivity._meta.concrete_fields]
 
 
 def credit(readings: Iterable[Reading], holders: Sequence[Holder], start_s: int, end_s: int) -> Round | None:
@@ -41,9 +43,8 @@ def credit(readings: Iterable[Reading], holders: Sequence[Holder], start_s: int,
         # Of two rounds that began from one place, only the first gets past this.
         if not Meter.objects.filter(read_s=read_s).update(read_s=end_s, nodes=nodes):
             return None
-        JobActivity.objects.bulk_create(
-            rows, update_conflicts=True, update_fields=UPDATED, unique_fields=["job"]
-        )
+        JobActivity.objects.filter(job__in=list(known)).delete()
+        bulk.insert(JobActivity, COLUMNS, map(attrgetter(*COLUMNS), rows))
         done.save(force_insert=True)
         Round.objects.filter(end_s__lt=end_s - Round.KEPT_S).delete()
         spells.follow(end_s)

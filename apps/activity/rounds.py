@@ -24,7 +24,7 @@ def run() -> None:
     try:
         readings = prometheus.read(settings.PROMETHEUS_URL, start_s, end_s)
     except prometheus.Unreadable as problem:
-        Meter.objects.update(warning=f"{problem}, so no job counts as idle. Check RACKCONSOLE_PROMETHEUS_URL")
+        Meter.objects.update(warning=f"{problem}. Check RACKCONSOLE_PROMETHEUS_URL")
         return
     holding = [] if Survey.is_stale() else holders.current()
     crediting.credit(readings, holding, start_s, end_s)
