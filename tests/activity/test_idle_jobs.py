@@ -12,6 +12,7 @@ from apps.activity.models import JobActivity, Round
 from apps.clusters.view import ClusterView
 from apps.control.decider.loading import load
 from apps.control.reconciler.observed_jobs import record
+from apps.control.services import plans
 from apps.engine.eviction import move_cost_gpu_s, stop_cost_gpu_s
 from apps.engine.others import About, OtherJob
 from apps.insight.attention import needs_attention
@@ -19,6 +20,7 @@ from apps.jobs.models import Job
 from apps.retention.rows import prune_history
 from apps.webhooks import outbox
 from apps.webhooks.models import Delivery, Webhook
+from tests.cluster import ACTOR
 
 
 def attention():
@@ -130,6 +132,14 @@ def test_moving_an_idle_job_costs_only_the_work_that_it_had_not_saved(cluster, r
     assert costs() == [4 * unsaved_s, 4 * (300 + (360 if saves else 600))]
     rounds(a1=90)
     assert costs()[0] == costs()[1]
+
+
+@pytest.mark.parametrize("idle", ["a1", "b1"])
+def test_the_planner_moves_the_idle_job_and_leaves_the_busy_one(cluster, rounds, idle):
+    cluster.racks(4, 4)
+    jobs = {f"{rack.lower()}1": cluster.submit(1, on=rack, movable=True) for rack in "AB"}
+    rounds(3, **dict.fromkeys(jobs, 90) | {idle: 0})
+    assert [move.job_id for move in plans.propose(ACTOR, 4).moves.all()] == [jobs[idle].id]
 
 
 def test_a_repeated_round_counts_once(cluster, rounds):
