@@ -33,6 +33,8 @@ DUTIES = {
     "flag": "Flags nodes on which different jobs keep failing with no signal.",
     "suggest": "Proposes plans for jobs that wait.",
     "sample": "Records the fleet's history for reports.",
+    "activity": "Reads from Prometheus what the GPUs do, and finds idle jobs.",
+    "replay": "Replays past jobs and faults, to show what steering would have gained.",
     "prune": "Deletes old records.",
     "demo": "Makes up the demo's jobs and faults.",
 }
