@@ -98,7 +98,7 @@ def in_words(row: JobActivity) -> str:
     length = timesince(began, seen).replace("\N{NO-BREAK SPACE}", " ")
     owner = job.owner_name or (f"team {job.team}" if job.team else "an unknown owner")
     lost = f"{row.spell_gpu_s / 3600:,.1f} GPU-hours lost"
-    return f"{owner} has held {count(job.gpus, 'GPU')} with no work for {length}: {lost}"
+    return f"{count(job.gpus, 'GPU')} held by {owner} did no work for {length}: {lost}"
 
 
 def history(job_id: int) -> list[Point]:

@@ -39,7 +39,7 @@ def test_an_idle_job_needs_attention_and_runs_on(cluster, rounds, client):
     assert attention() == []
     rounds(a1=0, a2=0)
     assert attention() == [
-        ("nap is idle", "an unknown owner has held 8 GPUs with no work for 6 minutes: 0.8 GPU-hours lost")
+        ("nap is idle", "8 GPUs held by an unknown owner did no work for 6 minutes: 0.8 GPU-hours lost")
     ]
     cluster.settle()
     answer = client.get(
@@ -60,7 +60,7 @@ def test_an_observed_job_is_credited_and_named_by_its_owner(rounds):
     record(ClusterView((), (OtherJob("ml/train", "ml", 1, 4, None, (("a3", 4),), time.time(), about),)))
     rounds(3, a1=90, a3=0)
     assert attention() == [
-        ("train is idle", "ada has held 4 GPUs with no work for 6 minutes: 0.4 GPU-hours lost")
+        ("train is idle", "4 GPUs held by ada did no work for 6 minutes: 0.4 GPU-hours lost")
     ]
 
 

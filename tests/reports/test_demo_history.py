@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from apps.activity import selectors as activity
 from apps.activity.models import JobActivity
+from apps.console.lagging import lag
 from apps.control.models import Plan
 from apps.control.services import plans
 from apps.demo import faults, live, workload
@@ -31,9 +32,7 @@ def check_the_waste_that_it_shows():
     rows = {row.job_id: row for row in JobActivity.objects.select_related("job")}
     [hung] = [row.job for row in rows.values() if activity.summary(row.job).status == "idle"]
     assert activity.summary(hung).idle_since < timezone.now() - timedelta(hours=1)
-    largest = Job.objects.filter(state="running").order_by("-nodes")[:10]
-    latest = [activity.history(job.id)[-1].ranks for job in largest]
-    assert sum(min(ranks) < max(ranks) / 2 for ranks in latest if None not in ranks) == 1
+    assert [found.ranks for job_id in rows if (found := lag(activity.history(job_id)))] == [[2]]
     assert report(period_named("all")).fleet.idle == pytest.approx(
         sum(row.idle_gpu_s for row in rows.values()) / 3600
     )
