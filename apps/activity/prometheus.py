@@ -71,7 +71,7 @@ def _series(url: str, metric: str, start_s: int, end_s: int, *, scale: int) -> l
     body = _ask(url, query, end_s)
     try:
         return list(_parsed(body, scale))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise Unreadable("What answers is not Prometheus's query API") from None
 
 

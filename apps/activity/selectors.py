@@ -53,10 +53,16 @@ def is_measured() -> bool:
 
 
 def warning() -> str:
-    """Return a sentence on what was wrong with the last try to read activity, or nothing."""
+    """Say what was wrong with the last try to read activity, or that none has ended lately."""
     if not settings.PROMETHEUS_URL:
         return ""
-    return Meter.objects.values_list("warning", flat=True).first() or ""
+    problem, read_s = Meter.objects.values_list("warning", "read_s").first() or ("", 0)
+    if problem or read_s > fresh_after_s():
+        return problem
+    return (
+        f"Nothing has been read from Prometheus in the last {FRESH_S // 60} minutes. "
+        "Check that beat and the slow worker have RACKCONSOLE_PROMETHEUS_URL"
+    )
 
 
 def latest_by_node() -> dict[int, list[float | None]]:

@@ -91,7 +91,9 @@ def play(replay: Replay, on_progress: Callable[[float], object] = lambda share: 
 
     real, block, ours = (tally.column() for tally in tallies.values())
     ran_h, steered_h = _gpu_hours(replayed), _gpu_hours([job for job in replayed if job.is_placed_by_us])
-    period = verdict.Period(record.horizon_s, len(replayed), ran_h, was_steered=steered_h > ran_h / 2)
+    # A fleet may have been installed long before its first job was recorded.
+    length_s = record.horizon_s - min((job.past.submit_s for job in replayed), default=0)
+    period = verdict.Period(length_s, len(replayed), ran_h, was_steered=steered_h > ran_h / 2)
     judged = verdict.judge(period, real, block, ours)
     return Findings(
         verdict=judged.verdict.value,

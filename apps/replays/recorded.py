@@ -35,7 +35,7 @@ JOB_COLUMNS = (
 )
 LEFT_OUT = {
     "elsewhere": "Left out {} that ran outside today's racks, or on more than one GPU type.",
-    "waiting": "Left out {} still waiting to start for the first time, as no run time is known.",
+    "waiting": "Left out {} that waited and never started, as no run time is known.",
 }
 
 
@@ -130,7 +130,9 @@ class Record:
                 self.parts[gpu_type].jobs.append(self._job(its, gpu_type, recoveries_s[job_id]))
             else:
                 self._left_out["elsewhere"] += 1
-        never_started = Job.objects.filter(finished_at=None, attempt=0, submitted_at__lt=self.until)
+        never_started = Job.objects.filter(
+            Q(finished_at=None) | Q(finished_at__gte=self.since), attempt=0, submitted_at__lt=self.until
+        )
         self._left_out["waiting"] = never_started.count()
         for part in self.parts.values():
             # Of those that were there at the start, the running ones take their nodes first.

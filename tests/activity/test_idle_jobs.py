@@ -7,8 +7,10 @@ import pytest
 from django.utils import timezone
 
 from apps.accounts.services import issue_token
-from apps.activity import crediting, selectors
+from apps.activity import crediting, holders, selectors
+from apps.activity.attribution import Reading
 from apps.activity.models import JobActivity, Round
+from apps.backends.slurm.record import AttemptRecord, Claim, Plan
 from apps.clusters.view import ClusterView
 from apps.control.decider.loading import load
 from apps.control.reconciler.observed_jobs import record
@@ -16,7 +18,7 @@ from apps.control.services import plans
 from apps.engine.eviction import move_cost_gpu_s, stop_cost_gpu_s
 from apps.engine.others import About, OtherJob
 from apps.insight.attention import needs_attention
-from apps.jobs.models import Job
+from apps.jobs.models import Job, Launch, LaunchState
 from apps.retention.rows import prune_history
 from apps.webhooks import outbox
 from apps.webhooks.models import Delivery, Webhook
@@ -157,3 +159,35 @@ def test_old_activity_is_pruned(cluster, rounds):
     rounds(a2=0)
     prune_history(timezone.now())
     assert (JobActivity.objects.get().job_id, Round.objects.count()) == (running.id, 1)
+
+
+def test_a_job_is_not_idle_while_a_rank_waits_to_start(cluster, rounds):
+    job = cluster.submit(2)
+    Launch.objects.filter(rank=1).update(state=LaunchState.PENDING)
+    rounds(4, a1=0, a2=0)
+    Launch.objects.update(state=LaunchState.RUNNING)
+    rounds(a1=0, a2=0)
+    assert attention() == []
+    assert summary(job).idle_gpu_hours == pytest.approx((4 * 4 + 8) * 120 / 3600)
+
+
+def test_jobs_that_we_launch_on_one_slurm_node_are_told_apart(cluster, rounds, settings, tmp_path):
+    jobs = {slurm_id: cluster.submit(gpus=2) for slurm_id in (41, 42)}
+    [node_id] = set(Launch.objects.values_list("node", flat=True))
+    settings.BACKEND, settings.SLURM_DIR = "slurm", tmp_path
+    for slurm_id, job in jobs.items():
+        attempt = AttemptRecord(tmp_path, job.id, 1)
+        attempt.open(Plan("stamp", []))
+        attempt.write_claim(Claim(slurm_id))
+    gpus = [(70, "42"), (70, "42"), (0, "41"), (0, "41")]
+    readings = [Reading(node_id, gpu, percent, frozenset([user])) for gpu, (percent, user) in enumerate(gpus)]
+    cluster.clock.shift(121)
+    crediting.credit(readings, holders.current(), int(time.time()) - 120, int(time.time()))
+    assert [summary(job).status for job in jobs.values()] == ["idle", "active"]
+
+
+def test_a_task_of_a_slurm_array_is_known_by_its_plain_id(rounds):
+    about = About("slurm/main/44/1000", "Slurm", "41_3")
+    record(ClusterView((), (OtherJob("41_3", "ml", 1, 2, None, (("a1", 2),), time.time(), about),)))
+    [holder] = holders.current()
+    assert (holder.may_be("44"), holder.may_be("41")) == (True, False)

@@ -87,13 +87,21 @@ def test_a_real_prometheus_tells_which_jobs_are_idle(db, sent_tasks, settings):
         ("", 302, "answered 302"),
         ("<html>hunter2</html>", 200, "not Prometheus's query API"),
         ('{"data": {"result": [{"metric": 3, "value": [0, "1"]}]}}', 200, "not Prometheus's query API"),
+        (answer("a1").replace('"0"]', f"{10**400}]"), 200, "not Prometheus's query API"),
+        ('{"status": "error", "error": "hunter2"}', 200, "not Prometheus's query API"),
+        (answer("a1").replace('"value":', '"values":'), 200, "not Prometheus's query API"),
+        (answer("a1")[:-9], 200, "not Prometheus's query API"),
+        (answer("a1").replace('"0"]', '"-Inf"]'), 200, "has no recent"),
         (answer(), 200, "has no recent DCGM_FI_PROF_GR_ENGINE_ACTIVE"),
         (answer("else\0where"), 200, r"not in this fleet, such as 'else\x00where'"),
         (" " * 2**21, 200, "larger than 1 MB"),
         (None, 200, "did not answer within"),
         ("", None, "cannot be reached (ConnectionError)"),
     ],
-    ids=["password", "redirect", "page", "shape", "empty", "other fleet", "huge", "slow", "absent"],
+    ids=[
+        *("password", "redirect", "page", "shape", "overflow", "error", "matrix", "cut short", "no value"),
+        *("empty", "other fleet", "huge", "slow", "absent"),
+    ],
 )
 def test_trouble_is_a_warning_with_no_password(cluster, settings, monkeypatch, caplog, text, code, warning):
     cluster.racks(4)
@@ -123,6 +131,15 @@ def test_the_warning_goes_when_prometheus_is_back(cluster, settings):
         rounds.run()
     assert (warnings(), list(selectors.latest_by_node().values())) == ([], [[0, None, None, None]])
     assert [it["Authorization"] for it in server.asked] == [f"Basic {b64encode(b'me:p@ss').decode()}"] * 2
+
+
+def test_rounds_that_never_come_or_stop_coming_are_a_warning(cluster, rounds, settings):
+    settings.PROMETHEUS_URL = "http://127.0.0.1"
+    assert "Nothing has been read" in warnings()[0]
+    rounds(a1=50)
+    assert warnings() == []
+    cluster.clock.shift(301)
+    assert "Nothing has been read" in warnings()[0]
 
 
 def test_a_slow_round_frees_the_worker_and_is_not_doubled(settings, monkeypatch):

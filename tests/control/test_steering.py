@@ -1,11 +1,14 @@
 """Steered jobs through the real loops, with a scripted cluster. tests/clusters has the real ones."""
 
+import time
 from dataclasses import replace
 
 import pytest
 from django.core.cache import cache
 
 from apps.accounts.models import Team
+from apps.activity import crediting, holders
+from apps.activity.attribution import Reading
 from apps.backends.base import LaunchStatus, Phase
 from apps.clusters.steering import Steering
 from apps.clusters.view import ClusterView, Ending, NodeView
@@ -112,6 +115,14 @@ def test_it_runs_in_whole_slices_and_ends_as_its_cluster_says(site, outcome, sta
     assert (job.origin, job.state, job.racks) == ("steered", "running", "A" * 16 + "B" * 16)
     site.end("train", outcome)
     assert (job.state, Claim.objects.exists()) == (state, False)
+
+
+def test_it_is_credited_with_the_activity_of_its_nodes(site, cluster):
+    job = site.send("train", 2)
+    readings = [Reading(launch.node_id, gpu, 0) for launch in job.launches for gpu in range(4)]
+    cluster.clock.shift(121)
+    done = crediting.credit(readings, holders.current(), int(time.time()) - 120, int(time.time()))
+    assert done.jobs == [[job.id, 8 * 120, 8 * 120]]
 
 
 def test_a_gang_that_is_not_complete_holds_nothing_and_blocks_nobody(site):

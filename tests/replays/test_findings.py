@@ -97,14 +97,14 @@ def test_an_observed_job_is_down_from_the_fault_until_its_cluster_restarts_it(cl
 
 def test_jobs_that_cannot_be_replayed_are_counted_in_the_notes(cluster):
     cluster.racks(1)
-    cluster.submit(1), cluster.submit(1)
+    cluster.submit(1), cluster.submit(1), cluster.submit(1).cancel()
     survey(seen("far", "unknown"))
     cluster.clock.shift(HOUR_S)
     findings = replay_now(ACTOR).findings
     assert (findings["jobs"], findings["verdict"]) == (1, "too_short")
     assert [note[:23] for note in findings["notes"][:2]] == [
         "Left out 1 job that ran",
-        "Left out 1 job still wa",
+        "Left out 2 jobs that wa",
     ]
 
 
@@ -113,6 +113,15 @@ def test_a_fleet_with_no_history_at_all_is_too_short(cluster):
     assert replay_now(ACTOR).findings["verdict"] == "too_short"
     cluster.submit(1)
     cluster.clock.shift(0.5)
+    assert replay_now(ACTOR).findings["verdict"] == "too_short"
+
+
+def test_the_history_begins_with_its_first_job_however_old_the_fleet_is(cluster, monkeypatch):
+    monkeypatch.setattr("apps.replays.verdict.LEAST_JOBS", 1)
+    cluster.racks(1)
+    cluster.clock.shift(20 * DAY_S)
+    cluster.submit(1)
+    cluster.clock.shift(HOUR_S)
     assert replay_now(ACTOR).findings["verdict"] == "too_short"
 
 

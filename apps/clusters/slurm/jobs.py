@@ -55,6 +55,11 @@ def uid(job: Record) -> str:
     return f"slurm/{text(job, 'cluster')}/{number(job, 'job_id')}/{number(job, 'user_id')}"
 
 
+def job_id_in(its_uid: str) -> str:
+    """Return the plain job id in a `uid`, which even an array's task has. Nothing if it is not Slurm's."""
+    return its_uid.split("/")[-2] if its_uid.startswith("slurm/") else ""
+
+
 def label(job: Record) -> str:
     return f"{number(job, 'job_id')} {text(job, 'name')}".rstrip()
 
