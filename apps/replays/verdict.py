@@ -45,8 +45,10 @@ def judge(period: Period, real: Column, block: Column, ours: Column) -> Judgemen
     ) + (
         "The model is far from this cluster, so trust the result less."
         if is_rough
-        else "The model is near this cluster."
+        else f"The model is near this cluster: within a factor of {NEAR_FACTOR}, or off by very little."
     )
+    if period.was_steered:
+        control += " The block rule did not run here, so its figures could not be checked."
     length = duration(period.length_s)
     if period.length_s < LEAST_DAYS * DAY_S or period.jobs < LEAST_JOBS:
         sentence = (

@@ -148,6 +148,7 @@ def test_a_gain_is_what_both_the_control_and_the_record_bear_out(
 ):
     judgement = judged(real, block, ours, was_steered=was_steered)
     assert (judgement.gained_gpu_hours, judgement.is_rough) == (gain, is_rough)
+    assert ("could not be checked" in judgement.control) == was_steered
     assert judgement.verdict == ("gained" if gain else "nothing")
     assert ("saved no waiting" in judgement.sentence, "far from" in judgement.sentence) == (
         not gain,
