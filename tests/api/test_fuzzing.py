@@ -19,6 +19,7 @@ from apps.control.services import plans
 from apps.health.models import Incident
 from apps.jobs.models import Attempt, Profile
 from apps.jobs.progress import token_for
+from apps.replays.services import replay_now
 from apps.reports import sampling
 from tests.cluster import ACTOR
 
@@ -65,6 +66,7 @@ def known(api, cluster):
         "holds": [hold.id],
         "defrag-plans": [plans.propose(ACTOR, slice_nodes=16).id],
         "incidents": [Incident.objects.get().id],
+        "replays": [replay_now(ACTOR).id],
         "health": [79],
         "reports": ["fleet", "racks-over-time", "waits"],
         "profiles": [Profile.objects.create(name="plain").name],

@@ -48,7 +48,8 @@ def test_a_rack_is_reserved_in_the_viewers_time_zone_on_pages_that_axe_passes(ei
     assert serious_findings(page) == []
     page.get_by_role("button", name="Reserve").click()
 
-    expect(page.get_by_text("will be reserved for vision")).to_have_count(18)
+    expect(page.get_by_role("alert").get_by_text("will be reserved for vision")).to_be_visible()
+    expect(page.get_by_role("table").get_by_text("will be reserved for vision")).to_have_count(18)
     assert Hold.objects.get(team__name="vision").starts_at.isoformat() == "2030-01-08T00:00:00+00:00"
     page.goto("/")
     expect(page.get_by_text("Later for vision")).to_be_visible()

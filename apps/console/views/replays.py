@@ -3,7 +3,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from apps.accounts.access import user_of
+from apps.accounts.access import require, user_of
+from apps.accounts.models import Role
 from apps.console.forms import posted
 from apps.console.forms.planning import ReplayForm
 from apps.replays import report, services
@@ -15,6 +16,8 @@ def replay_card(form: ReplayForm) -> dict[str, Any]:
 
 
 def replay_list(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        require(user_of(request), Role.OPERATOR)
     form = ReplayForm(posted(request))
     if form.is_valid():
         with form.showing_refusals():
