@@ -113,6 +113,8 @@ def test_the_services_start_run_a_job_log_json_and_are_backed_up(compose):
     run = REPORT.replace("python", f"PYTHONPATH={ROOT} {sys.executable}", 1)
     job = job_when(client, client.submit(nodes=2, run=run, env={"ANY": JOB_SECRET}), "succeeded")
     assert client.logs(job["id"], rank=1)["text"] == "saved\n"
+    replay_id = client.start_replay(days=1)["id"]
+    eventually(lambda: client.replay(replay_id)["state"] == "done")
 
     logs = {name: compose.log(name) for name in OURS}
     loggers = {json.loads(line)["logger"] for log in logs.values() for line in log.split("\n")[:-1]}

@@ -20,6 +20,8 @@ def test_it_runs_a_job_and_serves_its_pages_with_their_files(console):
 
     job = job_when(client, json.loads(submitted.stdout), "succeeded")
     assert "<a  b><$HOME; c>" in client.logs(job["id"], rank=1)["text"]
+    assert "too short to tell" in console.run("replay", "--report", "report.html").stdout
+    assert "<style>" in (console.folder / "report.html").read_text()
 
     visitor = Visitor(console.url)
     pages = visitor.log_in(console.printed("User"), console.printed("Password")) + visitor.get("/admin/")
