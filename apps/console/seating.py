@@ -11,7 +11,7 @@ MEANINGS = {
     "left": "left early",
     "next": "promised to it",
     "other": "other jobs",
-    "idle": "idle",
+    "idle": "no job",
     "held": "held",
     "failed": "failed",
     "unknown": "unknown",
