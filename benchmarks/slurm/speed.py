@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import time
 from datetime import datetime
 from statistics import median
@@ -10,7 +11,7 @@ from statistics import median
 from benchmarks.slurm.site import INTAKE, cluster, steering
 from benchmarks.stack import p95
 from rackconsole.client import Client
-from tests.clusters.slurm_lab import Lab
+from tests.clusters.slurm_lab import USER, Lab
 from tests.servers import eventually
 
 RACKS = 278
@@ -19,7 +20,7 @@ BURST_JOBS = 1000
 WAITING_JOBS = 10_000
 SENT_IN_ONE_CALL = 50
 WATCH_S = 30
-WATCHES = 6
+WATCHES = 8
 # The nodes have no slurmd, so a job keeps them without ever starting.
 SLURM = {"ResumeTimeout": 36_000, "ResumeRate": 0, "MaxJobCount": 2 * WAITING_JOBS}
 SUBMITTED = "_slurm_rpc_submit_batch_job:"
@@ -30,7 +31,8 @@ READS = re.compile("INFO|PING|CONFIG")
 def sbatch(lab: Lab, jobs: int, nodes: int) -> None:
     command = f"sbatch -Q -p {INTAKE} -N {nodes} --gpus-per-node=4 --exclusive --wrap=true"
     for first in range(0, jobs, SENT_IN_ONE_CALL):
-        lab.run("bash", "-ec", f"for _ in $(seq {min(SENT_IN_ONE_CALL, jobs - first)}); do {command}; done")
+        loop = f"for _ in $(seq {min(SENT_IN_ONE_CALL, jobs - first)}); do {command}; done"
+        lab.run("bash", "-c", shlex.join(["runuser", "-u", USER, "--", "bash", "-ec", loop]))
 
 
 def logged_s(lab: Lab, words: str) -> dict[str, float]:
