@@ -1,6 +1,7 @@
 """The Slurm backend against real Slurm."""
 
 import itertools
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -37,6 +38,8 @@ def lab(running_lab, monkeypatch):
         eventually(lambda: not running_lab.jobs())
     for node in drains(running_lab):
         running_lab.update(node, "State=RESUME")
+    # A resumed node counts as not responding until its next ping, a change that the next test would see.
+    eventually(lambda: running_lab.idle_nodes() == set(running_lab.nodes))
 
 
 @pytest.fixture
@@ -94,8 +97,8 @@ def nodes(backend):
 
 
 def drains(lab):
-    lines = lab.run("sinfo", "--noheader", "--Node", "--list-reasons", "--format=%N|%E").splitlines()
-    return dict(line.split("|", 1) for line in lines)
+    records = json.loads(lab.run("scontrol", "--json", "show", "nodes"))["nodes"]
+    return {node["name"]: node["reason"] for node in records if {"DOWN", "DRAIN"} & set(node["state"])}
 
 
 def test_a_survey_shows_racks_and_other_peoples_jobs_and_writes_nothing(lab):
