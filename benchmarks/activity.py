@@ -3,13 +3,11 @@
 python -m benchmarks.activity [GPUS_OF_EACH_JOB [RACKS]]
 """
 
-import os
 import resource
 import sys
-import tempfile
 import time
 
-from rackconsole import memory, startup
+from benchmarks.stack import sqlite_installation
 from tests.activity.servers import prometheus, sample, serving
 
 ROUNDS = 3
@@ -75,10 +73,5 @@ def measure(job_gpus: int, racks: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ["DATABASE_URL", "CELERY_BROKER_URL"]:
-            os.environ.pop(name, None)
-        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_BACKEND="local")
-        startup.open_database()
-        memory.tune()
+    with sqlite_installation():
         measure(int(sys.argv[1]) if len(sys.argv) > 1 else 4, int(sys.argv[2]) if len(sys.argv) > 2 else 278)

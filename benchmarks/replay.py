@@ -3,17 +3,15 @@
 python -m benchmarks.replay [RACKS] [DAYS]
 """
 
-import os
 import resource
 import sys
-import tempfile
 import time
 from datetime import timedelta
 
 from apps.simulator.comparison import play
 from apps.simulator.generate import Kind, generate
 from apps.simulator.scenario import Ending
-from rackconsole import startup
+from benchmarks.stack import sqlite_installation
 
 
 def record(racks: int, days: int) -> None:
@@ -76,10 +74,6 @@ def measure(days: int) -> None:
 
 if __name__ == "__main__":
     racks, days = [*map(int, sys.argv[1:]), *(64, 30)[len(sys.argv) - 1 :]]
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ["DATABASE_URL", "CELERY_BROKER_URL"]:
-            os.environ.pop(name, None)
-        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_BACKEND="local")
-        startup.open_database()
+    with sqlite_installation():
         record(racks, days)
         measure(days)

@@ -3,16 +3,14 @@
 python -m benchmarks.reports [RACKS]
 """
 
-import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from statistics import median
 
-from rackconsole import startup
+from benchmarks.stack import sqlite_installation
 
 TEAMS = 20
 
@@ -80,9 +78,5 @@ def measure(racks: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ["DATABASE_URL", "CELERY_BROKER_URL"]:
-            os.environ.pop(name, None)
-        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_BACKEND="local")
-        startup.open_database()
+    with sqlite_installation():
         measure(int(sys.argv[1]) if len(sys.argv) > 1 else 278)

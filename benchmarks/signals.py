@@ -3,16 +3,13 @@
 python -m benchmarks.signals sqlite|postgresql
 """
 
-import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from benchmarks.stack import installation
-from rackconsole import memory, startup
+from benchmarks.stack import installation, sqlite_installation
 
 
 @contextmanager
@@ -64,14 +61,5 @@ def measure() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "postgresql":
-        with installation():
-            measure()
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            for name in ["DATABASE_URL", "CELERY_BROKER_URL"]:
-                os.environ.pop(name, None)
-            os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_BACKEND="local")
-            startup.open_database()
-            memory.tune()
-            measure()
+    with installation() if sys.argv[1] == "postgresql" else sqlite_installation():
+        measure()

@@ -1,4 +1,4 @@
-"""A throwaway installation on PostgreSQL and Redis, with Django set up in this process too."""
+"""Throwaway installations, with Django set up in this process too."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from statistics import quantiles
 
 import psutil
 
-from rackconsole import memory
+from rackconsole import memory, startup
 from tests.isolation import without_console_settings
 from tests.servers import eventually, free_port, private_postgres, private_redis
 
@@ -21,6 +21,7 @@ PASSWORD = "benchmark"
 
 @contextmanager
 def installation() -> Iterator[None]:
+    """Install on PostgreSQL and Redis for as long as the block lasts."""
     import django
     from django.core.management import call_command
 
@@ -40,6 +41,18 @@ def installation() -> Iterator[None]:
         )
         django.setup()
         call_command("migrate", verbosity=0)
+        memory.tune()
+        yield
+
+
+@contextmanager
+def sqlite_installation() -> Iterator[None]:
+    """Install on SQLite for as long as the block lasts."""
+    with tempfile.TemporaryDirectory(prefix="rackconsole-benchmark-") as folder:
+        for name in ["DATABASE_URL", "CELERY_BROKER_URL"]:
+            os.environ.pop(name, None)
+        os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_BACKEND="local")
+        startup.open_database()
         memory.tune()
         yield
 
