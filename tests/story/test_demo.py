@@ -5,6 +5,7 @@ from tests.harness import Visitor, job_when
 from tests.servers import eventually
 
 
+@pytest.mark.slow
 def test_the_demo_shows_busy_racks_with_a_past_and_leaves_nothing_behind(console):
     console.env["DATABASE_URL"] = console.env["RACKCONSOLE_PROMETHEUS_URL"] = (
         "the demo must not even read this"

@@ -9,6 +9,7 @@ from rackconsole.embedded.address import default_settings
 from tests.harness import Console, Visitor, assert_one_line_error
 
 
+@pytest.mark.slow
 def test_the_first_start_prints_a_login_that_outlives_it(console):
     console.start()
     login = console.printed("User"), console.printed("Password")
@@ -38,6 +39,7 @@ def test_a_database_that_does_not_answer_gets_one_line(console):
         assert_one_line_error(console.run("serve", "--port", 0, DATABASE_URL=url), "database")
 
 
+@pytest.mark.slow
 def test_tokens_made_together_on_an_empty_folder_all_work(tmp_path):
     folder = tmp_path / "50% of a file?mode=ro#é"
     with Console(tmp_path, RACKCONSOLE_DATA_DIR=str(folder)) as console, ThreadPoolExecutor() as pool:
