@@ -19,9 +19,12 @@ from apps.engine.capacity import GpuClass, measure_rack, total
 from apps.engine.model import Cause
 from apps.engine.state import State
 from apps.health.models import Brake, Incident
+from apps.insight import cluster
 from apps.insight.overview import overview
 from apps.jobs.models import Job, JobState
 from apps.loops.pulse import pulses
+from apps.loops.wakeups import LoopName
+from apps.webhooks.models import Webhook
 
 LIVE_STATES = [JobState.QUEUED, JobState.STARTING, JobState.RUNNING, JobState.STOPPING]
 
@@ -46,6 +49,7 @@ class _Console:
         yield from _jobs()
         yield from _observed_jobs()
         yield from _upkeep()
+        yield from _freshness()
 
 
 def _capacity() -> Iterator[Metric]:
@@ -145,8 +149,23 @@ def _upkeep() -> Iterator[Metric]:
         "open_incidents", "Nodes and racks that are out.", Incident.objects.filter(ended_at=None).count()
     )
     yield _gauge("brake_engaged", "1 while the health brake is on.", Brake.current().engaged)
-    ages = {pulse.name: _age_s(pulse.ran_at, inf) for pulse in pulses()}
+    yield _gauge("failing_webhooks", "Webhooks that are failing.", Webhook.objects.failing().count())
+
+
+def _freshness() -> Iterator[Metric]:
+    loops, status = pulses(), cluster.status()
+    ages = {loop.name: _age_s(loop.ran_at, inf) for loop in loops}
     yield _gauges("loop_age_seconds", "Since each loop last ran. Infinite if it never has.", "loop", ages)
+    quiet = {loop.name: loop.is_quiet for loop in loops}
+    yield _gauges("loop_quiet", "1 while a loop has missed its turns.", "loop", quiet)
+    yield _gauge("cluster_quiet", "1 while there is no recent survey of the cluster.", status.is_stale)
+    yield _gauge("displaced", "1 while another console manages the cluster.", status.is_displaced)
+    is_scheduling = all(loop.is_running for loop in loops if loop.name in list(LoopName))
+    yield _gauge(
+        "up_to_date",
+        "1 while the scheduler runs and the cluster answers.",
+        is_scheduling and not status.is_stale,
+    )
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:
