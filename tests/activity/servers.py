@@ -48,10 +48,16 @@ def sample(metric, host, gpu, value, **more):
 @contextmanager
 def prometheus(exporter, every="200ms"):
     """Yield the URL of a Prometheus, once it has scraped the exporter. It labels it as Kubernetes would."""
+    target = f"{{targets: ['{exporter.address}'], labels: {{namespace: monitoring, pod: dcgm-exporter-x}}}}"
+    with scraping(f"{{job_name: dcgm, scrape_interval: {every}, static_configs: [{target}]}}") as url:
+        yield url
+
+
+@contextmanager
+def scraping(job):
+    """Yield the URL of a Prometheus with this scrape job, given as YAML, once a scrape has worked."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    target = f"{{targets: ['{exporter.address}'], labels: {{namespace: monitoring, pod: dcgm-exporter-x}}}}"
-    config = f"scrape_configs: [{{job_name: dcgm, scrape_interval: {every}, static_configs: [{target}]}}]"
     command = [require("prometheus"), "--config.file=config.yml", "--storage.tsdb.path=data"]
 
     def has_scraped():
@@ -61,7 +67,7 @@ def prometheus(exporter, every="200ms"):
             return False
 
     with tempfile.TemporaryDirectory(prefix="rackconsole-prometheus-") as folder:
-        Path(folder, "config.yml").write_text(config)
+        Path(folder, "config.yml").write_text(f"scrape_configs: [{job}]")
         with Server(url, [*command, f"--web.listen-address=127.0.0.1:{port}"], folder, lambda: None, {}):
             eventually(has_scraped)
             yield url

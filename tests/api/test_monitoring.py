@@ -6,11 +6,22 @@ from django.db.migrations.recorder import MigrationRecorder
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.audit.models import Event
+from apps.control.models import Survey
 from apps.control.services import plans
 from apps.fleet.models import Rack
+from apps.loops.wakeups import LoopName, mark_ran
+from apps.webhooks.models import Webhook
 from tests.cluster import ACTOR
 from tests.console.conftest import Visitor
 from tests.servers import require
+
+
+def samples(text):
+    return {
+        (sample.name.removeprefix("rackconsole_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
 
 
 def test_metrics_follow_the_fleet_and_pass_promtool(cluster):
@@ -21,16 +32,13 @@ def test_metrics_follow_the_fleet_and_pass_promtool(cluster):
     cluster.settle()
     cluster.fail(cluster.submit(16).on[0])
     cluster.submit(8)
+    mark_ran(list(LoopName))
     cluster.clock.shift(7)
     Rack.objects.filter(name="A").update(name='A"\\\n')
     Event.objects.all().delete()
 
     text = Visitor("viewer").get("/metrics", headers={"Accept": "text/plain;version=0.0.4"}).text
-    found = {
-        (sample.name.removeprefix("rackconsole_"), *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
+    found = samples(text)
     expected = {
         ("gpus", "working"): 128,
         ("gpus", "failed"): 4,
@@ -43,9 +51,39 @@ def test_metrics_follow_the_fleet_and_pass_promtool(cluster):
         ("moves_total",): 1,
         ("loop_age_seconds", "schedule"): 7,
         ("loop_age_seconds", "sample"): inf,
+        ("loop_quiet", "schedule"): 0,
+        ("cluster_quiet",): 0,
+        ("displaced",): 0,
+        ("failing_webhooks",): 0,
+        ("up_to_date",): 1,
     }
     assert {key: found[key] for key in expected} == expected
     subprocess.run([require("promtool"), "check", "metrics"], input=text, text=True, check=True)
+
+
+def test_the_figures_are_out_of_date_once_the_loops_stop(cluster):
+    cluster.racks(2)
+    cluster.settle()
+    mark_ran(list(LoopName))
+    cluster.clock.shift(60)
+
+    found = samples(Visitor("viewer").get("/metrics").text)
+
+    assert (found["loop_quiet", "schedule"], found["up_to_date",]) == (1, 0)
+
+
+def test_metrics_tell_of_a_lost_cluster_and_a_failing_webhook(cluster, settings):
+    cluster.racks(2)
+    cluster.settle()
+    mark_ran(list(LoopName))
+    settings.BACKEND = "kubernetes"
+    Survey.objects.update_or_create(defaults={"seen_at": None, "problem": f"{Survey.DISPLACED}: elsewhere"})
+    Webhook.objects.create(name="chat", url="http://127.0.0.1/", problem="no answer")
+
+    found = samples(Visitor("viewer").get("/metrics").text)
+
+    expected = {"cluster_quiet": 1, "displaced": 1, "failing_webhooks": 1, "up_to_date": 0}
+    assert {name: found[name,] for name in expected} == expected
 
 
 def test_it_is_ready_only_with_a_migrated_database_and_live_without_one(db, client):
