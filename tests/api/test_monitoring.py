@@ -6,14 +6,20 @@ from django.db.migrations.recorder import MigrationRecorder
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.audit.models import Event
+from apps.control.decider import deciding
 from apps.control.models import Survey
 from apps.control.services import plans
 from apps.fleet.models import Rack
-from apps.loops.wakeups import LoopName, mark_ran
 from apps.webhooks.models import Webhook
 from tests.cluster import ACTOR
 from tests.console.conftest import Visitor
 from tests.servers import require
+
+
+def run_every_loop(cluster):
+    for loop in deciding.STEPS:
+        deciding.run(loop)
+    cluster.settle()
 
 
 def samples(text):
@@ -32,7 +38,7 @@ def test_metrics_follow_the_fleet_and_pass_promtool(cluster):
     cluster.settle()
     cluster.fail(cluster.submit(16).on[0])
     cluster.submit(8)
-    mark_ran(list(LoopName))
+    run_every_loop(cluster)
     cluster.clock.shift(7)
     Rack.objects.filter(name="A").update(name='A"\\\n')
     Event.objects.all().delete()
@@ -63,8 +69,7 @@ def test_metrics_follow_the_fleet_and_pass_promtool(cluster):
 
 def test_the_figures_are_out_of_date_once_the_loops_stop(cluster):
     cluster.racks(2)
-    cluster.settle()
-    mark_ran(list(LoopName))
+    run_every_loop(cluster)
     cluster.clock.shift(60)
 
     found = samples(Visitor("viewer").get("/metrics").text)
@@ -74,8 +79,7 @@ def test_the_figures_are_out_of_date_once_the_loops_stop(cluster):
 
 def test_metrics_tell_of_a_lost_cluster_and_a_failing_webhook(cluster, settings):
     cluster.racks(2)
-    cluster.settle()
-    mark_ran(list(LoopName))
+    run_every_loop(cluster)
     settings.BACKEND = "kubernetes"
     Survey.objects.update_or_create(defaults={"seen_at": None, "problem": f"{Survey.DISPLACED}: elsewhere"})
     Webhook.objects.create(name="chat", url="http://127.0.0.1/", problem="no answer")
