@@ -9541,6 +9541,10 @@ components:
         retries:
           type: integer
           minimum: 0
+        recover_on_exit_codes:
+          type: array
+          items:
+            type: integer
         recovery:
           enum:
           - restart
@@ -9627,6 +9631,7 @@ components:
       - profile
       - queue_position
       - reason
+      - recover_on_exit_codes
       - recovery
       - retries
       - retries_used
@@ -9754,6 +9759,15 @@ components:
           maximum: 1000
           nullable: true
           description: Restarts after its own errors.
+        recover_on_exit_codes:
+          type: array
+          items:
+            type: integer
+            maximum: 255
+            minimum: 1
+          nullable: true
+          description: Exit codes that restart it without using a retry.
+          maxItems: 255
         recovery:
           type: string
           enum:

@@ -74,6 +74,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     workdir = serializers.CharField(**PRIVATE)
     image = serializers.CharField(**PRIVATE)
     secrets = texts(**PRIVATE)
+    recover_on_exit_codes = serializers.ListField(child=serializers.IntegerField())
 
     class Meta:
         model = Job

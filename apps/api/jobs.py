@@ -60,6 +60,9 @@ def _input_for(about: JobField) -> Any:
         case Kind.NUMBER | Kind.SECONDS:
             schema = {"type": "integer", "minimum": about.least, "maximum": about.most}
             return _described(serializers.IntegerField, schema)(**options)
+        case Kind.NUMBERS:
+            number = serializers.IntegerField(min_value=about.least, max_value=about.most)
+            return serializers.ListField(child=number, max_length=about.most, **options)
         case Kind.FLAG:
             return serializers.BooleanField(**options)
         case Kind.VARIABLES:

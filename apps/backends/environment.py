@@ -32,6 +32,9 @@ def rank_environment(
         "SKYPILOT_NODE_IPS": "\n".join(addresses),
         "SKYPILOT_NUM_NODES": str(len(ranks)),
         "SKYPILOT_NUM_GPUS_PER_NODE": str(len(own.gpus)),
+        "SKYPILOT_SETUP_NODE_RANK": str(rank),
+        "SKYPILOT_SETUP_NODE_IPS": "\n".join(addresses),
+        "SKYPILOT_SETUP_NUM_GPUS_PER_NODE": str(len(own.gpus)),
         # Scripts name their checkpoints after it, so it must not change between attempts.
         "SKYPILOT_TASK_ID": f"rackconsole-{attempt.job_id}",
         "RACKCONSOLE_JOB_ID": str(attempt.job_id),

@@ -33,6 +33,8 @@ class Stop:
     """None for the whole attempt."""
     failed_on: Node | None = None
     """After the job's own error, the node of the rank that failed first."""
+    is_free_restart: bool = False
+    """The job recovers on the error's exit code, so no retry was used."""
 
 
 @dataclass(slots=True)

@@ -8,6 +8,9 @@ from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome
 from apps.engine.placement import place
 from apps.engine.state import State, by_id
 
+MOST_RECOVERED_ATTEMPTS = 1000
+"""From this attempt on, a listed exit code is an error like any other, so that a crash loop ends."""
+
 
 def settle(state: State) -> None:
     for job in sorted(state.unsettled, key=by_id):
@@ -97,18 +100,23 @@ def _stop_if_need_be(state: State, job: Job) -> None:
 def _after_an_error(state: State, job: Job, rank: int) -> None:
     """Retry at once if the rank can have another node. Otherwise wait for an alert first."""
     why, node = f"rank {rank} exited with an error", job.seats[rank].node
-    elsewhere = blame.other_seat(state, job, rank) if job.retries_left else {}
+    is_free = job.error_is_recoverable and job.attempt < MOST_RECOVERED_ATTEMPTS
+    restarts = is_free or job.retries_left > 0
+    elsewhere = blame.other_seat(state, job, rank) if restarts else {}
     if not elsewhere and state.now_s < blame.verdict_s(state, job):
         if not job.awaits_alert:
             job.awaits_alert = True
             wait = f"it waits up to {state.policy.alert_wait_s} s for a health signal that would explain it"
             state.note(job, "awaiting_alert", f"{why}; {wait}")
-    elif job.retries_left:
-        job.retries_left -= 1
+    elif restarts:
         if elsewhere:
             avoid(state, job, [node], f"{why} on {node}")
+        if is_free:
+            why += " that the job recovers on"
+        else:
+            job.retries_left -= 1
         state.reserve(job, job.seats | job.next_seats | elsewhere)
-        state.stop(job, Cause.ERROR, why, node)
+        state.stop(job, Cause.ERROR, why, node, is_free_restart=is_free)
     else:
         stop_for_good(state, job, Cause.ERROR, why, node)
 

@@ -290,6 +290,8 @@ class Job:
     """Its owner has been told that it waits for a health signal to explain its error."""
     error_seen_s: float = inf
     """When we first saw one of its ranks exit with an error."""
+    error_is_recoverable: bool = False
+    """One of its ranks exited with a code that its owner listed as worth a restart."""
 
     def __repr__(self) -> str:
         return f"job {self.external_name or self.id}"

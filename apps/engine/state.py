@@ -161,14 +161,24 @@ class State:
                 self._watch_time_limit(job)
         self.actions.append(actions.Start(job, job.attempt, seats, is_new_attempt))
 
-    def stop(self, job: Job, cause: Cause, why: str, failed_on: Node | None = None) -> None:
+    def stop(
+        self,
+        job: Job,
+        cause: Cause,
+        why: str,
+        failed_on: Node | None = None,
+        *,
+        is_free_restart: bool = False,
+    ) -> None:
         grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
         with self._changing(job):
             job.cause, job.awaits_move, job.awaits_alert = cause, False, False
             job.leaving = dict.fromkeys(job.seats, self.now_s + grace_s) | job.leaving
             if cause is Cause.MOVE:
                 job.moves, job.moved_s = job.moves + 1, self.now_s
-        self.actions.append(actions.Stop(job, job.attempt, cause, grace_s, why, None, failed_on))
+        self.actions.append(
+            actions.Stop(job, job.attempt, cause, grace_s, why, None, failed_on, is_free_restart)
+        )
 
     def stop_ranks(self, job: Job, ranks: Collection[int], cause: Cause, why: str) -> None:
         grace_s = self.policy.grace_for(job, in_haste=cause in HASTY_CAUSES)
@@ -193,7 +203,7 @@ class State:
             job.leaving = {rank: until_s for rank, until_s in job.leaving.items() if rank not in ranks}
             job.exits = {rank: how for rank, how in job.exits.items() if rank not in ranks}
             if Exit.ERROR not in job.exits.values():
-                job.error_seen_s, job.awaits_alert = inf, False
+                job.error_seen_s, job.awaits_alert, job.error_is_recoverable = inf, False, False
 
     def end_attempt(self, job: Job) -> None:
         ran_s = self.now_s - job.started_s
@@ -201,7 +211,7 @@ class State:
         self.actions.append(actions.Release(job, job.attempt, None, stuck, ran_s))
         with self._changing(job):
             job.ran_s += ran_s
-            job.running = job.passed_reservation = job.awaits_move = False
+            job.running = job.passed_reservation = job.awaits_move = job.error_is_recoverable = False
             job.misplaced, job.misplaced_ranks, job.error_seen_s = "", frozenset(), inf
             job.cause = job.checkpoint_s = job.heartbeat_s = job.idle_since_s = None
             job.seats, job.leaving, job.exits = _kept_seats(job), {}, {}

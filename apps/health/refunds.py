@@ -21,11 +21,18 @@ def refund_retries(target: Node | Rack, fault_at: datetime) -> list[Attempt]:
     ran_there = Q(launches__node=target) if isinstance(target, Node) else Q(launches__rack=target)
     attempts = list(refundable(fault_at).filter(ran_there).distinct().order_by("job", "id"))
     for attempt in attempts:
-        refunded = Job.objects.filter(id=attempt.job_id, retries_used__gt=0)
-        refunded.update(retries_used=F("retries_used") - 1, version=F("version") + 1)
+        if not attempt.is_free_restart:
+            refunded = Job.objects.filter(id=attempt.job_id, retries_used__gt=0)
+            refunded.update(retries_used=F("retries_used") - 1, version=F("version") + 1)
         why = f"{attempt.why}, and {target.kind} {target} was then found to have failed"
         Attempt.objects.filter(id=attempt.id).update(
             cause=Cause.FAULT, why=why, failed_on=None, refundable_until=None
         )
-        record(ACTOR, "retry_refunded", "job", attempt.job_id, why)
+        record(
+            ACTOR,
+            "error_explained" if attempt.is_free_restart else "retry_refunded",
+            "job",
+            attempt.job_id,
+            why,
+        )
     return attempts

@@ -123,6 +123,7 @@ class Job(models.Model):
     preemptible = models.BooleanField(default=False)
     grace_s = models.PositiveIntegerField(default=120)
     retries = models.PositiveSmallIntegerField(default=0)
+    recover_on_exit_codes = models.JSONField(default=list, blank=True)
     recovery = models.CharField(max_length=10, choices=choices(Recovery), default=Recovery.RESTART.value)
     submitted_at = models.DateTimeField(default=timezone.now)
     cancel_requested = models.BooleanField(default=False)
@@ -295,6 +296,9 @@ class Attempt(models.Model):
         blank=True,
         db_index=False,
         help_text="After the job's own error, the node of the rank that failed first.",
+    )
+    is_free_restart = models.BooleanField(
+        default=False, help_text="Its exit code restarted the job without using a retry."
     )
     refundable_until = models.DateTimeField(
         null=True, blank=True, help_text="A fault on its nodes before then gives back the retry that it used."

@@ -1,4 +1,5 @@
 from apps.backends.environment import rank_environment
+from apps.formats.job import skypilot_scripts
 from tests.backends.host import attempt
 
 ADDRESSES = ["10.0.0.1", "10.0.0.2", "10.0.0.3", "10.0.0.4"]
@@ -20,6 +21,9 @@ def test_a_rank_learns_its_place_and_the_job_cannot_override_it():
         "SKYPILOT_NODE_IPS": "10.0.0.1\n10.0.0.2\n10.0.0.3\n10.0.0.4",
         "SKYPILOT_NUM_NODES": "4",
         "SKYPILOT_NUM_GPUS_PER_NODE": "4",
+        "SKYPILOT_SETUP_NODE_RANK": "3",
+        "SKYPILOT_SETUP_NODE_IPS": "10.0.0.1\n10.0.0.2\n10.0.0.3\n10.0.0.4",
+        "SKYPILOT_SETUP_NUM_GPUS_PER_NODE": "4",
         "SKYPILOT_TASK_ID": "rackconsole-7",
         "RACKCONSOLE_JOB_ID": "7",
         "RACKCONSOLE_ATTEMPT": "1",
@@ -39,3 +43,9 @@ def test_a_rank_learns_its_place_and_the_job_cannot_override_it():
 def test_a_new_attempt_changes_only_its_number_and_rendezvous():
     first, second = (rank_environment(attempt(4, attempt=number), 0, ADDRESSES, 29500) for number in (1, 2))
     assert {name for name in first if first[name] != second[name]} == {"PET_RDZV_ID", "RACKCONSOLE_ATTEMPT"}
+
+
+def test_the_task_reader_knows_which_of_skypilots_variables_are_set():
+    variables = rank_environment(attempt(4), 0, ADDRESSES, 29500)
+
+    assert {name for name in variables if name.startswith("SKYPILOT_")} == skypilot_scripts.VARIABLES

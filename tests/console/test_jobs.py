@@ -147,7 +147,15 @@ def test_priority_and_movable_change_one_at_a_time_until_the_job_ends(admin, eig
 @pytest.mark.parametrize("size", [{"gpus": 2}, {"nodes": 4, "slice_nodes": 2}])
 def test_a_resubmitted_job_is_the_same_but_for_what_was_edited(cluster, size):
     visitor = Visitor("submitter", team="ml")
-    job = cluster.submit(**size, team="ml", run="a\nb", env={"KEY": "two\nlines"}, grace_s=0, movable=True)
+    job = cluster.submit(
+        **size,
+        team="ml",
+        run="a\nb",
+        env={"KEY": "two\nlines"},
+        grace_s=0,
+        movable=True,
+        recover_on_exit_codes=[3, 4],
+    )
     assert spec_of(services.resubmit(job.row, ACTOR), ACTOR) == spec_of(job.row, ACTOR)
 
     path = f"/jobs/{job.id}/resubmit/"

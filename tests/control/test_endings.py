@@ -35,6 +35,23 @@ def test_retries_move_the_rank_that_failed_until_they_run_out(cluster):
     assert job.state == "failed"
 
 
+def test_a_listed_exit_code_restarts_the_job_and_any_other_uses_a_retry(cluster):
+    job = cluster.submit(2, run="train", retries=1, recover_on_exit_codes=[33, 34])
+    states = []
+    for code in (33, 1, 34, 1):
+        job.exit(code, rank=1)
+        states.append((job.state, job.attempt, job.retries_used))
+    assert states == [("running", 2, 0), ("running", 3, 1), ("running", 4, 1), ("failed", 4, 1)]
+
+
+def test_a_crash_loop_on_a_listed_exit_code_ends(cluster, monkeypatch):
+    monkeypatch.setattr("apps.engine.lifecycle.MOST_RECOVERED_ATTEMPTS", 2)
+    job = cluster.submit(1, run="train", recover_on_exit_codes=[33])
+    job.exit(33)
+    job.exit(33)
+    assert (job.state, job.attempt) == ("failed", 2)
+
+
 def test_an_evicted_job_requeues_with_its_retries_whatever_its_exit_codes(cluster):
     borrower = cluster.submit(2, preemptible=True, retries=0)
     borrower.linger()

@@ -92,6 +92,16 @@ def test_a_late_signal_or_one_for_another_node_gives_nothing_back(monitored, clu
     assert (job.retries_used, monitored.incidents[0]["downtime"]) == (1, [])
 
 
+def test_a_fault_behind_a_listed_exit_code_gives_back_no_earlier_retry(monitored, cluster):
+    job = cluster.submit(8, retries=3, recover_on_exit_codes=[33])
+    job.exit(1, rank=3)
+    cluster.wait(60)
+    job.exit(33, rank=5)
+    monitored.event("a6", xid=79)
+    cluster.settle()
+    assert (job.attempt, job.retries_used, job.attempts.get(number=2).cause) == (3, 1, "fault")
+
+
 def test_with_no_other_node_a_retry_waits_and_is_not_spent_on_the_dead_one(monitored, cluster):
     job = cluster.submit(18, retries=3)
     job.exit(1, rank=0)

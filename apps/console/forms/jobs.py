@@ -60,9 +60,9 @@ class JobForm(Form):
     def __init__(self, data: Any, user: User, like: JobSpec | None = None) -> None:
         self.like = like or DEFAULTS
         lines = "\n".join(_variable_line(name, value) for name, value in self.like.env.items())
-        super().__init__(
-            data, initial=asdict(self.like) | {"env": lines, "secrets": ", ".join(self.like.secrets)}
-        )
+        codes = ", ".join(map(str, self.like.recover_on_exit_codes))
+        as_text = {"env": lines, "secrets": ", ".join(self.like.secrets), "recover_on_exit_codes": codes}
+        super().__init__(data, initial=asdict(self.like) | as_text)
         self.fields = {
             name: _input_for(name, about) for name, about in JOB_FIELDS.items() if name != "profile"
         }
@@ -96,6 +96,10 @@ class JobForm(Form):
 
     def clean_secrets(self) -> list[str]:
         return str(self.cleaned_data["secrets"]).replace(",", " ").split()
+
+    def clean_recover_on_exit_codes(self) -> list[int]:
+        codes = str(self.cleaned_data["recover_on_exit_codes"]).replace(",", " ").split()
+        return [forms.IntegerField().clean(code) for code in codes]
 
     def clean_env(self) -> dict[str, str]:
         env = {}

@@ -127,6 +127,7 @@ class _Batch:
                 why=stop.why,
                 failed_on=stop.failed_on.id if stop.failed_on else None,
                 refundable_until=self.now + wait if is_retried else None,
+                is_free_restart=stop.is_free_restart,
             )
 
     def _write_unstop(self, unstop: actions.Unstop) -> None:

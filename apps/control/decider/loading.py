@@ -279,6 +279,7 @@ def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node],
         "signalled",
         "misplaced",
         "stop_refusal",
+        "attempt__job__recover_on_exit_codes",
     )
     for row in news.values_list("attempt__job_id", *columns, named=True):
         job = jobs[row.attempt__job_id]
@@ -291,6 +292,7 @@ def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node],
             job.exits[row.rank] = _exit(row.exit_code, row.signalled)
             if job.exits[row.rank] is Exit.ERROR:
                 job.error_seen_s = min(job.error_seen_s, row.gone_at.timestamp())
+                job.error_is_recoverable |= row.exit_code in row.attempt__job__recover_on_exit_codes
     _put_first_failures_first(jobs)
     stuck = Launch.objects.filter(released=True, gone_at=None).order_by()
     for node_id in stuck.values_list("node_id", flat=True):

@@ -17,6 +17,7 @@ BY_KIND: dict[Kind, Callable[[Entry], object]] = {
     Kind.SECONDS: lambda entry: entry.parsed(duration_s),
     Kind.FLAG: lambda entry: entry.parsed(yes_or_no),
     Kind.CHOICE: lambda entry: entry.parsed(str.lower),
+    Kind.NUMBERS: Entry.whole_numbers,
     Kind.NAMES: Entry.texts,
 }
 READERS = {name: BY_KIND.get(about.kind, Entry.text) for name, about in JOB_FIELDS.items() if name != "env"}
@@ -36,11 +37,7 @@ def read_job(data: bytes, overrides: Mapping[str, Any] | None = None, ignored: C
     # Our own files must give a size, so one with only the fields that both dialects have is SkyPilot's.
     is_task = bool(given & (skypilot.FIELDS - FIELDS)) or given <= skypilot.FIELDS
     entries = draft.wanted(entries)
-    if is_task:
-        if "workdir" in overrides:
-            entries.pop("workdir", None)
-        entries = skypilot.read_task(entries, draft)
-    for name, entry in entries.items():
+    for name, entry in (skypilot.read_task(entries, draft) if is_task else entries).items():
         if name == "env":
             draft.set_env(entry)
         else:
@@ -48,6 +45,8 @@ def read_job(data: bytes, overrides: Mapping[str, Any] | None = None, ignored: C
     if is_task and not draft.fields.keys() & SIZES:
         draft.fields["nodes"] = 1
     _override(draft, overrides)
+    if is_task:
+        skypilot.finish_task(entries, draft, overrides)
     return draft
 
 

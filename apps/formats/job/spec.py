@@ -18,6 +18,7 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 class Kind(Enum):
     NUMBER = auto()
+    NUMBERS = auto()
     SECONDS = auto()
     TEXT = auto()
     SCRIPT = auto()
@@ -83,6 +84,9 @@ class JobSpec:
     )
     grace_s: int = _field(120, Kind.SECONDS, "Seconds to save, from TERM to KILL.", 0, DAY_S)
     retries: int = _field(0, Kind.NUMBER, "Restarts after its own errors.", 0, 1000)
+    recover_on_exit_codes: list[int] = _field(
+        list, Kind.NUMBERS, "Exit codes that restart it without using a retry.", 1, 255
+    )
     recovery: str = _field(
         "restart", Kind.CHOICE, "What to do when a node fails.", choices=("restart", "replace", "none")
     )
@@ -103,6 +107,10 @@ def check_field(name: str, value: Any) -> None:
     match about.kind:
         case Kind.NUMBER | Kind.SECONDS if value is not None and not about.least <= value <= about.most:
             raise Invalid(name, f"must be from {about.least:,} to {about.most:,}")
+        case Kind.NUMBERS if not all(about.least <= number <= about.most for number in value):
+            raise Invalid(name, f"each must be from {about.least:,} to {about.most:,}")
+        case Kind.NUMBERS if len(set(value)) < len(value):
+            raise Invalid(name, "has the same number twice")
         case Kind.CHOICE if value not in about.choices:
             raise Invalid(name, f"must be one of {', '.join(about.choices)}")
         case Kind.TEXT:

@@ -22,6 +22,9 @@ class Entry:
     def error(self, problem: str) -> FormatError:
         return error_at(self.line, f"{self.key}: {problem}" if self.key else problem)
 
+    def unsupported(self, why: str) -> FormatError:
+        return self.error(f"{why}. To go on without it, pass --ignore {self.key}")
+
     def text(self) -> str:
         if not isinstance(self.value, str):
             raise self.error("must be text; put it in quotes if it begins with [ or {")
@@ -37,6 +40,9 @@ class Entry:
         if not re.fullmatch(r"[+-]?[0-9]{1,18}", text := str(self.parsed(str))):
             raise self.error(f"{excerpt(text)} is not a whole number")
         return int(text)
+
+    def whole_numbers(self) -> list[int]:
+        return [Entry(self.key, self.line, text).whole_number() for text in self.texts()]
 
     def parsed(self, parse: Callable[[str], object]) -> object:
         if re.fullmatch(r"[+-]?0[0-9]+", text := self.text().strip()):

@@ -44,13 +44,14 @@ def _variables(ctx: click.Context, param: click.Parameter, given: tuple[str, ...
 
 def _job_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add an option for each field of a job, but for the three that are given in ways of their own."""
-    types = {Kind.NUMBER: click.INT, Kind.SECONDS: Duration()}
+    types = {Kind.NUMBER: click.INT, Kind.NUMBERS: click.INT, Kind.SECONDS: Duration()}
     for name, about in reversed(JOB_FIELDS.items()):
         if name not in ("run", "env", "secrets"):
             flag = name.replace("_", "-")
             flags = f"--{flag}/--no-{flag}" if about.kind is Kind.FLAG else f"--{flag}"
             options: dict[str, Any] = {
                 "type": types.get(about.kind),
+                "multiple": about.kind is Kind.NUMBERS,
                 "metavar": "|".join(about.choices) or None,
             }
             command = click.option(flags, default=None, help=about.meaning, **options)(command)
