@@ -9763,8 +9763,8 @@ components:
           type: array
           items:
             type: integer
-            maximum: 255
             minimum: 1
+            maximum: 255
           nullable: true
           description: Exit codes that restart it without using a retry.
           maxItems: 255

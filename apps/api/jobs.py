@@ -56,13 +56,13 @@ SUBMITTED = {200: outputs.OutlookSerializer, 201: JobSerializer}
 def _input_for(about: JobField) -> Any:
     options: dict[str, Any] = {"required": False, "allow_null": True, "help_text": about.meaning}
     verbatim: dict[str, Any] = {"allow_blank": True, "trim_whitespace": False}
+    bounds = {"minimum": about.least, "maximum": about.most}
+    number = _described(serializers.IntegerField, {"type": "integer", **bounds})
     match about.kind:
         case Kind.NUMBER | Kind.SECONDS:
-            schema = {"type": "integer", "minimum": about.least, "maximum": about.most}
-            return _described(serializers.IntegerField, schema)(**options)
+            return number(**options)
         case Kind.NUMBERS:
-            number = serializers.IntegerField(min_value=about.least, max_value=about.most)
-            return serializers.ListField(child=number, max_length=about.most, **options)
+            return serializers.ListField(child=number(), max_length=about.most, **options)
         case Kind.FLAG:
             return serializers.BooleanField(**options)
         case Kind.VARIABLES:

@@ -85,3 +85,14 @@ def test_lists_page_newest_first(api):
     assert [job["id"] for job in first["results"] + second["results"]] == ids[::-1]
     assert second["next"] is None
     assert api.get("jobs/?cursor=cD14").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("codes", "problem"), [([0], "from 1 to 255"), ([256], "from 1 to 255"), ([3, 3], "twice")]
+)
+def test_exit_codes_to_recover_on_are_checked(api, cluster, codes, problem):
+    cluster.racks(18)
+    refusal = api.post("jobs/", {"nodes": 1, "recover_on_exit_codes": codes})
+
+    assert refusal.status_code == 400
+    assert problem in str(refusal.data)

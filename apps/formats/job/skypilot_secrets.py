@@ -24,8 +24,8 @@ def read_secrets(entries: list[Entry], draft: Draft) -> None:
         names += [*own_names, *secrets]
         if variables:
             sources = listing([f"{key} from {name}" for key, name in zip(variables, secrets, strict=True)])
-            remark = "the profile must allow each, and it must hold that key; --secret names others"
-            draft.note(entry, f"takes {sources}: {remark}")
+            remark = "each must be a profile's secret that holds that key. Otherwise pass --secret NAME"
+            draft.note(entry, f"takes {sources}: {remark} or --ignore {entry.key}")
     if names:
         draft.set("secrets", list(dict.fromkeys(names)), entries[0])
 
