@@ -95,6 +95,7 @@ def postgres() -> dict[str, Any] | None:
         raise CannotStart("DATABASE_URL cannot be read. Percent-encode any special characters.") from None
     if not database.get("NAME"):
         raise CannotStart("DATABASE_URL must name a database, as in postgresql://HOST/NAME.")
+    database["DISABLE_SERVER_SIDE_CURSORS"] = True  # Behind PgBouncer, one is lost with its session.
     return {**database, "OPTIONS": {"connect_timeout": 10, **database.get("OPTIONS", {})}}
 
 

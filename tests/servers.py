@@ -11,6 +11,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -27,9 +28,9 @@ CHROMIUM_FLAGS = [
 
 def require(program):
     """The program's path. Without it the test is skipped, or fails where everything should be installed."""
-    # Debian keeps PostgreSQL's server programs off the PATH.
+    # Debian keeps PostgreSQL's server programs off the PATH, and PgBouncer off all but root's.
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    path = os.pathsep.join([*os.get_exec_path(), *map(str, debian)])
+    path = os.pathsep.join([*os.get_exec_path(), *map(str, debian), "/usr/sbin"])
     for name in [program, *OTHER_NAMES.get(program, [])]:
         if found := shutil.which(name, path=path):
             return found
@@ -72,12 +73,7 @@ def postgres_server(*, durable=False):
     url = f"postgresql://test:{password}@127.0.0.1:{port}/postgres"
     with tempfile.TemporaryDirectory(prefix="rackconsole-postgres-") as folder:
         Path(folder, "password").write_text(password)
-        account = {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            for path in folder, Path(folder, "password"):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        account = _account_for(folder)
         create = [initdb, "-D", "data", "-U", "test", "--pwfile=password", "-A", "password", "--no-sync"]
         create += ["--encoding=UTF8", "--no-locale"]
         subprocess.run(create, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
@@ -85,6 +81,35 @@ def postgres_server(*, durable=False):
         serve += [] if durable else ["-F"]
         with Server(url, serve, folder, lambda: psycopg.connect(url).close(), account) as server:
             yield server
+
+
+@contextmanager
+def private_pgbouncer(postgres_url):
+    """Yield the URL of a transaction pool. It takes its sessions in turn, so a client meets each of them."""
+    postgres, port = urlsplit(postgres_url), free_port()
+    url = postgres_url.replace(f":{postgres.port}/", f":{port}/")
+    settings = f"listen_addr=127.0.0.1 listen_port={port} unix_socket_dir= auth_type=plain auth_file=users"
+    lines = ["[databases]", f"* = host=127.0.0.1 port={postgres.port}", "[pgbouncer]", *settings.split()]
+    lines += ["pool_mode=transaction", "server_round_robin=1"]
+    serve = [require("pgbouncer"), "pgbouncer.ini"]
+    with tempfile.TemporaryDirectory(prefix="rackconsole-pgbouncer-") as folder:
+        Path(folder, "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        Path(folder, "users").write_text(f'"{postgres.username}" "{postgres.password}"\n')
+        with Server(url, serve, folder, lambda: psycopg.connect(url).close(), _account_for(folder)) as server:
+            try:
+                yield url
+            finally:
+                server.stop(signal.SIGKILL)  # INT would wait for open transactions.
+
+
+def _account_for(folder):
+    """Return Popen's arguments for a server that refuses to run as root, and give it the folder."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    for path in folder, *Path(folder).iterdir():
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
 @contextmanager
