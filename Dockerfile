@@ -6,7 +6,8 @@ RUN --mount=target=/source \
     && useradd --create-home --uid 10001 rackconsole \
     && install --directory --owner rackconsole --mode 700 /data
 
-USER rackconsole
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001
 WORKDIR /home/rackconsole
 VOLUME /data
 EXPOSE 8000

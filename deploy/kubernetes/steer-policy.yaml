@@ -15,6 +15,8 @@ spec:
     objectSelector:
       matchExpressions:
         - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [rackconsole]}
+        # The console itself, which could never lift its own gate.
+        - {key: app.kubernetes.io/name, operator: NotIn, values: [rackconsole]}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]

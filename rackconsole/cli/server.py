@@ -28,7 +28,12 @@ port_option = click.option(
 @click.command()
 @port_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-def serve(port: int, host: str) -> None:
+@click.option(
+    "--first-admin/--no-first-admin",
+    default=True,
+    help="Make and print a login if no admin has a password. Say no where the output is collected.",
+)
+def serve(port: int, host: str, first_admin: bool) -> None:
     """Run the console and its scheduler.
 
     Jobs keep running while it is stopped.
@@ -42,7 +47,7 @@ def serve(port: int, host: str) -> None:
         from apps.accounts import services as accounts
 
         details = {"Data": str(settings.DATA_DIR)}
-        if login := accounts.first_admin_login():
+        if first_admin and (login := accounts.first_admin_login()):
             details["User"], details["Password"] = login
         if not settings.LOCAL_COMMANDS:
             details["Note"] = "Jobs' commands are refused. RACKCONSOLE_LOCAL_COMMANDS=1 allows them."

@@ -82,9 +82,15 @@ class Lab:
         if mode != "observe":
             self.kubectl("apply", "-f", RBAC / "manage.yaml")
             self.kubectl("apply", "-n", NAMESPACE, "-f", RBAC / "jobs.yaml")
-        account = "/api/v1/namespaces/rackconsole/serviceaccounts/rackconsole"
-        self.console_token = self.call("POST", f"{account}/token", {"spec": {}})["status"]["token"]
+        self.console_token = self._token_of("rackconsole", "rackconsole")
         return self._kubeconfig("console", self.console_token)
+
+    def kubeconfig_of(self, namespace, account):
+        return self._kubeconfig(f"{namespace}.{account}", self._token_of(namespace, account))
+
+    def _token_of(self, namespace, account):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        return self.call("POST", path, {"spec": {}})["status"]["token"]
 
     def steer_namespace(self, name):
         """Apply the admission policy that we ship, label the namespace, and wait until pods get the gate."""
