@@ -39,7 +39,7 @@ def _limit_transaction(
 ) -> Any:
     """Send the timeouts along with a transaction's first statement. They end when the transaction does.
 
-    A COPY does not pass through here, so it must not be what opens a transaction.
+    A COPY or an `executemany` cannot carry them, so neither may be what opens a transaction.
     """
     if many or context["connection"].connection.info.transaction_status.name != "IDLE":
         return execute(sql, params, many, context)

@@ -13,7 +13,6 @@ STEERS = {"manage": {"enabled": True, "jobNamespaces": ["training"]}, "steering"
 SIGN_ON = {"issuer": "https://id.example.com", "clientId": "racks", "clientSecret": {"secret": "sign-on"}}
 
 
-
 @pytest.fixture
 def template(tmp_path):
     arguments = "template", "rackconsole", CHART, "--namespace=rackconsole", "--no-hooks"

@@ -52,10 +52,12 @@ def theirs(url):
 def test_the_timeouts_hold_in_each_of_our_sessions_and_reach_nobody_else(ours, theirs):
     for _ in range(3):
         assert ours.cursor().execute(*SHOW).fetchall() == [(["1000"] * 3,)]
-        assert ours.cursor().execute(WRITE).rowcount == 1
         with transaction.atomic("ours"):
-            ours.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # As the decider does.
+            assert ours.cursor().execute(WRITE).rowcount == 1
             assert ours.cursor().execute(*SHOW).fetchall() == [(["1000"] * 3,)]
+        ours.cursor().execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")  # As the decider does.
+        assert ours.cursor().execute(*SHOW).fetchall() == [(["1000"] * 3,)]
+        ours.cursor().execute("ROLLBACK")
     for _ in range(3):
         assert theirs.execute(*SHOW).fetchall() == [(["0"] * 3,)]
 
