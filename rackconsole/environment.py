@@ -34,9 +34,9 @@ def choice(name: str, choices: list[str], default: str) -> str:
     return value
 
 
-def flag(name: str) -> bool:
+def flag(name: str, default: bool = False) -> bool:
     yes, no = ["1", "true", "yes"], ["0", "false", "no"]
-    return choice(name, yes + no, default="0") in yes
+    return choice(name, yes + no, default="1" if default else "0") in yes
 
 
 def days(name: str, default: int) -> timedelta | None:

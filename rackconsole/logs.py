@@ -101,5 +101,6 @@ def _own_secrets() -> list[str]:
         urlsplit(environment.prometheus_url()),
     ]
     secrets = {unquote(url.password) for url in urls if url and url.password}
-    secrets |= {environment.text(name) for name in ("PGPASSWORD", "RACKCONSOLE_SECRET_KEY")}
+    names = ("PGPASSWORD", "RACKCONSOLE_SECRET_KEY", "RACKCONSOLE_OIDC_CLIENT_SECRET")
+    secrets |= {environment.text(name) for name in names}
     return sorted((secret for secret in secrets if len(secret) >= SHORTEST_SECRET), key=len, reverse=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.http.request import split_domain_port
 
-from rackconsole import api_settings, data_folder, environment, logs
+from rackconsole import api_settings, data_folder, environment, logs, sign_on
 
 DATA_DIR = data_folder.create(environment.data_dir())
 SECRET_KEY = environment.text("RACKCONSOLE_SECRET_KEY") or data_folder.secret_key(DATA_DIR)
@@ -22,6 +22,7 @@ SLURM_USER = environment.text("RACKCONSOLE_SLURM_USER")
 SLURM_DIR = Path(environment.text("RACKCONSOLE_SLURM_DIR") or DATA_DIR / "slurm").expanduser().absolute()
 CELERY_BROKER_URL = environment.broker_url()
 PROMETHEUS_URL = environment.prometheus_url()
+SIGN_ON = sign_on.read()
 ALIVE_FILE = environment.text("RACKCONSOLE_ALIVE_FILE")
 KEEP_HISTORY = environment.days("RACKCONSOLE_KEEP_HISTORY_DAYS", 365)
 KEEP_LOGS = environment.days("RACKCONSOLE_KEEP_LOGS_DAYS", 30)

@@ -1,8 +1,11 @@
 import secrets
 import unicodedata
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator
@@ -36,6 +39,10 @@ ROLES_THAT_INCLUDE = {
 def folded(name: str) -> str:
     """Return what is left of a name without its case, in any script."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def passwords_are_on() -> bool:
+    return not settings.SIGN_ON or settings.SIGN_ON.allows_passwords
 
 
 class Team(models.Model):
@@ -80,7 +87,29 @@ class User(AbstractUser):
         max_length=32, blank=True, editable=False, help_text="Changing it ends every session."
     )
 
+    # Who they are to a sign-on provider. Both are empty for a local account.
+    issuer = models.TextField(blank=True, db_default="", default="", editable=False)
+    subject = models.TextField(blank=True, db_default="", default="", editable=False)
+    vouched_at = models.DateTimeField(
+        null=True,
+        editable=False,
+        help_text="When the provider last let them in. For a local account, when the command line did.",
+    )
+
     audit_secrets = ["password"]
+
+    class Meta:
+        verbose_name = "user"
+        verbose_name_plural = "users"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], condition=~models.Q(issuer=""), name="one_account_a_person"
+            ),
+            models.CheckConstraint(
+                condition=models.Q(issuer="") | models.Q(password__startswith=UNUSABLE_PASSWORD_PREFIX),
+                name="no_password_with_sign_on",
+            ),
+        ]
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Save, with the staff and superuser flags set from the role. `createsuperuser` makes an admin."""
@@ -99,7 +128,31 @@ class User(AbstractUser):
 
     @property
     def may_sign_in(self) -> bool:
-        return self.is_active and self.has_role(Role.VIEWER)
+        needs_vouching = self.issuer or not passwords_are_on()
+        return self.is_active and self.has_role(Role.VIEWER) and (not needs_vouching or self._is_vouched_for)
+
+    @property
+    def vouched_until(self) -> datetime | None:
+        """Return when the last vouching runs out. That of a provider which is no longer ours is void."""
+        if self.vouched_at and settings.SIGN_ON and self.issuer in ("", settings.SIGN_ON.issuer):
+            return self.vouched_at + settings.SIGN_ON.access_lasts
+        return None
+
+    @property
+    def has_lapsed(self) -> bool:
+        """Return whether their tokens are paused until they sign in through the provider again."""
+        return bool(self.issuer) and not self._is_vouched_for
+
+    @property
+    def fields_from_provider(self) -> list[str]:
+        """Return the fields that each sign-in sets, and that nobody may therefore set here."""
+        if not self.issuer:
+            return []
+        return ["role", "teams"] if settings.SIGN_ON and settings.SIGN_ON.teams else ["role"]
+
+    @property
+    def _is_vouched_for(self) -> bool:
+        return self.vouched_until is not None and timezone.now() < self.vouched_until
 
     def _end_lost_access(self) -> None:
         """End the sessions and tokens of a user who is or was shut out, so that none works again later."""

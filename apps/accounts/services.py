@@ -12,11 +12,11 @@ from django.utils import timezone
 from apps.accounts import tokens
 from apps.accounts.access import require
 from apps.accounts.last_admin import HAS_PASSWORD, admins, keeping_an_admin
-from apps.accounts.models import FailedSignIn, Role, Team, User
+from apps.accounts.models import FailedSignIn, Role, Team, User, passwords_are_on
 from apps.accounts.saving import check_and_save
 from apps.audit.changes import recording
 from apps.audit.services import record
-from apps.errors import Invalid
+from apps.errors import Conflict, Invalid
 
 COMMAND_LINE = "command line"
 
@@ -31,6 +31,10 @@ def save_user(user: User, actor: User, **changes: Any) -> User:
             user = User.objects.select_for_update(no_key=True).get(pk=user.pk)
         else:
             user.set_unusable_password()
+        if "role" in changes and changes["role"] != user.role:
+            _require_ours_to_set(user, "role")
+        if teams is not None and user.issuer and set(teams) != {team.name for team in user.teams.all()}:
+            _require_ours_to_set(user, "teams")
         for name, value in changes.items():
             setattr(user, name, value)
         with recording(actor, "user", user):
@@ -69,27 +73,32 @@ def issue_token(
 
 @transaction.atomic
 def reset_password(username: str, role: str | None = None) -> str:
+    """Give a local account a new password. Where passwords are off, this one works for a time."""
     user = _user(username, role)
     if not user.has_role(Role.VIEWER):
         raise Invalid("role", "a reporter cannot sign in, and needs only a token")
     password = secrets.token_urlsafe(12)
     _set_password(user, password)
+    if not passwords_are_on():
+        User.objects.filter(pk=user.pk).update(vouched_at=timezone.now())
     record(COMMAND_LINE, "password_reset", "user", user.username)
     return password
 
 
 @transaction.atomic
 def first_admin_login() -> tuple[str, str] | None:
-    """Return an admin's name and new password, or None if an admin has a password. Promotes nobody."""
-    if admins().filter(HAS_PASSWORD).exists():
+    """Return an admin's name and new password, or None if no new one is needed. Promotes nobody."""
+    if not passwords_are_on() or admins().filter(HAS_PASSWORD).exists():
         return None
-    others = User.objects.exclude(id__in=admins())
+    others = User.objects.exclude(id__in=admins().filter(issuer=""))
     names = chain(["admin"], (f"admin{number}" for number in count(2)))
     name = next(name for name in names if not others.filter(username=name).exists())
     return name, reset_password(name, Role.ADMIN)
 
 
 def _set_password(user: User, password: str) -> None:
+    if user.issuer:
+        raise Conflict(f"{user} uses single sign-on and can have no password, so choose another name")
     user.password = make_password(password)
     user.save(update_fields=["password"])
     FailedSignIn.objects.filter(username=user.username).delete()
@@ -102,11 +111,17 @@ def _user(username: str, role: str | None) -> User:
     if user is None:
         user = User(username=username)
         user.set_unusable_password()
+    _require_ours_to_set(user, "role")
     old = f"role from {user.role} to " if user.pk else "role: "
     user.role = role or Role.SUBMITTER
     check_and_save(user)
     record(COMMAND_LINE, "role_set", "user", user.username, f"{old}{user.role}")
     return user
+
+
+def _require_ours_to_set(user: User, field: str) -> None:
+    if field in user.fields_from_provider:
+        raise Conflict(f"{user} uses single sign-on, so their groups at the provider set their {field}")
 
 
 def _teams(names: list[str]) -> list[Team]:

@@ -13,9 +13,13 @@ from apps.accounts.last_admin import keeping_an_admin
 from apps.accounts.models import Role, Token, TokenState, User
 from apps.accounts.saving import check_and_save
 from apps.audit.services import record
-from apps.errors import Conflict, Invalid
+from apps.errors import Conflict, Forbidden, Invalid
 
 USE_NOTED_EVERY = timedelta(minutes=1)
+
+
+class Paused(Forbidden):
+    """The token is good, but its user must first sign in through the provider again."""
 
 
 @transaction.atomic
@@ -24,6 +28,11 @@ def issue(
 ) -> tuple[Token, str]:
     """Make a token and return it with its secret. It cannot outlive `via`, the actor's own token."""
     _require_owner(user, actor)
+    if isinstance(actor, User) and actor.issuer and actor != user:
+        raise Forbidden(
+            "with single sign-on you can make tokens only for yourself, as another's would outlast your "
+            "access; run `rackconsole token` on the server"
+        )
     if not user.is_active:
         raise Conflict(f"{user} is not active, so the token would not work")
     if not name.isprintable():
@@ -50,10 +59,12 @@ def revoke(token: Token, actor: Actor) -> None:
 
 
 def use(secret: str) -> Token | None:
-    """Return the active token with this secret, and record its use at most once a minute."""
+    """Return the active token with this secret, or raise `Paused`. Records its use once a minute at most."""
     token = next(iter(Token.objects.filter(digest=_digest(secret)).select_related("user").order_by()), None)
     if token is None or token.state != TokenState.ACTIVE or not token.user.is_active:
         return None
+    if token.user.has_lapsed:
+        raise Paused
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at >= USE_NOTED_EVERY:
         Token.objects.filter(id=token.id, last_used_at=token.last_used_at).update(last_used_at=now)

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.views import View
 from rest_framework.authentication import BaseAuthentication, get_authorization_header
 from rest_framework.exceptions import AuthenticationFailed
@@ -14,10 +15,19 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = get_authorization_header(request).decode("latin-1").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        if token := tokens.use(secret.strip()):
-            return token.user, token
+        try:
+            if token := tokens.use(secret.strip()):
+                return token.user, token
+        except tokens.Paused:
+            count_wrong_token(request)
+            raise AuthenticationFailed(
+                f"your sign-in has run out: sign in at {settings.CONSOLE_URL}/login/, "
+                "and this token will work again"
+            ) from None
         count_wrong_token(request)
-        raise AuthenticationFailed("the token is wrong, or has expired or been revoked")
+        raise AuthenticationFailed(
+            "the token is wrong, or has expired or been revoked: make a new one on your account page"
+        )
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

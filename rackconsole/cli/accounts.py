@@ -40,18 +40,25 @@ def token(user: str, role: str | None, name: str, expires_in: timedelta | None) 
 def password(user: str, role: str | None) -> None:
     """Print a new password for USER, who is made if need be, and unlock their sign-in."""
     with _database():
+        from django.conf import settings
+        from django.urls import reverse
+
         from apps.accounts.services import reset_password
 
         click.echo(reset_password(user, role))
+        if settings.SIGN_ON and not settings.SIGN_ON.allows_passwords:
+            hours = settings.SIGN_ON.access_lasts / timedelta(hours=1)
+            page = f"{settings.CONSOLE_URL}{reverse('console:login')}?recovery"
+            click.echo(f"Passwords are switched off, but this one works for {hours:g} h at {page}", err=True)
 
 
 @contextmanager
 def _database() -> Iterator[None]:
-    from apps.errors import Invalid
+    from apps.errors import Refused
     from rackconsole import startup
 
     startup.open_database()
     try:
         yield
-    except Invalid as error:
+    except Refused as error:
         raise click.ClickException(str(error)) from None

@@ -5,6 +5,7 @@ import tempfile
 
 import click
 
+from rackconsole import sign_on
 from rackconsole.environment import DEFAULT_PORT
 
 OF_A_REAL_INSTALLATION = (
@@ -68,7 +69,7 @@ def demo(port: int, racks: int, observe: bool) -> None:
     from rackconsole.embedded import server
 
     with server.until_signalled(), tempfile.TemporaryDirectory(prefix="rackconsole-demo-") as folder:
-        for name in OF_A_REAL_INSTALLATION:
+        for name in (*OF_A_REAL_INSTALLATION, *sign_on.variables()):
             os.environ.pop(name, None)
         os.environ.update(RACKCONSOLE_DATA_DIR=folder, RACKCONSOLE_DEMO="1", RACKCONSOLE_MODE="observe")
         os.environ["RACKCONSOLE_BACKEND"] = "kubernetes" if observe else "local"

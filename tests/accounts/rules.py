@@ -13,6 +13,7 @@ ANYONE = VIEWERS | REPORTERS | THE_JOB | {"nobody"}
 # Who may read, who may write, and the routes.
 TABLE = [
     (ANYONE, ANYONE, "console:login admin:login api:schema api:docs"),
+    (ANYONE, ANYONE, "console:sign-on console:sign-on-callback"),
     (VIEWERS, VIEWERS, "admin:logout"),
     (VIEWERS, ADMINS, "/metrics"),
     (ADMINS, ADMINS, "admin:*"),

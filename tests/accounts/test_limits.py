@@ -26,6 +26,8 @@ from tests.harness import Console
 def clock(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(throttling, "monotonic", lambda: now[0])
+    # Earlier tests' sign-ins are on the real clock, and would lie far in this one's future.
+    monkeypatch.setattr("apps.accounts.signing_in.guesses", throttling.Buckets(per_s=0.1, burst=50))
     return now
 
 

@@ -29,10 +29,10 @@ def pages(cluster, eights):
     }
 
 
-def test_every_route_but_the_login_page_needs_a_login(db, client):
+def test_every_route_but_those_for_signing_in_needs_a_login(db, client):
     for pattern in urlpatterns:
         path = "/" + re.sub("<.*?>", "1", str(pattern.pattern))
-        if path != "/login/":
+        if path not in ("/login/", "/login/sso/", "/login/sso/callback/"):
             assert client.get(path).url == client.post(path).url == f"/login/?next={path}"
 
 
