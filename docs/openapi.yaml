@@ -9603,6 +9603,14 @@ components:
           nullable: true
           readOnly: true
           description: What its GPUs do. Null if that was never read.
+        on_cluster:
+          allOf:
+          - $ref: '#/components/schemas/Whereabouts'
+          nullable: true
+          readOnly: true
+          description: What is behind it. For a job that we launch, this is its latest
+            attempt, and null before the first, on the local backend, and for all
+            but its team and operators.
       required:
       - activity
       - attempt
@@ -9623,6 +9631,7 @@ components:
       - moves
       - name
       - nodes
+      - on_cluster
       - origin
       - owner
       - placement
@@ -12451,6 +12460,22 @@ components:
       - name
       - url
       additionalProperties: false
+    Whereabouts:
+      type: object
+      properties:
+        kind:
+          type: string
+          description: '`Slurm`, `Pods`, or the kind of a Kubernetes workload.'
+        name:
+          type: string
+        command:
+          type: string
+          description: Lists our pods or Slurm job, and is empty once they have ended.
+            For a cluster's own job, it finds the logs.
+      required:
+      - command
+      - kind
+      - name
     Xid:
       type: object
       properties:

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from apps.insight.timeline import Spent
 from apps.insight.waiting import Waiting
 from apps.jobs.models import Attempt, Job, JobState, Launch
 from apps.jobs.selectors import backend_says, may_read_details
+from apps.jobs.whereabouts import whereabouts
 
 DETAILS = [name for name, about in JOB_FIELDS.items() if about.is_private]
 PRIVATE: dict[str, Any] = {"allow_null": True, "help_text": "Null for all but its team and operators."}
@@ -49,6 +51,15 @@ class ActivitySerializer(Output):
     idle_gpu_hours = serializers.FloatField(help_text="The part of those in which a GPU did nothing.")
 
 
+class WhereaboutsSerializer(Output):
+    kind = serializers.CharField(help_text="`Slurm`, `Pods`, or the kind of a Kubernetes workload.")
+    name = serializers.CharField()
+    command = serializers.CharField(
+        help_text="Lists our pods or Slurm job, and is empty once they have ended. For a cluster's own job, "
+        "it finds the logs."
+    )
+
+
 class JobSerializer(serializers.ModelSerializer[Job]):
     owner = serializers.SerializerMethodField(help_text="For a cluster's job, its user there, if known.")
     team = serializers.CharField(source="team.name", allow_null=True)
@@ -68,6 +79,10 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     queue_position = serializers.SerializerMethodField(help_text="From 1, while it is queued.")
     estimated_start = serializers.SerializerMethodField(help_text="Going by time limits.")
     activity = serializers.SerializerMethodField(help_text="What its GPUs do. Null if that was never read.")
+    on_cluster = serializers.SerializerMethodField(
+        help_text="What is behind it. For a job that we launch, this is its latest attempt, and null before "
+        "the first, on the local backend, and for all but its team and operators."
+    )
     setup = serializers.CharField(**PRIVATE)
     run = serializers.CharField(**PRIVATE)
     env = serializers.DictField(child=serializers.CharField(), **PRIVATE)
@@ -93,7 +108,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
                 "cancel_requested",
             ),
             *("submitted_at", "finished_at", "attempts", "placement", "queue_position", "estimated_start"),
-            *("is_split", "locality_is_guessed", "activity"),
+            *("is_split", "locality_is_guessed", "activity", "on_cluster"),
         ]
 
     def to_representation(self, instance: Job) -> dict[str, Any]:
@@ -108,6 +123,11 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     def get_activity(self, job: Job) -> object:
         summary = activity.summary(job) if job.attempt else None
         return summary and ActivitySerializer(summary).data
+
+    @extend_schema_field(WhereaboutsSerializer(allow_null=True))
+    def get_on_cluster(self, job: Job) -> object:
+        found = whereabouts(job)
+        return asdict(found) if found and (not job.is_launched_here or self._may_read(job)) else None
 
     def get_owner(self, job: Job) -> str | None:
         return job.owner_name or None

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from apps.backends.charge import Charge
+from apps.clusters import names
 from apps.clusters.view import ClusterView
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class AttemptSpec:
 
     @property
     def job_key(self) -> str:
-        return f"{self.job_id}-{self.stamp}" if self.stamp else str(self.job_id)
+        return names.job_key(self.job_id, self.stamp)
 
 
 @dataclass(frozen=True, slots=True)

@@ -200,6 +200,11 @@ class Job(models.Model):
         return self.origin == Origin.OBSERVED
 
     @property
+    def stamp(self) -> str:
+        """Tell this job from one with the same id in a database that was replaced or restored."""
+        return f"{self.submitted_at:%Y%m%d%H%M%S}"
+
+    @property
     def is_launched_here(self) -> bool:
         """Whether we own its life. If not, its cluster does, and has its command and logs."""
         return self.origin == Origin.CONSOLE

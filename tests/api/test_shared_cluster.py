@@ -261,3 +261,21 @@ def test_a_profile_is_for_its_teams_and_says_which_secrets_a_job_may_name(site, 
     (launched,) = cluster.backend.attempts
     assert (launched.profile, launched.secrets) == ({"namespace": "vision"}, ("hf",))
     assert Api("guest", "submitter").get("profiles/").status_code == 403
+
+
+def test_a_job_names_its_pods_or_slurm_job_to_its_team_only(site, api, cluster, settings):
+    api.post("profiles/", {"name": "default", "options": {"namespace": "ml"}})
+    job = api.post("jobs/", {"nodes": 2}).data
+    route = f"jobs/{job['id']}/"
+    assert job["on_cluster"] is None
+    cluster.wait(2)
+
+    pods = api.get(route).data["on_cluster"]
+    assert pods["command"] == f"kubectl get pods -n ml -l rackconsole/group={pods['name'][:-2]} -o wide"
+    assert Api("stranger", "viewer").get(route).data["on_cluster"] is None
+
+    api.post(f"{route}cancel/")
+    cluster.wait(2)
+    assert api.get(route).data["on_cluster"] == pods | {"command": ""}
+    settings.BACKEND = "slurm"
+    assert api.get(route).data["on_cluster"]["name"] == f"rackconsole-{job['id']}-1"

@@ -1,8 +1,10 @@
 """What every backend must do, shown through a real console on a real cluster of two racks of six nodes."""
 
+import shlex
 import signal
 import sqlite3
 from contextlib import closing
+from fnmatch import fnmatch
 from importlib import import_module
 
 import pytest
@@ -44,6 +46,19 @@ class Stage:
         planned = sorted((job["id"], attempt, place["node"]) for place in job["placement"])
         eventually(lambda: [rank for rank in self.site.running() if rank[0] == job["id"]] == planned)
         return job
+
+    def assert_found_on_cluster(self, job):
+        """Run the command that `why` shows, and check that it lists what `why` names."""
+        found, backend = job["on_cluster"], self.client.cluster()["backend"]
+        if backend == "local":
+            assert found is None
+            return
+        program, *arguments = shlex.split(found["command"])
+        if backend == "slurm":
+            assert self.site.lab.run(program, *arguments, "-h", "-o%j").split() == [found["name"]]
+        else:
+            pods = self.site.lab.kubectl(*arguments, "--no-headers").splitlines()
+            assert [fnmatch(pod, found["name"]) for pod in pods] == [True] * job["nodes"]
 
     def steered(self, name, attempt=1):
         """Wait until the steered job runs, and check that it is where the console says, and unharmed."""
@@ -117,6 +132,7 @@ def racks(job):
 def test_slices_run_in_their_racks_in_rank_order_and_a_cancel_reaches_the_trainer(stage):
     job = stage.training(stage.submit(8, slice_nodes=4))
     assert [len(set(racks(job)[first : first + 4])) for first in (0, 4)] == [1, 1]
+    stage.assert_found_on_cluster(job)
     stage.client.cancel(job["id"])
     job_when(stage.client, job, "cancelled")
     assert stage.log(job, 7, 1).endswith("saved\n")

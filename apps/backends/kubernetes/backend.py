@@ -29,7 +29,7 @@ from apps.backends.kubernetes.charge import LeaseCharge
 from apps.backends.kubernetes.cordons import set_cordons
 from apps.backends.kubernetes.devices import Devices, GpuRequest
 from apps.backends.kubernetes.logs import Logs
-from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, GROUP, JOB, LAUNCH, OURS
+from apps.backends.kubernetes.manifests import ATTEMPT, COMPUTE_DOMAIN_API, JOB, LAUNCH, OURS
 from apps.backends.kubernetes.mirror import Mirror, OptionalMirror
 from apps.backends.kubernetes.pods import OurPod, read_our_pod
 from apps.backends.kubernetes.steerer import KubernetesSteerer, Sight
@@ -43,6 +43,7 @@ from apps.clusters.kubernetes.objects import KubePod, Object, Taint, read_node, 
 from apps.clusters.kubernetes.reader import SteeringReader
 from apps.clusters.kubernetes.taints import site_taints
 from apps.clusters.kubernetes.view import detect_rack_label, summarise
+from apps.clusters.names import GROUP
 from apps.clusters.view import ClusterView
 
 logger = logging.getLogger(__name__)

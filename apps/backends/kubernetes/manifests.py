@@ -9,9 +9,10 @@ from apps.backends.kubernetes.devices import GpuRequest
 from apps.backends.kubernetes.pinning import only_on, tolerations_for
 from apps.clusters.kubernetes.dra import GPU_CLASS
 from apps.clusters.kubernetes.objects import MANAGED_BY, US, Object, Taint
+from apps.clusters.names import GROUP, pod_group
 
 JOB, ATTEMPT, RANK, LAUNCH = (f"rackconsole/{name}" for name in ("job", "attempt", "rank", "launch"))
-GROUP, NODE = "rackconsole/group", "rackconsole/node"
+NODE = "rackconsole/node"
 OURS = f"{MANAGED_BY}={US}"
 CONTAINER = "rank"
 COMPUTE_DOMAIN_API = "resource.nvidia.com/v1beta1"
@@ -38,7 +39,7 @@ exit "$code"
 
 def group_name(attempt: AttemptSpec) -> str:
     """Name the attempt's Service and ComputeDomain, so that it cannot meet an older attempt's ranks."""
-    return f"rc-{attempt.job_key}-{attempt.attempt}"
+    return pod_group(attempt.job_key, attempt.attempt)
 
 
 def pod_name(attempt: AttemptSpec, launch: LaunchRef) -> str:

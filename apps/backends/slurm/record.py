@@ -21,6 +21,7 @@ from apps.backends.base import EndTime, LogChunk
 from apps.backends.local.files import read_if_present, write_once
 from apps.backends.local.logs import read_chunk
 from apps.backends.slurm.account import Account
+from apps.clusters.names import slurm_job
 
 _EXIT = re.compile(rb"([0-9]{1,3}) (ended|stopped|interrupted)\n")
 
@@ -53,7 +54,7 @@ class Exit:
 
 class AttemptRecord:
     def __init__(self, root: Path, job_id: int, attempt: int) -> None:
-        self.name = f"rackconsole-{job_id}-{attempt}"
+        self.name = slurm_job(job_id, attempt)
         self.folder = root / "attempts" / f"{job_id}-{attempt}"
         self.out = self.folder / "out"
 

@@ -238,7 +238,7 @@ def _spec(attempt: Attempt, ranks: dict[int, RankSpec]) -> AttemptSpec:
         profile=job.profile.options if job.profile else {},
         secrets=tuple(job.secrets),
         time_limit_s=job.time_limit_s,
-        stamp=f"{job.submitted_at:%Y%m%d%H%M%S}",
+        stamp=job.stamp,
         console_url=settings.CONSOLE_URL,
         job_token=token_for(attempt),
         is_node_check=hasattr(job, "node_check"),
