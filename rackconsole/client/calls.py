@@ -14,6 +14,7 @@ from rackconsole.client.connection import OUTAGES, ClientError, Connection, paus
 from rackconsole.client.shapes import (
     FINISHED,
     Cluster,
+    FirstFailure,
     Fleet,
     FleetChanges,
     Hold,
@@ -24,8 +25,12 @@ from rackconsole.client.shapes import (
     Outlook,
     Output,
     Plan,
+    Preview,
+    Profile,
     Rack,
     Replay,
+    Team,
+    User,
 )
 
 Answer = TypeVar("Answer")
@@ -55,6 +60,10 @@ class Client(Connection):
 
     def cancel(self, job_id: int, reason: str = "") -> Job:
         return cast(Job, self._about("job", job_id, "POST", "cancel/", {"reason": reason}))
+
+    def first_failure(self, job_id: int, attempt: int | None = None) -> FirstFailure:
+        """Find the rank that failed first: by default in the latest attempt, or else the one before."""
+        return cast(FirstFailure, self._about("job", job_id, "GET", f"failure/{_query(attempt=attempt)}"))
 
     def logs(
         self,
@@ -166,6 +175,50 @@ class Client(Connection):
         """Lift one hold by its id, or else your own."""
         body: dict[str, object] = {"reason": reason, "id": hold_id}
         return cast(Node | Rack, self._about(kind, name, "POST", "release/", body))
+
+    def preview_failure(self, kind: Kind, name: str) -> Preview:
+        """Say what `fail` would do to each job. Nothing changes."""
+        return cast(Preview, self._about(kind, name, "POST", "fail-preview/", {}))
+
+    def fail(self, kind: Kind, name: str, reason: str = "") -> Node | Rack:
+        return cast(Node | Rack, self._about(kind, name, "POST", "fail/", {"reason": reason}))
+
+    def repair(self, kind: Kind, name: str, reason: str = "", *, skip_check: bool = False) -> Node | Rack:
+        """Return it to service. A node stays failed until it has passed the policy's check, if any."""
+        body: dict[str, object] = {"reason": reason, "skip_check": skip_check}
+        return cast(Node | Rack, self._about(kind, name, "POST", "repair/", body))
+
+    def profiles(self) -> Iterator[Profile]:
+        return self.pages("profiles/")
+
+    def profile(self, name: str) -> Profile:
+        return cast(Profile, self._about("profile", name, "GET"))
+
+    def add_profile(self, name: str, **fields: object) -> Profile:
+        return cast(Profile, self.request("POST", "profiles/", {"name": name, **fields}))
+
+    def change_profile(self, name: str, **fields: object) -> Profile:
+        """Replace the fields that are given. `options` is replaced as a whole."""
+        return cast(Profile, self._about("profile", name, "PATCH", body=fields))
+
+    def teams(self) -> Iterator[Team]:
+        return self.pages("teams/")
+
+    def team(self, name: str) -> Team:
+        return cast(Team, self._about("team", name, "GET"))
+
+    def add_team(self, name: str, **limits: object) -> Team:
+        return cast(Team, self.request("POST", "teams/", {"name": name, **limits}))
+
+    def change_team(self, name: str, **limits: object) -> Team:
+        """Set the limits that are given. None is no limit."""
+        return cast(Team, self._about("team", name, "PATCH", body=limits))
+
+    def user(self, name: str) -> User:
+        return cast(User, self._about("user", name, "GET"))
+
+    def change_user(self, name: str, **fields: object) -> User:
+        return cast(User, self._about("user", name, "PATCH", body=fields))
 
     def propose_plan(
         self,

@@ -29,6 +29,14 @@ class Activity(TypedDict):
     idle_gpu_hours: float
 
 
+class Whereabouts(TypedDict):
+    """The pods, workload or Slurm job behind a job, and a command that looks at them."""
+
+    kind: str
+    name: str
+    command: str
+
+
 class Job(TypedDict):
     id: int
     name: str
@@ -57,6 +65,27 @@ class Job(TypedDict):
     is_split: bool
     locality_is_guessed: bool
     activity: Activity | None
+    on_cluster: NotRequired[Whereabouts | None]
+
+
+class Launch(TypedDict):
+    attempt: int
+    rank: int
+    node: str
+    exit_code: int | None
+
+
+class Failure(TypedDict):
+    launch: Launch
+    message: str
+    tied_ranks: list[int]
+    later_ranks: list[int]
+
+
+class FirstFailure(TypedDict):
+    failure: Failure | None
+    last_lines: str | None
+    """None also if the log cannot be read now."""
 
 
 class Cluster(TypedDict):
@@ -156,6 +185,41 @@ class Node(TypedDict):
     health_reason: str
     holds: list[Hold]
     jobs: list[int]
+
+
+class Effect(TypedDict):
+    job: int
+    fate: str
+    racks: list[str]
+    makes_room: bool
+
+
+class Preview(TypedDict):
+    """What the scheduler did with a change on a copy of the fleet."""
+
+    effects: list[Effect]
+    warnings: list[str]
+
+
+class Profile(TypedDict):
+    name: str
+    is_open_to_all: bool
+    teams: list[str]
+    options: dict[str, object]
+    secrets: list[str]
+
+
+class Team(TypedDict):
+    name: str
+    quota_gpus: int | None
+    priority_limit: int | None
+
+
+class User(TypedDict):
+    username: str
+    role: str
+    teams: list[str]
+    is_active: bool
 
 
 class FleetChanges(TypedDict):

@@ -133,6 +133,7 @@ def test_the_command_line_on_a_cluster(live_server, api):
     wide = Job.objects.get(name="wide").id
     assert "(in no rack) - 1 " in run(fleet.racks)
     assert "TOTAL 5 " in run(fleet.racks)
+    assert "To find its logs: kubectl logs job/wide -n ml" in run(jobs.why, wide)
     assert "--origin all" in run(jobs.jobs)
     assert "wide ada running 2 8 0s it is split across racks A and B" in run(jobs.jobs, "--origin", "all")
     assert "On the cluster: ml/wide (observed), owner ada, team ml." in run(jobs.why, wide)

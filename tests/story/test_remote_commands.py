@@ -1,6 +1,7 @@
 """The commands against one real server, whose racks A and B have four nodes each."""
 
 import json
+import re
 import signal
 import subprocess
 from functools import partial
@@ -186,3 +187,73 @@ def test_commands_show_a_racks_alias_and_take_it_for_its_name(run, client):
     assert "no GPU type 'GB300'" in run("racks", "--gpu-type", "GB300", code=1)
     assert "no GPU type 'GB300'" in run("defrag", "--gpu-type", "GB300", code=1)
     assert run("alias", "Hall 1", "--clear") == "Rack A has no alias.\n"
+
+
+def test_why_and_logs_lead_to_the_rank_that_failed(run, client, console):
+    script = r'[ "$PET_NODE_RANK" = 1 ] && { printf "loading\n\tout of memory\n"; exit 3; }; sleep 600'
+    job = job_when(client, client.submit(nodes=2, run=script), "failed")["id"]
+    pointer = f"Its log: rackconsole logs {job} --rank 1 --attempt 1\n"
+
+    why = run("why", job)
+    assert re.search(r"In attempt 1, rank 1 on \w+ failed first, with exit code 3\.\n", why)
+    assert why.endswith(f"Its last lines:\n    loading\n            out of memory\n{pointer}")
+    assert run("why", job, "--json")["failure"]["launch"]["exit_code"] == 3
+    assert run("logs", job).endswith(pointer)
+    assert pointer in run("logs", "-f", job, code=3)
+    followed = run(*pointer.split()[3:])
+    assert "out of memory" in followed
+    assert pointer not in followed
+
+    stranger = console.login | {"RACKCONSOLE_TOKEN": console.token("stranger", "viewer")}
+    told = CliRunner().invoke(main, ["why", str(job)], env=stranger)
+    assert (told.exit_code, told.stderr) == (0, "Only its team and operators may see its last lines.\n")
+    assert "out of memory" not in told.stdout
+
+
+def test_failing_a_node_under_a_job_asks_first(run, client):
+    def failed():
+        return [node["name"] for node in client.nodes() if node["health"] == "failed"]
+
+    job = job_when(client, client.submit(nodes=1, recovery="none"), "running")
+    node = job["placement"][0]["node"]
+
+    assert run("fail", node, "--dry-run") == f"Job {job['id']} would fail for good.\n"
+    assert "Nothing was changed" in run("fail", node, stdin="n\n", code=6)
+    assert "pass --yes" in run("fail", node, code=6)
+    assert failed() == []
+    assert run("fail", node, "--reason", "smoke", stdin="y\n").endswith("is marked as failed: smoke.\n")
+    assert failed() == [node]
+    client.wait(job["id"])
+
+    client.request("PATCH", "policy/", {"node_check": "sleep 600"})
+    assert "is still out: repaired, and waiting to pass its check" in run("repair", node)
+    client.request("PATCH", "policy/", {"node_check": ""})
+    assert f"Node {node} is healthy." in run("repair", "nowhere", node, "--skip-check", code=1)
+    assert failed() == []
+
+
+def test_an_idle_rack_is_failed_and_repaired_without_a_question(run):
+    assert run("fail", "--rack", "B", "--json")["health"] == "failed"
+    assert run("repair", "--rack", "B") == "Rack B is healthy.\n"
+
+
+def test_teams_and_profiles_are_set_up_without_a_raw_request(run, console):
+    console.token("ada", "submitter")
+    run("team", "add", "speech")
+    assert run("team", "add", "vision/2", "--quota-gpus", 0, "--priority-limit", 5) == (
+        "Team vision/2 has a quota of 0 GPUs, and a priority limit of 5.\n"
+    )
+    assert "no quota, and a priority limit of 5" in run("team", "change", "vision/2", "--quota-gpus", "none")
+    assert re.search(r"vision/2 +none +5\n", run("team", "list"))
+    run("team", "join", "speech", "ada")
+    assert "ada is in speech, vision/2." in run("team", "join", "vision/2", "nobody", "ada", code=1)
+    assert run("team", "leave", "speech", "ada") == "ada is in vision/2.\n"
+    assert "has no team sight" in run("team", "leave", "sight", "ada", code=1)
+
+    assert "open to speech." in run("profile", "add", "lab", "--team", "speech", "--secret", "hf")
+    assert "already exists" in run("profile", "add", "lab", code=1)
+    assert "takes none" in run("profile", "change", "lab", "-o", "namespace=ml", code=1)
+    assert "open to every job.\nSecrets: hf." in run("profile", "change", "lab", "--open-to-all")
+    run("profile", "change", "lab", "--team", "vision/2", "--no-secrets")
+    assert re.search(r"lab +vision/2 +-\n", run("profile", "list"))
+    assert run("profile", "show", "lab", "--json")["is_open_to_all"] is False

@@ -32,7 +32,7 @@ class Scripted(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    do_GET = do_POST
+    do_GET = do_PATCH = do_POST
 
 
 @pytest.fixture
@@ -212,3 +212,67 @@ def test_a_remote_command_loads_neither_django_nor_yaml_nor_the_engine():
         "print(*{'django', 'yaml', 'apps.engine'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+
+
+BATCH_SCRIPT = "#!/bin/bash\n#SBATCH --nodes=2\nsrun train\n"
+
+
+@pytest.mark.parametrize("arguments", [["train.sbatch"], ["--nodes", "2", "a.SLURM"], ["-f", "-"]])
+def test_a_batch_script_is_not_submitted_and_its_owner_is_sent_to_sbatch(server, arguments):
+    result = CliRunner().invoke(main, ["submit", *arguments], env=server.env, input=BATCH_SCRIPT)
+
+    assert (result.exit_code, server.received) == (1, [])
+    assert all(words in result.stderr for words in ("`sbatch -p INTAKE`", "steers Slurm"))
+
+
+@pytest.mark.parametrize(("before", "is_warned"), [([], True), (["bash"], True), (["cat"], False)])
+def test_a_batch_script_that_is_run_as_a_command_gets_a_note(server, tmp_path, before, is_warned):
+    server.answer = QUEUED
+    (script := tmp_path / "train.sbatch").write_text(BATCH_SCRIPT)
+
+    result = CliRunner().invoke(main, ["submit", "--nodes", "1", "--", *before, str(script)], env=server.env)
+
+    assert result.stdout == "Job 7 is queued.\n"
+    assert ("#SBATCH lines are ignored" in result.stderr) == is_warned
+
+
+def test_a_profiles_options_are_text_unless_marked_as_json_and_a_change_keeps_the_rest(server):
+    known = {"namespace": "ml", "image": "old", "env": {"A": "1"}}
+    server.answer = ok(name="p", is_open_to_all=True, teams=[], secrets=[], options=known)
+    options = ["-o", "image=a:=b", "-o", "time=010", "-o", "host_network:=true", "--unset", "env"]
+
+    result = CliRunner().invoke(main, ["profile", "change", "p", *options], env=server.env)
+
+    assert json.loads(server.received[-1]) == {
+        "options": {"namespace": "ml", "image": "a:=b", "time": "010", "host_network": True}
+    }
+    assert result.stdout.endswith('  namespace=ml\n  image=old\n  env:={"A": "1"}\n')
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "profile add p -o namespace",
+        "profile add p -o env:={",
+        "profile add p -o a=1 -o a:=2",
+        "profile change p",
+        "profile change p --team a --open-to-all",
+        "profile change p --secret a --no-secrets",
+        "team add t --quota-gpus -1",
+        "team change t",
+    ],
+)
+def test_a_mistake_in_setting_up_sends_nothing(server, line):
+    result = CliRunner().invoke(main, line.split(), env=server.env)
+
+    assert (result.exit_code, server.received) == (2, [])
+
+
+def test_a_failed_job_keeps_its_exit_code_when_its_first_failure_cannot_be_read(server):
+    failed = ok(id=7, state="failed", reason="", attempt=1, origin="console")
+    server.first, server.answer = [failed, ok(text="", launch=1, next_offset=0), failed], (500, {}, "")
+
+    result = CliRunner().invoke(main, ["logs", "-f", "7"], env=server.env)
+
+    assert result.exit_code == 3
+    assert "Could not look for a rank that failed: " in result.stderr

@@ -51,6 +51,19 @@ class RemoteCommand(click.Command):
             sys.exit(Exit.PIPE_CLOSED)
 
 
+class RemoteGroup(click.Group):
+    command_class = RemoteCommand
+
+
+def agrees(question: str) -> bool:
+    """Ask on standard error. Anything but a yes is a no."""
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    answer = sys.stdin.readline()
+    if not answer:
+        remark("No answer. In a script, pass --yes.")
+    return answer.strip().lower() in ("y", "yes")
+
+
 def read_file(path: str, most_bytes: int) -> bytes:
     """Read a file, or standard input for `-`, to one byte past the limit so that an excess shows."""
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from apps.words import count
-from rackconsole.cli.remote.command import Exit, RemoteCommand
+from rackconsole.cli.remote.command import Exit, RemoteCommand, agrees
 from rackconsole.cli.remote.wording import Aliases, racks_in_words, sentence
 from rackconsole.cli.terminal import json_option, remark, show, table
 from rackconsole.client import Client, Plan
@@ -53,7 +53,8 @@ def defrag(
     else:
         show(plan, _preview(plan, aliases), as_json)
 
-    is_agreed = yes or (not plan["is_advice"] and _agrees(plan))
+    question = f"Stop and move {count(len(plan['moves']), 'job')}?"
+    is_agreed = yes or (not plan["is_advice"] and agrees(question))
     if is_agreed:
         plan = client.apply_plan(plan["id"])
         outcome = f"Applied. `rackconsole defrag --plan {plan['id']}` shows its progress."
@@ -62,14 +63,6 @@ def defrag(
         outcome = "Nothing was moved."
     show(plan, [outcome], as_json)
     sys.exit(Exit.OK if is_agreed else Exit.NOT_APPLIED)
-
-
-def _agrees(plan: Plan) -> bool:
-    click.echo(f"Stop and move {count(len(plan['moves']), 'job')}? [y/N] ", nl=False, err=True)
-    answer = sys.stdin.readline()
-    if not answer:
-        remark("No answer. In a script, pass --yes.")
-    return answer.strip().lower() in ("y", "yes")
 
 
 def _preview(plan: Plan, aliases: Aliases) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import UTC, datetime
+from http import HTTPStatus
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -11,9 +12,17 @@ import click
 from apps.words import count
 from rackconsole.cli.options import Duration
 from rackconsole.cli.remote.command import Exit, RemoteCommand, act_on_each
-from rackconsole.cli.remote.wording import Aliases, racks_in_words, status, story
+from rackconsole.cli.remote.wording import (
+    Aliases,
+    failure_story,
+    how_to_read,
+    racks_in_words,
+    status,
+    story,
+    who_failed,
+)
 from rackconsole.cli.terminal import json_option, remark, shortened, show, table
-from rackconsole.client import Client, ClientError, Job
+from rackconsole.client import Client, ClientError, FirstFailure, Job
 
 STATES = [
     "unfinished",
@@ -74,11 +83,13 @@ def jobs(state: str | None, any_state: bool, limit: int, as_json: bool, **filter
 @job_argument
 @json_option
 def why(job_id: int, as_json: bool) -> None:
-    """Say why a job waits, restarted or ended, and where it runs."""
+    """Say why a job waits, restarted or ended, which rank failed first, and where it runs."""
     client = Client()
     job = client.job(job_id)
     names_type = bool(job["gpu_type"]) and len(client.fleet()["gpu_types"]) > 1
-    show(job, story(job, client.aliases(), names_type=names_type), as_json)
+    first = _first_failure(client, job)
+    lines = [*story(job, client.aliases(), names_type=names_type), *failure_story(job_id, first)]
+    show({**job, **first}, lines, as_json)
 
 
 @click.command(cls=RemoteCommand)
@@ -88,15 +99,21 @@ def why(job_id: int, as_json: bool) -> None:
 @click.option("--attempt", type=click.IntRange(min=1), help="[default: the latest]")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each piece of the log.")
 def logs(job_id: int, follow: bool, rank: int, attempt: int | None, as_json: bool) -> None:
-    """Print a rank's output."""
+    """Print a rank's output. For a failed job, also say which rank failed first."""
     client, last = Client(), None
     for piece in client.output(job_id, rank, attempt=attempt, follow=follow, on_outage=_report_outage):
         if last and piece["attempt"] != last:
             remark(f"Job {job_id} restarted. This is attempt {piece['attempt']}.")
         last = piece["attempt"]
         click.echo(json.dumps(piece) if as_json else piece["text"], nl=as_json, color=True)
+    job = client.job(job_id)
+    # Following goes on to the last attempt, whichever it began with.
+    chosen = None if follow else attempt
+    if job["state"] == "failed" and (failure := _first_failure(client, job, chosen)["failure"]):
+        remark(who_failed(failure))
+        if (failure["launch"]["rank"], failure["launch"]["attempt"]) != (rank, chosen or job["attempt"]):
+            remark(how_to_read(job_id, failure))
     if follow:
-        job = client.job(job_id)
         remark(status(job))
         _exit_as(job)
 
@@ -133,6 +150,19 @@ def cancel(job_ids: tuple[int, ...], reason: str, as_json: bool) -> None:
         return job, f"Job {job_id} {'was' if job['state'] == 'cancelled' else 'is being'} cancelled."
 
     act_on_each(job_ids, act, as_json)
+
+
+def _first_failure(client: Client, job: Job, attempt: int | None = None) -> FirstFailure:
+    """Find the rank that failed first. An error here is only a remark, so the command keeps its exit code."""
+    if job["origin"] == "console" and job["attempt"]:
+        try:
+            return client.first_failure(job["id"], attempt)
+        except ClientError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                remark(f"Could not look for a rank that failed: {error}")
+            elif job["state"] == "failed":
+                remark("Only its team and operators may see its last lines.")
+    return FirstFailure(failure=None, last_lines=None)
 
 
 def _exit_as(job: Job) -> NoReturn:

@@ -1,10 +1,13 @@
 """Submitting a job from flags, from a file, or from both."""
 
 import os
+import re
 import secrets
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,7 +22,14 @@ from rackconsole.client import Client, ClientError
 if TYPE_CHECKING:
     from apps.formats.job.draft import Draft
 
-FILE_ENDINGS = (".yaml", ".yml", ".json")
+BATCH_ENDINGS = (".sbatch", ".slurm")
+FILE_ENDINGS = (".yaml", ".yml", ".json", *BATCH_ENDINGS)
+BATCH_SCRIPT = re.compile(rb"#!.*?\n#SBATCH\s", re.DOTALL)
+BATCH_HEAD_BYTES = 64 * 1024
+USE_SBATCH = (
+    "Send it with `sbatch -p INTAKE`, and a console that steers Slurm picks its nodes: "
+    "see docs/steering-slurm.md."
+)
 
 
 class SubmitCommand(RemoteCommand):
@@ -93,8 +103,11 @@ def submit(
     """
     if len(files) > 1:
         raise click.UsageError("Give one job file.")
+    if files and files[0].lower().endswith(BATCH_ENDINGS):
+        raise _refusal_of_batch_script(files[0])
     flags = {name: value for name, value in options.items() if value not in (None, (), {})}
     if command:
+        _warn_of_batch_script(command)
         flags["run"] = shlex.join(command)
     client = Client()
     draft = _read(client, files[0], flags, ignore) if files else None
@@ -118,8 +131,11 @@ def _read(client: Client, file: str, flags: dict[str, Any], ignore: tuple[str, .
     from apps.formats.job.skypilot import fit_to_fleet
     from apps.formats.job.values import MAX_JOB_BYTES
 
+    data = read_file(file, MAX_JOB_BYTES)
+    if BATCH_SCRIPT.match(data):
+        raise _refusal_of_batch_script(file)
     try:
-        draft = read_job(read_file(file, MAX_JOB_BYTES), flags, ignore)
+        draft = read_job(data, flags, ignore)
         if draft.accelerators:
             fit_to_fleet(draft, {it["name"]: it["gpus_per_node"] for it in client.fleet()["gpu_types"]})
     except FormatError as error:
@@ -127,6 +143,23 @@ def _read(client: Client, file: str, flags: dict[str, Any], ignore: tuple[str, .
     for line, note in sorted(draft.notes):
         remark(f"Note: {file}: line {line}: {note}")
     return draft
+
+
+def _refusal_of_batch_script(file: str) -> Failure:
+    return Failure(f"{file}: `submit` does not read Slurm batch scripts. {USE_SBATCH}")
+
+
+def _warn_of_batch_script(command: tuple[str, ...]) -> None:
+    """Warn if the command is a batch script, or a shell with one. It does run, but as a plain script."""
+    path = command[1] if command[1:] and command[0] in ("bash", "sh") else command[0]
+    with suppress(OSError):
+        if Path(path).is_file() and BATCH_SCRIPT.match(_head(Path(path))):
+            remark(f"Note: {path}: its #SBATCH lines are ignored, and every rank runs it. {USE_SBATCH}")
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(BATCH_HEAD_BYTES)
 
 
 def _send(client: Client, fields: dict[str, Any], key: str, as_json: bool) -> None:

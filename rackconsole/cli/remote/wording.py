@@ -5,7 +5,7 @@ from itertools import groupby
 
 from apps.words import count, listing
 from rackconsole.cli.terminal import local_time, table
-from rackconsole.client import FINISHED, Job, Outlook, Rank
+from rackconsole.client import FINISHED, Failure, FirstFailure, Job, Outlook, Rank
 
 Aliases = Mapping[str, str]
 """By the rack's name."""
@@ -33,6 +33,7 @@ def story(job: Job, aliases: Aliases, *, names_type: bool) -> Iterator[str]:
             f", {word} {name}" for word, name in (("owner", job["owner"]), ("team", job["team"])) if name
         ]
         yield f"On the cluster: {job['external_name']} ({job['origin']}){''.join(whose)}."
+    yield from _behind(job)
     yield (
         f"Size: {count(job['gpus'], 'GPU')} on {count(job['nodes'], 'node')}, "
         f"in slices of {job['slice_nodes']}."
@@ -50,6 +51,35 @@ def story(job: Job, aliases: Aliases, *, names_type: bool) -> Iterator[str]:
     yield from _seats(job["placement"], aliases)
 
 
+def who_failed(failure: Failure) -> str:
+    launch = failure["launch"]
+    order = "was among the first to fail" if failure["tied_ranks"] else "failed first"
+    code = "and left no exit code" if launch["exit_code"] is None else f"with exit code {launch['exit_code']}"
+    return f"In attempt {launch['attempt']}, rank {launch['rank']} on {launch['node']} {order}, {code}."
+
+
+def how_to_read(job_id: int, failure: Failure) -> str:
+    launch = failure["launch"]
+    return f"Its log: rackconsole logs {job_id} --rank {launch['rank']} --attempt {launch['attempt']}"
+
+
+def failure_story(job_id: int, first: FirstFailure) -> Iterator[str]:
+    if not (failure := first["failure"]):
+        return
+    yield from ["", who_failed(failure)]
+    if failure["message"]:
+        yield sentence("The backend said", failure["message"])
+    for when, ranks in ("at the same moment", failure["tied_ranks"]), ("later", failure["later_ranks"]):
+        if ranks:
+            yield f"Ranks that failed {when}: {listing([str(rank) for rank in ranks])}."
+    if first["last_lines"]:
+        yield "Its last lines:"
+        yield from (f"    {line.expandtabs()}" for line in first["last_lines"].split("\n"))
+        yield how_to_read(job_id, failure)
+    else:
+        yield "Its log cannot be read now." if first["last_lines"] is None else "Its log is empty."
+
+
 def forecast(outlook: Outlook, aliases: Aliases) -> Iterator[str]:
     if outlook["starts_now"]:
         yield "It would start now."
@@ -64,6 +94,19 @@ def forecast(outlook: Outlook, aliases: Aliases) -> Iterator[str]:
     if outlook["warning"]:
         yield sentence("Warning", outlook["warning"])
     yield from _seats(outlook["placement"], aliases)
+
+
+def _behind(job: Job) -> Iterator[str]:
+    if not (found := job.get("on_cluster")):
+        return
+    if job["origin"] != "console":
+        yield f"To find its logs: {found['command']}"
+        return
+    what = "the Slurm job" if found["kind"] == "Slurm" else "the pods"
+    verb = "is" if found["command"] else "was"
+    yield f"On the cluster: attempt {job['attempt']} {verb} {what} {found['name']}."
+    if found["command"]:
+        yield f"To look there: {found['command']}"
 
 
 def _prospects(waiting: Job | Outlook) -> Iterator[str]:
