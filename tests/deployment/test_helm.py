@@ -89,13 +89,15 @@ def test_separate_workers_steer_behind_pgbouncer_and_removal_strands_no_pod(lab,
         urls = {"database": database, "broker": stack.enter_context(private_redis())}
         secret = {"metadata": {"name": "urls"}, "stringData": urls}
         lab.call("POST", "/api/v1/namespaces/rackconsole/secrets", secret)
-        release.apply(
+        values = dict(
             pool=POOL,
             manage={"enabled": True, "jobNamespaces": [NAMESPACE]},
             steering={"enabled": True},
             postgresql={"secret": "urls", "key": "database"},
             redis={"secret": "urls", "key": "broker"},
         )
+        release.apply(**values | {"steering": {"enabled": False}})
+        release.apply(**values)
         pods = {name: release.pod(name) for name in ["web", "beat", *QUEUES]}
         web, beat = pods["web"], pods["beat"]
         (wait,), (migrate,) = web.spec["initContainers"], beat.spec["initContainers"]

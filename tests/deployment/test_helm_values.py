@@ -1,5 +1,7 @@
 """What the chart makes of its values, and that it agrees with the plain files."""
 
+import json
+import re
 import tomllib
 
 import pytest
@@ -11,6 +13,12 @@ from tests.deployment.release import ROOT
 PLAIN = [*(ROOT / "deploy/kubernetes").iterdir(), *(ROOT / "deploy/monitoring").glob("*rules.yml")]
 STEERS = {"manage": {"enabled": True, "jobNamespaces": ["training"]}, "steering": {"enabled": True}}
 SIGN_ON = {"issuer": "https://id.example.com", "clientId": "racks", "clientSecret": {"secret": "sign-on"}}
+
+SHOW_SETTINGS = """
+import json
+from django.conf import settings
+print(json.dumps({"url": settings.CONSOLE_URL, **vars(settings.SIGN_ON)}, default=str))
+"""
 
 
 @pytest.fixture
@@ -82,6 +90,43 @@ def test_prometheus_gets_the_plain_rules_and_finds_the_service(render):
     assert rules["metadata"]["labels"]["release"] == monitor["metadata"]["labels"]["release"] == "prometheus"
     assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     assert monitor["spec"]["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
+
+
+@pytest.mark.slow
+def test_the_examples_in_the_docs_work_together(render):
+    examples = re.findall("```yaml\n(.*?)```", (ROOT / "docs/helm.md").read_text(), re.DOTALL)
+    kinds = {kind for kind, _ in render(**yaml.safe_load("".join(examples)))}
+    assert {"MutatingAdmissionPolicy", "Ingress", "ServiceMonitor", "PrometheusRule"} <= kinds
+
+
+@pytest.mark.slow
+def test_the_console_accepts_the_settings_for_sign_on_and_https(render, console):
+    oidc = {"roles": {"ML: ops": "operator", "it": "admin"}, "teams": {"lm": "pretraining"}, "accessHours": 2}
+    oidc |= {
+        "scopes": ["openid", "groups"],
+        "groupsClaim": "memberOf",
+        "defaultRole": "viewer",
+        "passwords": False,
+    }
+    made = render(oidc=SIGN_ON | oidc, ingress={"enabled": True, "host": "racks.example.com"})
+    (web,) = made["Deployment", "rackconsole"]["spec"]["template"]["spec"]["containers"]
+    env = {variable["name"]: variable.get("value", "from a secret") for variable in web["env"]}
+    del env["HOME"], env["RACKCONSOLE_DATA_DIR"]
+    done = console.run("manage", "shell", "--verbosity=0", "--command", SHOW_SETTINGS, **env)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {
+        "url": "https://racks.example.com",
+        "issuer": "https://id.example.com",
+        "client_id": "racks",
+        "client_secret": "from a secret",
+        "scopes": "openid groups",
+        "groups_claim": "memberOf",
+        "roles": [["ML: ops", "operator"], ["it", "admin"]],
+        "teams": [["lm", "pretraining"]],
+        "default_role": "viewer",
+        "access_lasts": "2:00:00",
+        "allows_passwords": False,
+    }
 
 
 @pytest.mark.slow
