@@ -53,7 +53,8 @@ class Reader:
             if isinstance(event, yaml.AliasEvent) or (self._verbatim and getattr(event, "anchor", None)):
                 raise error_at(line_of(event), f"YAML aliases are not supported; {_QUOTE_IT}")
             if (tag := getattr(event, "tag", None)) and tag not in (_TAGS[:1] if self._verbatim else _TAGS):
-                raise error_at(line_of(event), f"the YAML tag {excerpt(tag)} is not supported; {_QUOTE_IT}")
+                # Not repeated, since it may be a password that begins with `!`.
+                raise error_at(line_of(event), f"the YAML tag here is not supported; {_QUOTE_IT}")
             if isinstance(event, yaml.NodeEvent):
                 yield event
 

@@ -21,6 +21,21 @@ def test_the_workdir_is_filled_in_from_variables_and_flags():
     assert "unless its nodes have /data/8b" in draft.notes[0][1]
 
 
+@pytest.mark.parametrize(
+    ("workdir", "problem"), [("/a/${B:-b}", "no shell"), ("$(pwd)/a", "no shell"), ("$B", "is empty")]
+)
+def test_a_workdir_that_cannot_be_filled_in_is_refused(workdir, problem):
+    with pytest.raises(FormatError, match=f"line 1: workdir: {problem}"):
+        read(f"workdir: {workdir}\nenvs: {{B: ''}}")
+
+
+@pytest.mark.parametrize("written", ["hf_Hunter2", "[hf_Hunter2]", "[a, Hunter2/x+y]", "\n  A: !Hunter2"])
+def test_a_token_in_place_of_a_secrets_name_is_refused_and_not_repeated(written):
+    with pytest.raises(FormatError) as refusal:
+        read(f"secrets: {written}")
+    assert "hunter2" not in str(refusal.value).lower()
+
+
 def test_a_workdir_with_an_unknown_variable_is_refused_unless_a_flag_replaces_it():
     with pytest.raises(FormatError, match="line 1: workdir: 'HOME' is not in envs"):
         read("workdir: $HOME/code")
@@ -62,6 +77,7 @@ def test_exit_codes_are_one_or_a_list(written, codes):
         "secrets: {HF_TOKEN: null}",
         "secrets: {HF_TOKEN: ''}",
         "secrets: ['secrets:workspace.HF_TOKEN']",
+        "secrets: [HF_TOKEN]",
         "managed_secrets: [HF_TOKEN]",
         "secrets: {HF_TOKEN: }\nmanaged_secrets: [global.HF_TOKEN]",
     ],

@@ -211,7 +211,10 @@ def _read_workdir(entry: Entry, draft: Draft) -> None:
             raise entry.error(f"{excerpt(name)} is not in envs; add it there, or pass it with --env")
         return str(env[name])
 
-    written = _VARIABLE.sub(value_of, entry.text())
+    if re.search(r"\$[{(]", _VARIABLE.sub("", entry.text())):
+        raise entry.error("no shell reads it, so write each variable as $NAME or ${NAME}")
+    if not (written := _VARIABLE.sub(value_of, entry.text())) and entry.text():
+        raise entry.error("is empty once its variables are filled in; give them values with --env")
     folder = str(Path(os.path.expanduser(written)).absolute())  # noqa: PTH111  # Path raises on an unknown ~user.
     draft.set("workdir", folder, entry)
     remark = "on a shared file system or in its image; pass --workdir if they have it elsewhere"

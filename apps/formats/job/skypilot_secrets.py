@@ -12,6 +12,8 @@ from apps.words import listing
 
 FIELDS = ("secrets", "managed_secrets")
 _REFERENCE = re.compile(rf"(?:secrets:)?(?:(?:personal|workspace|global)\.)?({VARIABLE_NAME.pattern})")
+_OWN_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
+"""What a Kubernetes Secret can be called."""
 _BY_NAME = "secrets go by name, never by value; leave the value out, and keep it in a profile's secret"
 
 
@@ -34,10 +36,12 @@ def _split(entry: Entry) -> tuple[list[str], list[str]]:
     """Return the names that are already those of a profile's secrets, and the variables."""
     own_names, variables = [], []
     for item in _items(entry):
-        may_be_ours = entry.key == "secrets" and not isinstance(entry.value, dict)
-        if may_be_ours and not re.search(r"[:=\s]", item):
+        is_key = isinstance(entry.value, dict)
+        # On its own, a word such as hf_aBc is more likely a token than a variable's name.
+        is_marked_as_variable = is_key or item.isupper() or item.startswith("secrets:")
+        if entry.key == "secrets" and not is_key and _OWN_NAME.fullmatch(item):
             own_names.append(item)
-        elif reference := _REFERENCE.fullmatch(item):
+        elif (reference := _REFERENCE.fullmatch(item)) and (is_marked_as_variable or entry.key != "secrets"):
             variables.append(reference[1])
         else:
             raise entry.unsupported(f"one of them is not a variable's name; {_BY_NAME}")
