@@ -236,6 +236,15 @@ def test_a_batch_script_that_is_run_as_a_command_gets_a_note(server, tmp_path, b
     assert ("#SBATCH lines are ignored" in result.stderr) == is_warned
 
 
+def test_sbatch_as_the_command_gets_a_note(server):
+    server.answer = QUEUED
+
+    result = CliRunner().invoke(main, ["submit", "--nodes", "2", "--", "sbatch", "a.sbatch"], env=server.env)
+
+    assert result.stdout == "Job 7 is queued.\n"
+    assert "each sends a Slurm job of its own" in result.stderr
+
+
 def test_a_profiles_options_are_text_unless_marked_as_json_and_a_change_keeps_the_rest(server):
     known = {"namespace": "ml", "image": "old", "env": {"A": "1"}}
     server.answer = ok(name="p", is_open_to_all=True, teams=[], secrets=[], options=known)

@@ -150,7 +150,9 @@ def _refusal_of_batch_script(file: str) -> Failure:
 
 
 def _warn_of_batch_script(command: tuple[str, ...]) -> None:
-    """Warn if the command is a batch script, or a shell with one. It does run, but as a plain script."""
+    """Warn if the command is `sbatch`, a batch script, or a shell with one. Each runs as any command does."""
+    if command[0] == "sbatch":
+        remark(f"Note: every rank runs `sbatch`, so each sends a Slurm job of its own. {USE_SBATCH}")
     path = command[1] if command[1:] and command[0] in ("bash", "sh") else command[0]
     with suppress(OSError):
         if Path(path).is_file() and BATCH_SCRIPT.match(_head(Path(path))):
