@@ -5,10 +5,11 @@ from math import inf
 from apps.engine import plans
 from apps.engine.eligibility import nodes_for, parts_of
 from apps.engine.eviction import cheapest_cover, evict, stop_cost_gpu_s
-from apps.engine.model import Job, Plan
+from apps.engine.model import Job, Plan, Team
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import Allowance, place, seat_among
 from apps.engine.reservation import reserve_for
+from apps.engine.sieve import Sieve
 from apps.engine.state import State, queue_order
 
 
@@ -16,8 +17,10 @@ def is_over_quota(state: State, job: Job) -> bool:
     team = job.team
     if job.preemptible or team.quota_gpus == inf:
         return False
+    if team.guaranteed_gpus + job.gpus > team.quota_gpus:
+        return True
     ahead = quota_kept_for(state, job)
-    return team.guaranteed_gpus + job.gpus + (ahead.gpus if ahead else 0) > team.quota_gpus
+    return ahead is not None and team.guaranteed_gpus + job.gpus + ahead.gpus > team.quota_gpus
 
 
 def exceeds_whole_quota(job: Job) -> bool:
@@ -26,12 +29,21 @@ def exceeds_whole_quota(job: Job) -> bool:
 
 def quota_kept_for(state: State, job: Job) -> Job | None:
     """Return the first of the team's jobs ahead of this one that could run. Small jobs must not starve it."""
-    for other in job.team.queue:
-        if queue_order(other) >= queue_order(job):
+    first = _first_that_could_run(state, job.team)
+    return first if first and queue_order(first) < queue_order(job) else None
+
+
+def _first_that_could_run(state: State, team: Team) -> Job | None:
+    terms = (state.now_s, state.policy, team.quota_gpus)
+    read_on, unable = state.unable_to_run.get(team, (None, 0))
+    unable, first, sieve = unable if read_on == terms else 0, None, Sieve(state)
+    for job in sieve.sift(map(team.queue.__getitem__, range(unable, len(team.queue)))):
+        if job.gpus <= team.quota_gpus and fits_when_emptied(state, job, nodes_for(state, job)):
+            first = job
             break
-        if other.gpus <= job.team.quota_gpus and fits_when_emptied(state, other, nodes_for(state, other)):
-            return other
-    return None
+        sieve.refuse(job, and_longer=True)
+    state.unable_to_run[team] = terms, team.queue.index(first, unable) if first else len(team.queue)
+    return first
 
 
 def fits_when_emptied(state: State, job: Job, nodes: NodeSet) -> bool:

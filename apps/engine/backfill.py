@@ -17,13 +17,16 @@ from apps.engine.model import Job
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS, Allowance, place
 from apps.engine.reservation import First, Reservation, reserve_for, strictest
+from apps.engine.sieve import Sieve
 from apps.engine.state import State
 
 
 class Backfill:
-    def __init__(self, state: State, firsts: Sequence[First]) -> None:
+    def __init__(self, state: State, firsts: Sequence[First], stop_at_queued: int = 0) -> None:
+        """Set up a pass that ends early if the queue shrinks to `stop_at_queued` jobs."""
         self.state = state
         self.firsts = firsts
+        self.stop_at_queued = stop_at_queued
         self._reservations: dict[First, Reservation] = {}
         # What has been refused in this pass, so that a long queue of like jobs costs little.
         self._shapes_with_no_fit: set[Hashable] = set()
@@ -47,18 +50,29 @@ class Backfill:
         state = self.state
         depth, idle_nodes = state.policy.backfill_depth, state.idle_nodes
         refusals: Counter[frozenset[str]] = Counter()  # By type, so that one's queue hides no other's.
-        for job in jobs:
+        sieve = Sieve(state)
+        for job in sieve.sift(jobs):
+            if len(state.queue) <= self.stop_at_queued:
+                return
+            if not job.is_queued:
+                continue
             reach = idle_nodes + (0 if job.preemptible else state.preemptible_nodes)
-            if (job.nodes > reach and not job.shares_node) or not job.is_queued or is_over_quota(state, job):
+            if (job.nodes > reach and not job.shares_node) or is_over_quota(state, job):
+                sieve.refuse_kind(job)
                 continue
             nodes = nodes_for(state, job)
             shape = _shape(job, nodes)
-            is_hopeless = shape in self._shapes_with_no_fit and shape in self._shapes_with_no_plan
-            if is_hopeless or (not job.preemptible and refusals[nodes.gpu_types] >= depth):
+            if not job.preemptible and refusals[nodes.gpu_types] >= depth:
+                # A longer job has fewer nodes, which may be of fewer types and so have a count of their own.
+                sieve.refuse(job, and_longer=len(nodes.gpu_types) <= 1)
+                continue
+            if shape in self._shapes_with_no_fit and (job.preemptible or shape in self._shapes_with_no_plan):
+                sieve.refuse(job, and_longer=job.preemptible)
                 continue
             if not start(job, nodes):
                 refusals[nodes.gpu_types] += 1
                 continue
+            sieve.forget()
             idle_nodes = state.idle_nodes
             racks = {node.rack for node, _ in job.seats.values()}
             self._reservations = {

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from math import inf
 
+from apps.engine.closings import still_open
 from apps.engine.maintenance import is_closed_to, runs_into
 from apps.engine.model import Avoided, Job, Node, Team, Window
 from apps.engine.node_sets import NodeSet
@@ -14,7 +15,7 @@ AVOIDED_FOR_S = 600
 def nodes_for(state: State, job: Job) -> NodeSet:
     nodes = hardware_for(state, job)
     if state.windows:
-        nodes = outside(state, nodes, lambda window: is_closed_to(state, job, window))
+        nodes = still_open(state, job, nodes)
     return _less_avoided(state, job, nodes) if job.avoided else nodes
 
 
@@ -56,7 +57,13 @@ def in_order_of_liking(state: State, job: Job, nodes: NodeSet) -> list[NodeSet]:
 
 def reserved_for(state: State, team: Team) -> list[frozenset[Node]]:
     """Return the groups of nodes that are or will be kept for the team."""
-    return [group for window, group in state.windows.items() if team.name in dict(window.reservations)]
+    key = (Team, team.name)
+    groups: list[frozenset[Node]] | None = state.windows_memo.get(key)
+    if groups is None:
+        groups = state.windows_memo[key] = [
+            group for window, group in state.windows.items() if team.name in dict(window.reservations)
+        ]
+    return groups
 
 
 def open_to_all(state: State) -> NodeSet:
@@ -102,6 +109,7 @@ def outside(state: State, nodes: NodeSet, is_closed: Callable[[Window], bool]) -
 
 def avoid(state: State, job: Job, nodes: Iterable[Node], why: str) -> None:
     """Keep the job off these nodes for a while."""
+    state.kinds.pop(job, None)
     job.avoided = (
         *avoided(state, job),
         *(Avoided(node.id, state.now_s + AVOIDED_FOR_S, why) for node in nodes),

@@ -82,7 +82,8 @@ class NodeSet:
     def without(self, *groups: frozenset[Node]) -> NodeSet:
         if not any(groups):
             return self
-        return self._subsets.get(groups) or self._less(groups, frozenset().union(*groups))
+        key = frozenset(groups)
+        return self._subsets.get(key) or self._less(key, frozenset().union(*groups))
 
     def only(self, *groups: frozenset[Node]) -> NodeSet:
         return self.where(("only", groups), lambda node: any(node in group for group in groups))

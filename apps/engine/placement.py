@@ -143,15 +143,12 @@ def _best_rack(
 def _share_a_node(state: State, job: Job, nodes: NodeSet, allowance: Allowance) -> Seat | None:
     """Seat the job on the fullest partly used node with room, beside jobs that can be moved as it can."""
     ends_s = state.now_s + job.time_left_s
-    fits = [
-        (job.yields != all(other.yields for other in node.owners), free.bit_count(), node.id, node)
-        for node in {sharer.seats[0].node for sharer in state.sharers}
-        if node.takes_work
-        and node in nodes
-        and (free := node.free_gpus).bit_count() >= job.gpus
-        and (node.rack not in allowance or _is_busy_until(node, ends_s))
-    ]
-    return seat_among(node := min(fits)[-1], node.free_gpus, job.gpus) if fits else None
+    groups = state.shared_nodes.groups
+    for room in sorted(groups, key=lambda it: (it.all_yield != job.yields, it.free_gpus)):
+        for node in groups[room] if room.free_gpus >= job.gpus else ():
+            if node in nodes and (node.rack not in allowance or _is_busy_until(node, ends_s)):
+                return seat_among(node, node.free_gpus, job.gpus)
+    return None
 
 
 def _is_busy_until(node: Node, time_s: float) -> bool:

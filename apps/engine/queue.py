@@ -4,7 +4,8 @@ Each GPU type has a first waiting job of its own, and so have a team's reserved 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from apps.engine import defrag
 from apps.engine.admission import (
@@ -21,37 +22,40 @@ from apps.engine.model import Job, Node, Plan
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import NO_LIMITS
 from apps.engine.reservation import First, reserve_for, strictest
+from apps.engine.sieve import Sieve
 from apps.engine.state import State
 
 
-def schedule(state: State) -> None:
+def schedule(state: State, most_starts: int | None = None) -> bool:
+    """Give nodes to at most `most_starts` waiting jobs. Returns True if that limit may have left some out."""
     if state.policy.paused:
-        return
+        return False
     queue, firsts = list(state.queue), list[First]()
-    backfill_from = bisect_left(queue, True, key=lambda job: job.preemptible)
-    for place, job in _not_behind(state, queue, firsts):
-        if not job.is_queued or is_over_quota(state, job):
-            continue
-        nodes = _not_waited_for(state, job, firsts)
-        if start_on_idle_nodes(state, job, nodes, NO_LIMITS) or not fits_when_emptied(state, job, nodes):
+    # No job joins the queue during a pass, so its length tells how many have been given nodes.
+    stop_at_queued = 0 if most_starts is None else max(0, len(queue) - most_starts)
+    backfill_from = _count_guaranteed(queue)
+    for job, nodes in _contenders(state, queue, firsts):
+        if len(state.queue) <= stop_at_queued:
+            return True
+        if start_on_idle_nodes(state, job, nodes, NO_LIMITS):
             continue
         if firsts:  # A gap among the nodes that others wait for is better than stopping someone.
             Backfill(state, firsts).fill_gaps([job])
-        if job.is_queued and not (
-            _evict_for(state, job, nodes) or _defragment_for(state, job, nodes, firsts, queue[place + 1 :])
-        ):
+        if not job.is_queued or _evict_for(state, job, nodes):
+            continue
+        behind = queue.index(job) + 1
+        if not _defragment_for(state, job, nodes, firsts, islice(queue, behind, None), stop_at_queued):
             firsts.append(_as_first(state, job, nodes))
-            backfill_from = min(backfill_from, place + 1)
-    Backfill(state, firsts).run(queue[backfill_from:])
+            backfill_from = min(backfill_from, behind)
+    Backfill(state, firsts, stop_at_queued).run(queue[backfill_from:])
+    return 0 < len(state.queue) <= stop_at_queued
 
 
 def firsts_waiting(state: State) -> list[First]:
     """Return the jobs that hold a reservation, in queue order."""
     firsts: list[First] = []
-    for _, job in _not_behind(state, state.queue, firsts):
-        nodes = _not_waited_for(state, job, firsts)
-        if fits_when_emptied(state, job, nodes) and not is_over_quota(state, job):
-            firsts.append(_as_first(state, job, nodes))
+    for job, nodes in _contenders(state, state.queue, firsts):
+        firsts.append(_as_first(state, job, nodes))
     return firsts
 
 
@@ -65,10 +69,29 @@ def suggestion(state: State) -> Plan | None:
     return next((plan for plan in plans if plan and any(move.seats for move in plan.moves)), None)
 
 
-def _not_behind(state: State, queue: list[Job], firsts: list[First]) -> Iterator[tuple[int, Job]]:
-    """Yield the guaranteed jobs that may have nodes that none of `firsts` waits for, as that list grows."""
-    seen, teams = 0, None
-    for place, job in enumerate(queue):
+def _count_guaranteed(queue: list[Job]) -> int:
+    return bisect_left(queue, True, key=lambda job: job.preemptible)
+
+
+def _contenders(state: State, queue: list[Job], firsts: list[First]) -> Iterator[tuple[Job, NodeSet]]:
+    """Yield the guaranteed jobs that could run on nodes that none of `firsts` waits for, with those nodes.
+
+    The caller adds to `firsts` as it goes.
+    """
+    sieve, teams = Sieve(state), None
+    for job in sieve.sift(islice(queue, _count_guaranteed(queue))):
+        if not job.is_queued:
+            continue
+        if (teams is not None and job.team.name not in teams) or is_over_quota(state, job):
+            sieve.refuse_kind(job)
+            continue
+        nodes = _not_waited_for(state, job, firsts)
+        if not fits_when_emptied(state, job, nodes):
+            sieve.refuse(job, and_longer=True)
+            continue
+        seen = len(firsts)
+        yield job, nodes
+        sieve.forget()
         if len(firsts) > seen and len(_types_waited_for(firsts)) >= len(state.node_gpus):
             teams = {
                 team
@@ -76,11 +99,8 @@ def _not_behind(state: State, queue: list[Job], firsts: list[First]) -> Iterator
                 for team, _ in window.reservations
                 if _is_out_of_reach(group, firsts)
             }
-        seen = len(firsts)
-        if job.preemptible or teams == set():
-            return
-        if teams is None or job.team.name in teams:
-            yield place, job
+            if not teams:
+                return
 
 
 def _not_waited_for(state: State, job: Job, firsts: list[First]) -> NodeSet:
@@ -116,13 +136,17 @@ def _evict_for(state: State, job: Job, nodes: NodeSet) -> bool:
     )
 
 
-def _defragment_for(state: State, job: Job, nodes: NodeSet, firsts: list[First], behind: list[Job]) -> bool:
+def _defragment_for(
+    state: State, job: Job, nodes: NodeSet, firsts: list[First], behind: Iterable[Job], stop_at_queued: int
+) -> bool:
     if not defrag.may_defragment_for(state, job) or defrag.nodes_within_reach(state, job, nodes) < job.nodes:
         return False
     if not job.displaced:
         # Scattered nodes that shorter jobs can use as they are need no moves, so backfill has them first.
         shorter = (other for other in behind if other.time_left_s < job.time_left_s)
-        Backfill(state, [*firsts, _as_first(state, job, nodes)]).fill_gaps(shorter)
+        Backfill(state, [*firsts, _as_first(state, job, nodes)], stop_at_queued).fill_gaps(shorter)
+    if len(state.queue) <= stop_at_queued:
+        return False
     return take_room(state, _plan_worth_running(state, job, nodes, firsts))
 
 

@@ -11,7 +11,7 @@ from apps.engine import blame, defrag, plans, spares
 from apps.engine.eligibility import avoid, avoided, clear_of_windows, nodes_for_recovery
 from apps.engine.eviction import Piece, cheapest_cover, evict, pieces_in, stop_cost_gpu_s
 from apps.engine.lifecycle import live_nodes, stop_for_good
-from apps.engine.maintenance import is_closed_to, must_leave
+from apps.engine.maintenance import is_closed_to, may_have_leavers, must_leave
 from apps.engine.model import Cause, Exit, Health, Job, Node, Rack, Recovery, Seats
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import flagged_last, pick_slice, place, seats_on
@@ -35,8 +35,8 @@ class Damage:
 def repair(state: State) -> None:
     if state.policy.paused:
         return
-    nodes = [node for rack in state.troubled_racks for node in rack.nodes]
-    nodes += [node for group in state.windows.values() for node in group]
+    due = [rack for rack in state.racks if may_have_leavers(state, rack)] if state.windows else []
+    nodes = [node for rack in (*state.troubled_racks, *due) for node in rack.nodes]
     suspects = {job for node in nodes for job in node.owners} | state.expecting | state.unsettled
     for job in sorted(suspects, key=queue_order):
         if (

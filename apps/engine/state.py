@@ -9,15 +9,16 @@ from copy import copy
 from dataclasses import dataclass, field, fields
 from heapq import heappush
 from math import inf
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from apps.engine import actions
 from apps.engine.capacity import is_split
 from apps.engine.holds import Hold
-from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats, Window
+from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats, Team, Window
 from apps.engine.node_sets import NodeSet, RackLog
 from apps.engine.node_sets import by_id as by_id
 from apps.engine.policy import Policy
+from apps.engine.shared_nodes import SharedNodes
 from apps.engine.sizing import node_gpus_by_type
 
 T = TypeVar("T")
@@ -66,11 +67,20 @@ class State:
 
         self.troubled_racks: set[Rack] = set()
         self.sharers: set[Job] = set()
+        self.shared_nodes = SharedNodes()
         self.checks: set[Job] = set()
         self.windows: dict[Window, frozenset[Node]] = {}
         """The nodes that have maintenance or a reservation due, grouped by when."""
+        self.closing_times_s: list[float] = []
+        """Each time at which a window closes to someone, in order."""
+        self.windows_memo: dict[object, Any] = {}
+        """Results derived from the windows alone. Emptied whenever they change."""
         self.flagged_nodes: frozenset[Node] = frozenset()
         self.queue: list[Job] = []
+        self.kinds: dict[Job, object] = {}
+        """The kind of each waiting job that a `Sieve` has seen since the job last changed."""
+        self.unable_to_run: dict[Team, tuple[object, int]] = {}
+        """On what terms a team's queue was last read, and how many jobs at its front could not run."""
         self.unsettled: set[Job] = set()
         self.expecting: set[Job] = set()
         self.preemptible_nodes = 0
@@ -119,13 +129,8 @@ class State:
         """Update the indexes after a change to these nodes' health, holds or maintenance."""
         for node in nodes:
             node.takes_work = node.is_sound and not node.opened
-        windows: dict[Window, set[Node]] = {
-            key: set(group).difference(nodes) for key, group in self.windows.items()
-        }
-        for node in nodes:
-            if node.vacate_s < inf or node.reservations:
-                windows.setdefault(node.window, set()).add(node)
-        self.windows = {window: frozenset(group) for window, group in windows.items() if group}
+        self._index_windows(frozenset(nodes))
+        self.unable_to_run.clear()
         self.flagged_nodes = self.flagged_nodes.difference(nodes) | {node for node in nodes if node.flagged}
         for rack in {node.rack for node in nodes}:
             self._index_rack(rack)
@@ -284,6 +289,27 @@ class State:
             (self.queue,) if job.preemptible or job.team.quota_gpus == inf else (self.queue, job.team.queue)
         )
 
+    def _team_queue_changed(self, job: Job) -> None:
+        if known := self.unable_to_run.get(job.team):
+            place = bisect_left(job.team.queue, queue_order(job), key=queue_order)
+            self.unable_to_run[job.team] = known[0], min(known[1], place)
+
+    def _index_windows(self, nodes: frozenset[Node]) -> None:
+        """Regroup these nodes. A group that stays the same stays one object, as node sets are keyed by it."""
+        arrivals: dict[Window, set[Node]] = {}
+        for node in nodes:
+            if node.vacate_s < inf or node.reservations:
+                arrivals.setdefault(node.window, set()).add(node)
+        windows = dict.fromkeys(arrivals, frozenset[Node]()) | self.windows
+        for window, group in windows.items():
+            if group & nodes != (arrived := arrivals.get(window, set())):
+                windows[window] = group - nodes | arrived
+        windows = {window: group for window, group in windows.items() if group}
+        if windows != self.windows:
+            self.windows, self.windows_memo = windows, {}
+            reserved_s = {from_s for window in windows for _, from_s in window.reservations}
+            self.closing_times_s = sorted(reserved_s.union(window.vacate_s for window in windows))
+
     def _index_job(self, job: Job) -> None:
         for node, gpus in job.seats.values():
             node.owners[job] = gpus
@@ -311,6 +337,7 @@ class State:
         if job.is_queued:
             for queue in self._queues_of(job):
                 insort(queue, job, key=queue_order)
+            self._team_queue_changed(job)
         elif job.preemptible:
             self.preemptible_nodes += job.nodes
         else:
@@ -329,6 +356,8 @@ class State:
         if job.is_queued:
             for queue in self._queues_of(job):
                 del queue[bisect_left(queue, queue_order(job), key=queue_order)]
+            self.kinds.pop(job, None)
+            self._team_queue_changed(job)
         elif job.preemptible:
             self.preemptible_nodes -= job.nodes
         else:
@@ -354,6 +383,8 @@ class State:
         self._rack_log.add(rack)
         rack.idle, rack.vacating, rack.usable = idle, vacating, usable
         rack.memo.clear()
+        if self.sharers or self.shared_nodes.groups:
+            self.shared_nodes.update(rack)
         _mark(self.troubled_racks, rack, troubled)
 
 

@@ -1,7 +1,7 @@
 """The recover, defrag and schedule loops. They share one lease, so there is one decider at a time."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -11,6 +11,7 @@ from apps.control.decider.loading import load
 from apps.control.models import Survey
 from apps.control.setting_aside import set_aside
 from apps.engine import cycle
+from apps.engine.state import State
 from apps.errors import Conflict
 from apps.jobs.backend import observes_only
 from apps.loops import wakeups
@@ -20,7 +21,11 @@ from apps.loops.wakeups import LoopName
 logger = logging.getLogger(__name__)
 
 LEASE = "decide"
-STEPS = {LoopName.RECOVER: cycle.recover, LoopName.DEFRAG: cycle.defrag, LoopName.SCHEDULE: cycle.schedule}
+STEPS: dict[LoopName, Callable[[State], object]] = {
+    LoopName.RECOVER: cycle.recover,
+    LoopName.DEFRAG: cycle.defrag,
+    LoopName.SCHEDULE: cycle.schedule,
+}
 PASSES_FOR_EACH_TASK = 20
 REQUEST_WAIT_S = 20
 
