@@ -5,6 +5,8 @@ from pathlib import Path
 from celery import signals
 from django.conf import settings
 
+from apps.loops import queues
+
 
 def connect() -> None:
     if settings.ALIVE_FILE:
@@ -13,8 +15,8 @@ def connect() -> None:
 
 
 def _follow_beat(**_: object) -> None:
-    """Touch the file whenever beat sends a task. A worker's sending would not show that it finishes any."""
-    signals.after_task_publish.connect(_touch)
+    """Touch the file whenever beat wakes a loop. A worker's waking would not show that it finishes tasks."""
+    queues.queued.connect(_touch)
 
 
 def _touch(**_: object) -> None:

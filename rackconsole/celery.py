@@ -1,6 +1,8 @@
 """The Celery app: which loop runs on which queue, and how often beat wakes it."""
 
+import time
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from celery import Celery, Task, beat, signals
@@ -10,7 +12,9 @@ from django.core.signals import request_started
 from django.db import close_old_connections
 from django.db.backends.signals import connection_created
 
-from apps.loops import outages
+from apps import clock
+from apps.loops import outages, queues
+from apps.loops.beside import Beside
 
 
 @dataclass(frozen=True)
@@ -47,24 +51,38 @@ IN_MEMORY = {
 FAIL_FAST = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 1}
 
 
+_beside = cache(Beside)
+
+
 class WakeUp(Task):  # type: ignore[type-arg]
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._would_hold_up_other_queues():
+            _beside().run(self)
+            raise Ignore  # It has not succeeded yet.
         try:
             return self.run(*args, **kwargs)
         except outages.DATABASE_TROUBLE as error:
             outages.warn("The loops are waiting for the database", error)
             raise Ignore from None  # It did not succeed, and beat will send it again.
 
+    def _would_hold_up_other_queues(self) -> bool:
+        came_from = (self.request.delivery_info or {}).get("routing_key")
+        return came_from == "slow" and len(self.app.amqp.queues.consume_from) > 1
+
 
 class Scheduler(beat.Scheduler):
-    """A beat scheduler that keeps no file, and logs no traceback for a task that it cannot send."""
+    """Wakes each loop at the start and then once in each period, by a clock that does not step."""
 
-    def apply_async(self, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return super().apply_async(*args, **kwargs)
-        except beat.SchedulingError as error:
-            outages.warn("Beat is waiting for the broker", error)
-            return None
+    def setup_schedule(self) -> None:
+        super().setup_schedule()
+        self._next_s = dict.fromkeys(self.app.conf.beat_schedule, time.monotonic())
+
+    def tick(self, *_: Any, **__: Any) -> float:
+        for task, entry in self.app.conf.beat_schedule.items():
+            if (late_s := time.monotonic() - self._next_s[task]) >= 0:
+                self._next_s[task] += (late_s // entry["schedule"] + 1) * entry["schedule"]
+                queues.send(task)
+        return min(self._next_s.values()) - time.monotonic()
 
 
 def create_app() -> Celery:
@@ -86,7 +104,7 @@ def create_app() -> Celery:
         worker_hijack_root_logger=False,
         beat_scheduler="rackconsole.celery:Scheduler",
         beat_schedule={
-            loop.task: {"task": loop.task, "schedule": loop.every_s, "options": {"expires": loop.every_s}}
+            loop.task: {"task": loop.task, "schedule": loop.every_s}
             for loop in LOOPS
             if is_wanted.get(loop.task, True)
         },
@@ -113,6 +131,12 @@ def drop_stale_connections(task: Any, **_: object) -> None:
     """Close broken or old database connections around each task, as Django does around each request."""
     if not task.request.is_eager:
         close_old_connections()
+
+
+@signals.task_prerun.connect
+def watch_the_clock(task: Any, **_: object) -> None:
+    if not task.request.is_eager:
+        clock.watch()
 
 
 @signals.task_prerun.connect

@@ -6,6 +6,7 @@ import time_machine
 from celery import current_app
 from hypothesis import settings as hypothesis_settings
 
+from apps.clock import _Seen
 from tests.cluster import Cluster, ScriptedBackend
 from tests.harness import Console
 
@@ -24,6 +25,7 @@ def sent_tasks(monkeypatch):
     """No worker listens in these tests, so wake-ups are collected and not sent."""
     sent = []
     monkeypatch.setattr(current_app._get_current_object(), "send_task", sent.append)
+    monkeypatch.setattr("apps.loops.turns.TURN_S", 10)  # Nor would one carry on where a turn left off.
     return sent
 
 
@@ -31,6 +33,7 @@ def sent_tasks(monkeypatch):
 def cluster(db, sent_tasks, monkeypatch):
     """The real services, loops and database, with a clock and ranks that the test controls."""
     backend = ScriptedBackend()
+    monkeypatch.setattr("apps.clock._seen", _Seen())
     monkeypatch.setattr("apps.jobs.backend.get_backend", lambda: backend)
     with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC), tick=False) as clock:
         yield Cluster(backend, clock)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from math import inf
 from typing import Any
 
 from django.db.models import Count, Min, Sum
@@ -154,7 +153,7 @@ def _upkeep() -> Iterator[Metric]:
 
 def _freshness() -> Iterator[Metric]:
     loops, status = pulses(), cluster.status()
-    ages = {loop.name: _age_s(loop.ran_at, inf) for loop in loops}
+    ages = {loop.name: loop.age_s for loop in loops}
     yield _gauges("loop_age_seconds", "Since each loop last ran. Infinite if it never has.", "loop", ages)
     quiet = {loop.name: loop.is_quiet for loop in loops}
     yield _gauges("loop_quiet", "1 while a loop has missed its turns.", "loop", quiet)
@@ -180,4 +179,4 @@ def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) ->
 
 
 def _age_s(moment: datetime | None, never: float) -> float:
-    return (timezone.now() - moment).total_seconds() if moment else never
+    return max((timezone.now() - moment).total_seconds(), 0) if moment else never

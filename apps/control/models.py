@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from datetime import timedelta
+from math import inf
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from apps import clock
 from apps.accounts.models import LARGEST_INTEGER
 from apps.clusters.commands import requeue_command
 from apps.engine import policy
@@ -109,7 +111,12 @@ class Survey(models.Model):
 
     @classmethod
     def is_stale(cls) -> bool:
-        return is_cluster() and not cls.objects.filter(seen_at__gt=timezone.now() - cls.STALE_AFTER).exists()
+        return is_cluster() and cls.age_s() >= cls.STALE_AFTER.total_seconds()
+
+    @classmethod
+    def age_s(cls) -> float:
+        seen_at = cls.objects.values_list("seen_at", flat=True).first()
+        return clock.age_s(seen_at.timestamp()) if seen_at else inf
 
 
 class Tally(models.Model):

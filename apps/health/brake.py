@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Count, Max, Min, Q
 from django.utils import timezone
 
+from apps import clock
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.audit.services import record
@@ -15,7 +16,7 @@ from apps.health.models import Alarm, Brake, Incident, Outcome, Signal, Source
 from apps.health.rules import ACTOR, Rules
 from apps.words import count
 
-WAIT_FOR_SPREAD = timedelta(seconds=30)
+WAIT_FOR_SPREAD_S = 30
 
 
 def allows_action(brake: Brake, rules: Rules) -> bool:
@@ -46,7 +47,7 @@ def allows_action(brake: Brake, rules: Rules) -> bool:
     # A storm that arrives node by node looks at first like one rack. After a few, wait to see if it spreads.
     taken_out = Incident.objects.filter(id__in=alarms.values("incident")).count()
     first_alarms = alarms.values("node").annotate(first=Min("received_at")).values_list("first", flat=True)
-    return taken_out < limit or now - max(first_alarms) >= WAIT_FOR_SPREAD
+    return taken_out < limit or clock.waited_s(max(first_alarms).timestamp()) >= WAIT_FOR_SPREAD_S
 
 
 @transaction.atomic

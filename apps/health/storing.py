@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from hashlib import sha256
 
@@ -11,11 +11,12 @@ from django.db import connection, transaction
 from django.db.models import Count, Max
 from django.utils import timezone
 
-from apps import bulk
+from apps import bulk, clock
 from apps.fleet.models import Node
 from apps.health import selectors
 from apps.health.models import RACK_ALARMS, Alarm, Brake, Incident, Outcome, Signal
 from apps.health.reports import Report
+from apps.loops.pulse import now_for_the_loops
 
 COLUMNS = (
     *("key", "series", "source", "host", "node_id", "kind", "xid", "detail", "alarm", "at"),
@@ -61,6 +62,7 @@ def store(arrivals: Sequence[Arrival]) -> Counter[str]:
     ongoing = dict(Incident.objects.filter(ended_at=None, node__in=ids).values_list("node", "id"))
     in_maintenance = selectors.nodes_in_maintenance()
     has_jobs = cache(lambda node_id: bool(selectors.jobs_on(Node(id=node_id))))
+    latest = now + timedelta(seconds=clock.SLACK_S)  # What is dated later came before a step back.
 
     def key_of(arrival: Arrival) -> str:
         # With nothing to tell it by, it is a repeat until the alarm is resolved or the hardware repaired.
@@ -74,7 +76,7 @@ def store(arrivals: Sequence[Arrival]) -> Counter[str]:
         is_shared = arrival.alarm in RACK_ALARMS
         node_repaired_at, rack_repaired_at = repairs[arrival.node_id]
         newer = (node_repaired_at, is_shared and rack_repaired_at, ends.get(arrival.series, (0, None))[1])
-        if arrival.report.at and any(at and arrival.at(now) < at for at in newer):
+        if arrival.report.at and any(at and arrival.at(now) < at <= latest for at in newer):
             return Outcome.LATE
         # Work on a rack upsets its links, which matters only to a job that is still there.
         expected = is_shared and arrival.node_id in in_maintenance and not has_jobs(arrival.node_id)
@@ -87,7 +89,7 @@ def store(arrivals: Sequence[Arrival]) -> Counter[str]:
         incident_id = ongoing.get(arrival.node_id or 0) if outcome == Outcome.NOTED else None
         rows.append((*_row(key, arrival, now), outcome.value, arrival.node_id in in_maintenance, incident_id))
         tally["new" if outcome in (Outcome.WAITING, Outcome.NOTED) else outcome.value] += 1
-    bulk.insert(Signal, COLUMNS, rows, received_at=now)
+    bulk.insert(Signal, COLUMNS, rows, received_at=now_for_the_loops())
     tally["repeated"] = len(arrivals) - len(rows)
     return tally
 

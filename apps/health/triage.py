@@ -6,9 +6,8 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Max
-from django.utils import timezone
 
-from apps import bulk
+from apps import bulk, clock
 from apps.engine.model import Health
 from apps.fleet.models import Node, Rack
 from apps.formats.xid import RECOVERY_XID
@@ -164,7 +163,7 @@ def _overdue(signals: list[Signal], rules: Rules) -> list[Signal]:
 
 
 def _age_s(signal: Signal) -> float:
-    return (timezone.now() - signal.received_at).total_seconds()
+    return clock.waited_s(signal.received_at.timestamp())
 
 
 def _with_alarm(signals: Iterable[Signal], *alarms: Alarm) -> list[Signal]:

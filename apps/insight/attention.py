@@ -85,9 +85,9 @@ def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
 
 
 def _quiet_loops() -> Iterator[Item]:
-    ran_at = dict(Loop.objects.values_list("name", "ran_at"))
-    recently = timezone.now() - QUIET_AFTER
-    quiet = {name: at for name in LoopName if (at := ran_at.get(name)) is None or at < recently}
+    known = Loop.objects.in_bulk()
+    ours = [known.get(name) or Loop(name) for name in LoopName]
+    quiet = {loop.name: loop.ran_at for loop in ours if loop.age_s > QUIET_AFTER.total_seconds()}
     if quiet:
         loops = f"the {listing(list(quiet))} {'loop is' if len(quiet) == 1 else 'loops are'} not running"
         cause = f"{loops}, so figures may be out of date. Check the Celery workers and beat"

@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from django.core import signing
 from django.db import transaction
 from django.db.models import F
-from django.utils import timezone
 
 from apps.errors import Conflict
 from apps.jobs.models import Attempt, Job
+from apps.loops.pulse import now_for_the_loops
 
 SALT = "rackconsole.job-token"
 
@@ -48,7 +48,7 @@ def checkpoint(attempt: Attempt, stall_after: timedelta) -> None:
 
 @transaction.atomic
 def _record(attempt: Attempt, stall_after: timedelta, *fields: str) -> None:
-    now = timezone.now()
+    now = now_for_the_loops()
     if attempt.heartbeat_at and now - attempt.heartbeat_at >= stall_after / 2:
         # The decider may be about to commit a stall, and a new version makes it look again. Punctual reports
         # leave the version alone, or a talkative job would outdate every decision about it.

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import Error, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from apps.loops import outages
 from apps.loops.models import Lease
+from apps.queries import compiled
 
 TERM = timedelta(seconds=5)
 """How long to wait for a holder that was killed or frozen. A live one renews it in the background."""
@@ -20,6 +21,8 @@ RENEW_EVERY_S = 1.0
 LONGEST_SILENCE_S = 120
 """A holder that shows no progress for this long is taken to hang, and is renewed no more."""
 POLL_S = 0.02
+
+_leases_named = compiled(lambda: Lease.objects.filter(name="?"))
 
 
 class LeaseLost(Exception):
@@ -85,11 +88,12 @@ def holding(name: str, *, wait_s: float = 0, term: timedelta = TERM) -> Iterator
 
 def acquire(name: str, term: timedelta = TERM) -> Holder | None:
     """Take the lease if it is free or expired, or return None. Expiry goes by the database's clock."""
-    lease = Lease.objects.get_or_create(name=name)[0]
+    [lease] = _leases_named(name) or [Lease.objects.get_or_create(name=name)[0]]
     row = Lease.objects.filter(name=name, epoch=lease.epoch)
     if lease.expires_at is None:
         return _take(row, lease, term)
-    expired = row.filter(expires_at__lt=Now())
+    # An expiry further ahead than any renewal sets it means that the clock has stepped back.
+    expired = row.filter(Q(expires_at__lt=Now()) | Q(expires_at__gt=Now() + 2 * term))
     if not expired.exists():
         return None
     # Its holder may be inside a transaction, long or frozen. Waiting for that would tie up every worker.
@@ -108,7 +112,7 @@ def _end_frozen_holder(name: str) -> None:
                 """
                 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                 WHERE backend_xid = (SELECT xmax FROM loops_lease WHERE name = %s)
-                AND wait_event_type = 'Client' AND state_change < now() - %s * interval '1 ms'
+                AND wait_event_type = 'Client' AND abs(extract(epoch FROM now() - state_change)) * 1000 > %s
                 """,
                 [name, outages.STALL_MS],
             )

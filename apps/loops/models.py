@@ -1,6 +1,9 @@
 from datetime import datetime, timedelta
+from math import inf
 
 from django.db import models
+
+from apps import clock
 
 OUTAGE = timedelta(seconds=30)
 """A loop that has not run for this long was down, and not just busy."""
@@ -30,7 +33,12 @@ class Loop(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def age_s(self) -> float:
+        """How long ago it last ran."""
+        return clock.age_s(self.ran_at.timestamp()) if self.ran_at else inf
+
     def up_since(self, now: datetime) -> datetime:
         """Return when its current unbroken run began, or `now` if it is down."""
-        is_up = self.ran_at is not None and now - self.ran_at < OUTAGE
-        return self.resumed_at if is_up and self.resumed_at else now
+        is_up = self.age_s < OUTAGE.total_seconds()
+        return min(self.resumed_at, now) if is_up and self.resumed_at else now

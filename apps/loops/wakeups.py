@@ -1,20 +1,21 @@
 """Wakes loops. The database says which are due, so a lost or repeated task changes nothing."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from enum import StrEnum
 from functools import partial
 
-from celery import current_app
 from django.db import transaction
 from django.db.models import Case, F, Value, When
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
-from apps.loops import outages
+from apps import clock
+from apps.loops import outages, queues
 from apps.loops.models import OUTAGE, Loop
 from apps.queries import compiled
 
 _loops_named = compiled(lambda: Loop.objects.filter(name="?"))
+_due_loops = compiled(lambda: Loop.objects.filter(due=True).only("name"))
 
 
 class LoopName(StrEnum):
@@ -39,25 +40,34 @@ def mark_due(name: LoopName) -> bool:
 
 
 def due(names: Collection[LoopName]) -> set[LoopName]:
-    return set(map(LoopName, Loop.objects.filter(name__in=names, due=True).values_list("name", flat=True)))
+    return {LoopName(loop.name) for loop in _due_loops() if loop.name in names}
 
 
 def take_due(names: Collection[LoopName]) -> set[LoopName]:
     """Clear and return the due loops. Call it before loading state, so later changes make them due again."""
-    taken = due(names)
-    Loop.objects.filter(name__in=taken).update(due=False)
+    if taken := due(names):
+        Loop.objects.filter(name__in=taken).update(due=False)
     return taken
+
+
+def carry_on(names: Collection[LoopName]) -> None:
+    """Send a task for these loops, which share a lease, if any is still due. One task runs them all."""
+    if left := due(names):
+        queues.send(next(name.value for name in names if name in left))
 
 
 def mark_ran(names: Collection[str]) -> None:
     now = timezone.now()
-    unbroken = When(ran_at__gt=now - OUTAGE, resumed_at__isnull=False, then=F("resumed_at"))
-    Loop.objects.filter(name__in=names).update(ran_at=now, resumed_at=Case(unbroken, default=Value(now)))
+    lately = (now - OUTAGE, now + timedelta(seconds=clock.SLACK_S))
+    unbroken = When(ran_at__range=lately, resumed_at__isnull=False, then=F("resumed_at"))
+    loops = Loop.objects.filter(name__in=names)
+    if loops.update(ran_at=now, resumed_at=Case(unbroken, default=Value(now))) < len(names):
+        Loop.objects.bulk_create([Loop(name, False, now, now) for name in names], ignore_conflicts=True)
 
 
 def _send(name: LoopName) -> None:
     try:
         if mark_due(name):
-            current_app.send_task(name.value)
-    except (OperationalError, *outages.DATABASE_TROUBLE) as error:
+            queues.send(name.value)
+    except outages.DATABASE_TROUBLE as error:
         outages.warn("Could not wake a loop; beat will", error)

@@ -43,10 +43,6 @@ def running(on_crash: Callable[[], None]) -> Iterator[None]:
     try:
         threads += [start(queue, partial(_work, worker)) for queue, worker in workers.items()]
         start("beat", beat.start)
-        # Beat's first round is a whole interval away, and work may be left from the last run.
-        with suppress(OperationalError):
-            for task in app.conf.beat_schedule:
-                app.send_task(task)
         yield
     finally:
         stopping.set()
@@ -82,6 +78,6 @@ def _stop(workers: list[threading.Thread]) -> None:
         # An idle worker sees the flag only after a message or two seconds, so send one that does nothing.
         with suppress(OperationalError):
             for _ in range(2):
-                app.send_task("celery.accumulate", queue=worker.name, expires=STOP_TIMEOUT_S)
+                app.send_task("celery.accumulate", queue=worker.name)
     for worker in workers:
         worker.join(max(0, deadline - time.monotonic()))

@@ -80,10 +80,20 @@ def test_a_later_request_cannot_lengthen_the_grace(host, monkeypatch):
     launch = host.start(TRAIN)
     host.await_log(launch)
     host.stop(launch, grace_s=100)
-    later = time.time() + 101
-    monkeypatch.setattr(time, "time", lambda: later)
+    monotonic = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 101)
     host.stop(launch, grace_s=600)
     assert host.end_of(launch).exit_code == 137
+
+
+def test_a_step_of_the_clock_does_not_shorten_the_grace(host, monkeypatch):
+    launch = host.start(TRAIN)
+    host.await_log(launch)
+    host.stop(launch, grace_s=100)
+    later = time.time() + 600
+    monkeypatch.setattr(time, "time", lambda: later)
+    host.stop(launch, grace_s=100)
+    assert not (host.root / "launches" / str(launch.id) / "killed").exists()
 
 
 @pytest.mark.parametrize("how", ["", "detach"])

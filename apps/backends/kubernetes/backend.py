@@ -232,7 +232,7 @@ class KubernetesBackend:
         """Return what there is to steer, surveying first if ours is old or did not look for these."""
         unheard_of = {*uids}.difference(self._looked_for, self._sight.steered.workloads)
         self._looked_for = uids
-        if unheard_of or (uids and time.time() - self._sight.ended_s > SURVEY_LASTS_S):
+        if unheard_of or (uids and abs(time.time() - self._sight.ended_s) > SURVEY_LASTS_S):
             self.survey()
         return self._sight
 
@@ -249,7 +249,7 @@ class KubernetesBackend:
 
     def _pod_events(self, namespace: str) -> list[Object]:
         read_s, found = self._events.get(namespace, (0, []))
-        if time.time() - read_s >= events.ASK_EVERY_S:
+        if abs(time.time() - read_s) >= events.ASK_EVERY_S:
             path = f"/api/v1/namespaces/{namespace}/events"
             try:
                 found = list(self._api.items(path, fieldSelector="involvedObject.kind=Pod"))

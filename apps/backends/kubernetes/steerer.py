@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
+from apps import clock
 from apps.backends.base import BackendUnavailable, Fence, LaunchStatus, Phase
 from apps.backends.kubernetes import pinning, stopping
 from apps.backends.kubernetes.api import Api, Refusal, for_each
@@ -282,7 +283,7 @@ def _status(
     workload: SteeredWorkload, launch: SteeredLaunch, pods: Sequence[SteeredPod], refusal: str
 ) -> LaunchStatus:
     for pod in pods:
-        is_overdue = time.time() - pod.unbound_since_s > UNSCHEDULABLE_S
+        is_overdue = clock.waited_s(pod.unbound_since_s) > UNSCHEDULABLE_S
         if pod.why_unbound and is_overdue and not (pod.node or pod.is_terminating):
             why = f"{launch.ref.node} cannot take rank {launch.ref.rank} ({pod.why_unbound})"
             is_placed_again = workload.steering.can_stop and not is_about_a_claim(pod.why_unbound)

@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from math import inf
 from pathlib import Path
 
 from apps.backends.base import EndTime, LaunchStatus, Phase
@@ -109,10 +110,17 @@ class LaunchRecord:
 
     def limit_grace(self, grace_s: int) -> None:
         self.note(f"grace-{max(grace_s, 0)}")
+        if not self._numbers("asked"):
+            # This clock does not step. It restarts with the host, but then the ranks are gone too.
+            self.note(f"asked-{time.monotonic()}")
 
     def grace_is_over(self) -> bool:
-        grace_s = min(int(path.name.removeprefix("grace-")) for path in self.folder.glob("grace-*"))
-        return time.time() >= (self.folder / "stop").stat().st_mtime + grace_s
+        asked_s = min(self._numbers("asked"), default=inf)
+        return time.monotonic() >= asked_s + min(self._numbers("grace"))
+
+    def _numbers(self, event: str) -> list[float]:
+        """Return the numbers noted with an event. They are in files' names, which a full disk still takes."""
+        return [float(path.name.removeprefix(f"{event}-")) for path in self.folder.glob(f"{event}-*")]
 
     def result(self) -> LaunchStatus | None:
         text = read_if_present(self.folder / "result")

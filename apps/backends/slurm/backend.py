@@ -6,7 +6,6 @@ that run.
 """
 
 import hashlib
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from apps import clock
 from apps.backends.base import (
     STUCK_S,
     AttemptSpec,
@@ -170,7 +170,7 @@ class SlurmBackend:
         allocation = attempt.allocation
         if allocation is None or not allocation.is_pending or attempt.stopping:
             return {}
-        waited_s = time.time() - allocation.submitted_s
+        waited_s = clock.waited_s(allocation.submitted_s)
         found = self._nodes.obstacles(attempt.planned, with_own_drains=waited_s > UNDRAIN_PATIENCE_S)
         if found or not allocation.reason.startswith(WAITS_FOR_NODES):
             return found

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from apps import clock
 from apps.backends.base import EndTime, LogChunk
 from apps.backends.local.files import read_if_present, write_once
 from apps.backends.local.logs import read_chunk
@@ -91,7 +92,7 @@ class AttemptRecord:
 
     def grace_is_over(self) -> bool:
         grace_s = min(int(path.name.removeprefix("grace-")) for path in self.folder.glob("grace-*"))
-        return time.time() >= float((self.folder / "stop").read_text()) + grace_s
+        return clock.waited_s(float((self.folder / "stop").read_text())) >= grace_s
 
     def started_ranks(self) -> set[int]:
         return self._ranks_with("log")

@@ -1,9 +1,9 @@
 """What an allocation and its folder say of each rank."""
 
 import signal
-import time
 from dataclasses import replace
 
+from apps import clock
 from apps.backends.base import CANNOT_START, STUCK_S, LaunchRef, LaunchStatus, Phase
 from apps.backends.slurm.allocations import Allocation
 from apps.backends.slurm.record import AttemptRecord, Claim, Exit
@@ -53,7 +53,7 @@ class AttemptStatus:
             waiting = f"Slurm job {allocation.id} is {state}, but has started nothing on {launch.node}"
             # Until some rank has started, the delay may be any node's prolog or boot.
             is_stuck = (
-                self.started and not self.stopping and time.time() - self.record.quiet_since_s() > STUCK_S
+                self.started and not self.stopping and clock.waited_s(self.record.quiet_since_s()) > STUCK_S
             )
             return LaunchStatus(Phase.PENDING, message=f"{waiting}.", misplaced=waiting if is_stuck else "")
         return self._left_no_exit(launch)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from django.db import transaction
+
 from apps.control.decider.commit import Outdated, commit
 from apps.control.decider.culprits import BLAMELESS, find_culprit
 from apps.control.decider.loading import load
@@ -16,6 +18,7 @@ from apps.errors import Conflict
 from apps.jobs.backend import observes_only
 from apps.loops import wakeups
 from apps.loops.lease import Holder, LeaseLost, holding
+from apps.loops.turns import take_turn
 from apps.loops.wakeups import LoopName
 
 logger = logging.getLogger(__name__)
@@ -26,20 +29,12 @@ STEPS: dict[LoopName, Callable[[State], object]] = {
     LoopName.DEFRAG: cycle.defrag,
     LoopName.SCHEDULE: cycle.schedule,
 }
-PASSES_FOR_EACH_TASK = 20
 REQUEST_WAIT_S = 20
 
 
 def run(loop: LoopName) -> None:
-    """Mark the loop as due, and run what is due. If the lease is taken, its holder runs it instead."""
-    wakeups.mark_due(loop)
-    for _ in range(PASSES_FOR_EACH_TASK):
-        if not wakeups.due(STEPS):
-            return
-        with holding(LEASE) as holder:
-            if holder is None:
-                return
-            decide_once(holder, wakeups.take_due(STEPS))
+    """Take a turn at this loop, and at the others that are due."""
+    take_turn(loop, STEPS, LEASE, decide_once)
 
 
 def decide_once(holder: Holder, due: set[LoopName]) -> None:
@@ -84,11 +79,14 @@ def _decide(holder: Holder, due: set[LoopName]) -> bool:
 @contextmanager
 def as_decider() -> Iterator[Holder]:
     """Hold the decider's lease, for a request that needs its answer at once."""
-    with holding(LEASE, wait_s=REQUEST_WAIT_S) as holder:
-        if holder is None:
-            raise Conflict("the scheduler is busy; try again")
-        try:
+    try:
+        with holding(LEASE, wait_s=REQUEST_WAIT_S) as holder:
+            if holder is None:
+                raise Conflict("the scheduler is busy; try again")
             yield holder
-        except (Outdated, LeaseLost):
-            raise Conflict("the fleet changed meanwhile; try again") from None
+    except (Outdated, LeaseLost):
+        raise Conflict("the fleet changed meanwhile; try again") from None
+    finally:
+        # The tasks of loops that became due meanwhile found the lease taken.
+        transaction.on_commit(partial(wakeups.carry_on, STEPS), robust=True)
     wakeups.wake(LoopName.SCHEDULE)

@@ -13,7 +13,7 @@ from django.db.models import BigIntegerField, F, Q, Sum, Value, Window
 from django.db.models.functions import Cast, RowNumber
 from django.utils import timezone
 
-from apps import bulk
+from apps import bulk, clock
 from apps.accounts.models import Team
 from apps.control.decider import seats
 from apps.control.decider.job_rows import JOB_FIELDS, PROGRESS_FIELDS, add_progress, engine_job
@@ -287,11 +287,12 @@ def _add_launch_news(jobs: dict[int, engine.Job], nodes: dict[int, engine.Node],
         if row.misplaced:
             job.misplaced, job.misplaced_ranks = row.misplaced, job.misplaced_ranks | {row.rank}
         if row.grace_s is not None:
-            job.leaving[row.rank] = (row.stop_sent_at or now).timestamp() + row.grace_s
+            sent_s = clock.wait_began_s(row.stop_sent_at.timestamp()) if row.stop_sent_at else now.timestamp()
+            job.leaving[row.rank] = sent_s + row.grace_s
         if row.gone_at:
             job.exits[row.rank] = _exit(row.exit_code, row.signalled)
             if job.exits[row.rank] is Exit.ERROR:
-                job.error_seen_s = min(job.error_seen_s, row.gone_at.timestamp())
+                job.error_seen_s = min(job.error_seen_s, clock.wait_began_s(row.gone_at.timestamp()))
                 job.error_is_recoverable |= row.exit_code in row.attempt__job__recover_on_exit_codes
     _put_first_failures_first(jobs)
     stuck = Launch.objects.filter(released=True, gone_at=None).order_by()

@@ -43,9 +43,7 @@ NODE_FIELDS = ("id", "name", "rack_id", "gpu_count", "condition", "blocked_by", 
 
 def observe_if_due(holder: Holder) -> None:
     steerer = backend.get_steerer()
-    if (steerer and steerer.has_news) or not Survey.objects.filter(
-        seen_at__gt=timezone.now() - EVERY
-    ).exists():
+    if (steerer and steerer.has_news) or Survey.age_s() >= EVERY.total_seconds():
         observe_once(holder)
 
 

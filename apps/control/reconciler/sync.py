@@ -31,14 +31,14 @@ from apps.jobs import backend as backends
 from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
 from apps.jobs.progress import token_for
 from apps.loops import outages, wakeups
-from apps.loops.lease import TERM, Holder, LeaseLost, holding
+from apps.loops.lease import TERM, Holder, LeaseLost
+from apps.loops.turns import take_turn
 from apps.loops.wakeups import LoopName
 
 LEASE = "sync"
 CLUSTER_TERM = timedelta(seconds=20)
 """Longer than usual, since a cluster cannot refuse the launch that a thawed holder was about to make."""
 NOT_LAUNCHED = "not launched yet: the backend did not take it, and will be asked again"
-PASSES_FOR_EACH_TASK = 20
 FAILED_LAUNCHES_FOR_EACH_PASS = 2
 VANISHED = LaunchStatus(Phase.GONE, message="the backend no longer knows of it")
 
@@ -56,23 +56,19 @@ class Live(NamedTuple):
 
 
 def run() -> None:
-    wakeups.mark_due(LoopName.SYNC)
-    for _ in range(PASSES_FOR_EACH_TASK):
-        with holding(LEASE, term=CLUSTER_TERM if backends.is_cluster() else TERM) as holder:
-            if holder is None:
-                return
-            wakeups.take_due([LoopName.SYNC])
-            try:
-                if backends.is_cluster():
-                    observing.observe_if_due(holder)
-                if not backends.observes_only():
-                    sync_once(holder, backends.get_backend())
-                wakeups.mark_ran([LoopName.SYNC])
-            except (BackendUnavailable, LeaseLost) as reason:
-                outages.warn(f"Sync is put off ({type(reason).__name__})", reason)
-                return
-        if not wakeups.due([LoopName.SYNC]):
-            return
+    term = CLUSTER_TERM if backends.is_cluster() else TERM
+    try:
+        take_turn(LoopName.SYNC, [LoopName.SYNC], LEASE, _pass, term)
+    except (BackendUnavailable, LeaseLost) as reason:
+        outages.warn(f"Sync is put off ({type(reason).__name__})", reason)
+
+
+def _pass(holder: Holder, due: set[LoopName]) -> None:
+    if backends.is_cluster():
+        observing.observe_if_due(holder)
+    if not backends.observes_only():
+        sync_once(holder, backends.get_backend())
+    wakeups.mark_ran(due)
 
 
 def sync_once(holder: Holder, backend: Backend) -> None:
