@@ -1,6 +1,7 @@
 """When each node comes free, going by time limits and graces. Estimates book jobs into it."""
 
-from heapq import heappop, heappush
+from collections.abc import Sequence
+from heapq import heapify, heappop, heappush, nsmallest
 from math import inf
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from apps.engine.reservation import handover_s
 from apps.engine.state import State
 
 MOST_CLOSURES_AWAITED = 50
+WORK_OF_A_SEARCH = 20
 
 
 class Slot(NamedTuple):
@@ -30,10 +32,28 @@ class Slot(NamedTuple):
         return self.ready_s + self.recall_s
 
 
+class Chance(NamedTuple):
+    """When a rack has the nodes for one more slice. The best sorts first."""
+
+    at_s: float
+    rack_id: int
+    number: int
+    rack: Rack
+    nodes: list[Node]
+
+
+class Area(NamedTuple):
+    """Some nodes, and the same as whole racks and the rest."""
+
+    nodes: frozenset[Node]
+    whole_racks: frozenset[Rack]
+    other_nodes: list[Node]
+
+
 class Closure(NamedTuple):
     """Nodes on which one job may not start after `last_start_s`, until `ends_s`."""
 
-    nodes: frozenset[Node]
+    area: Area
     last_start_s: float
     ends_s: float
 
@@ -56,12 +76,17 @@ class Calendar:
         self.state = state
         self.leavers = self._find_leavers()
         """The running jobs that a window or a reservation will stop, and when."""
+        self.work = 0
+        """A count of the steps that its searches have taken, weighted roughly by their cost."""
+        self._holds = [(hold, _area_of(hold.nodes)) for hold in state.holds]
         self._free_s: dict[Node, float] = {}
         self._recall_s: dict[Node, float] = {}
         """The grace of the jobs that would be stopped to free a node."""
         self._booked: set[Node] = set()
         self._in_order: dict[Rack, list[Node]] = {}
-        self._chances: dict[tuple[int, NodeSet], list[tuple[float, int, int, Rack]]] = {}
+        self._chances: dict[tuple[int, NodeSet], list[Chance]] = {}
+        """A heap for each slice size and set of nodes."""
+        self._rack_chances: dict[Rack, dict[tuple[int, NodeSet], list[Chance]]] = {}
         self._shared: dict[NodeSet, tuple[Slot, int]] = {}
         """The last node that was booked for sharing, and its GPUs that are left."""
 
@@ -78,6 +103,7 @@ class Calendar:
     def see_as(self, job: Job) -> None:
         """Count as free the nodes that this kind of job could have by stopping others. Bookings stand."""
         state = self.state
+        read: dict[tuple[Job | None, ...], tuple[float, float]] = {}  # A job's nodes mostly read alike.
         on_hold = {node for hold in state.holds if not hold.team for node in hold.nodes}
         for rack in state.racks:
             self._in_order[rack] = [
@@ -88,11 +114,14 @@ class Calendar:
                 and (node in on_hold or not node.held)
             ]
             for node in set(self._in_order[rack]) - self._booked:
-                self._read(node, job)
+                if (tenants := (*node.owners, None, *node.next_owners)) not in read:
+                    read[tenants] = self._read(node, job)
+                self._free_s[node], self._recall_s[node] = read[tenants]
             self._sort(rack)
         self._chances.clear()
 
-    def _read(self, node: Node, for_job: Job) -> None:
+    def _read(self, node: Node, for_job: Job) -> tuple[float, float]:
+        """Return when the node is free, and the grace of those who would be stopped for the job."""
         state = self.state
         free_s, recall_s = state.now_s, 0
         for owner in {*node.owners, *node.next_owners}:
@@ -105,28 +134,30 @@ class Calendar:
                 recall_s = max(recall_s, grace_s)
             else:
                 free_s = max(free_s, gone_s(state, owner))
-        self._free_s[node], self._recall_s[node] = free_s, recall_s
+        return free_s, recall_s
 
     def _sort(self, rack: Rack) -> None:
         self._in_order[rack].sort(key=lambda node: (self._free_s[node], self._recall_s[node]))
+        self._rack_chances[rack] = {}
+
+    def could_ever_hold(self, job: Job) -> bool:
+        """Say whether the job's hardware has room for it at all. No booking changes that."""
+        return bool(self._soonest(job, hardware_for(self.state, job), self.state.now_s).nodes)
 
     def find(self, job: Job, from_s: float) -> Slot:
         """Find the job's first slot, clear of holds, windows and others' reservations. It books nothing."""
         suitable = hardware_for(self.state, job)
         slot = self._soonest(job, suitable, from_s)
-        closures = self._closures(job)
-        if not closures or slot.ready_s == inf:
+        if slot.ready_s == inf or _is_clear(slot, closures := self._closures(job)):
             return slot
-        earliest_s = at_s = slot.ready_s
+        earliest_s, bound_s = slot.ready_s, self._no_sooner_than_s(job, suitable, closures, slot.ready_s)
+        at_s = max([earliest_s, *(it.ends_s for it in closures if it.ends_s < bound_s)])
         for _ in range(MOST_CLOSURES_AWAITED):
+            self.work += len(closures)
             closed = [it for it in closures if it.last_start_s < at_s < it.ends_s]
-            slot = self._soonest(job, suitable.without(*(it.nodes for it in closed)), at_s)
+            slot = self._soonest(job, suitable, at_s, closed)
             opens_s = min((it.ends_s for it in closed), default=inf)
-            is_clear = not any(
-                it.last_start_s < slot.ready_s < it.ends_s and not it.nodes.isdisjoint(slot.nodes)
-                for it in closures
-            )
-            if slot.ready_s <= opens_s and is_clear and slot.ready_s < inf:
+            if slot.ready_s <= opens_s and slot.ready_s < inf and _is_clear(slot, closures):
                 return slot._replace(awaits_opening=earliest_s < at_s == slot.ready_s)
             if (at_s := min(opens_s, slot.ready_s)) == inf:
                 return slot
@@ -134,48 +165,108 @@ class Calendar:
 
     def _closures(self, job: Job) -> list[Closure]:
         state = self.state
+        self.work += 2 * len(state.holds)
         closures = [
-            Closure(hold.nodes, last_start_s(state, job, hold.starts_s), hold.ends_s)
-            for hold in state.holds
+            Closure(area, last_start_s(state, job, hold.starts_s), hold.ends_s)
+            for hold, area in self._holds
             if not hold.team or not (job.preemptible or hold.team == job.team.name)
         ]
         for each in avoided(state, job):
             nodes = frozenset(node for node in self._free_s if node.id == each.node_id)
-            closures.append(Closure(nodes, -inf, each.until_s))
+            closures.append(Closure(_area_of(nodes), -inf, each.until_s))
         return closures
 
-    def _soonest(self, job: Job, nodes: NodeSet, from_s: float) -> Slot:
-        slots = [self._soonest_in(job, part, from_s) for part in parts_of(self.state, job, nodes)]
-        return min(slots, key=lambda slot: (slot.start_s, not slot.nodes), default=Slot(inf, []))
+    def _no_sooner_than_s(self, job: Job, nodes: NodeSet, closures: list[Closure], from_s: float) -> float:
+        """Return a time before which the job cannot start, so that the openings until then need no search."""
+        if self._shared_slot(job, from_s):
+            return from_s
+        closures_by_rack: dict[Rack, list[Closure]] = {}
+        for closure in closures:
+            for rack in closure.area.whole_racks:
+                closures_by_rack.setdefault(rack, []).append(closure)
+        self.work += 3 * len(nodes.racks)
+        size, slices, times_s = job.slice_nodes, job.slices, []
+        for rack in nodes.racks:
+            for chance in self._chances_in(rack, nodes, size)[:slices]:
+                at_s = chance.at_s if chance.at_s > from_s else from_s
+                for _, closes_s, ends_s in closures_by_rack.get(rack, ()):
+                    if closes_s < at_s < ends_s:
+                        at_s = ends_s
+                times_s.append(at_s)
+        return sorted(times_s)[slices - 1]
 
-    def _soonest_in(self, job: Job, nodes: NodeSet, from_s: float) -> Slot:
-        if job.shares_node:
-            slot, gpus_left = self._shared.get(hardware_for(self.state, job), (Slot(inf, []), 0))
-            if job.gpus <= gpus_left and slot.nodes[0] in nodes and from_s <= slot.ready_s:
-                return slot
+    def _soonest(self, job: Job, nodes: NodeSet, from_s: float, closed: Sequence[Closure] = ()) -> Slot:
+        shared, slots = self._shared_slot(job, from_s), []
+        for part in parts_of(self.state, job, nodes):
+            self.work += WORK_OF_A_SEARCH
+            if (
+                shared
+                and shared.nodes[0] in part
+                and not any(shared.nodes[0] in it.area.nodes for it in closed)
+            ):
+                slots.append(shared)
+            elif chosen := self._first_open(job, part, closed) if closed else self._first(job, part):
+                taken = [node for chance in chosen for node in chance.nodes]
+                recall_s = max(map(self._recall_s.__getitem__, taken))
+                slots.append(Slot(max(from_s, chosen[-1].at_s), taken, recall_s))
+        return min(slots, key=lambda slot: slot.start_s, default=Slot(inf, []))
+
+    def _shared_slot(self, job: Job, from_s: float) -> Slot | None:
+        if not job.shares_node:
+            return None
+        slot, gpus_left = self._shared.get(hardware_for(self.state, job), (None, 0))
+        return slot if slot and job.gpus <= gpus_left and from_s <= slot.ready_s else None
+
+    def _first(self, job: Job, nodes: NodeSet) -> list[Chance]:
+        """Return the earliest chance for each of the job's slices, or none if there are too few."""
         size = job.slice_nodes
-        if (size, nodes) not in self._chances:
-            self._chances[size, nodes] = [
-                (-inf, rack.id, first, rack)
-                for rack in nodes.racks
-                for first in range(0, len(nodes.among(rack, self._in_order[rack])) - size + 1, size)
-            ]
+        if (heap := self._chances.get((size, nodes))) is None:
+            heap = [it for rack in nodes.racks for it in self._chances_in(rack, nodes, size)]
+            self._chances[size, nodes] = heap
+            heapify(heap)
+        if len(heap) < job.slices:
+            return []
         # A booking only makes nodes later, so an entry is brought up to date when it reaches the top.
-        chances, taken = self._chances[size, nodes], list[Node]()
-        chosen: list[tuple[float, int, int, Rack]] = []
-        if len(chances) < job.slices:
-            return Slot(inf, [])
+        chosen: list[Chance] = []
         while len(chosen) < job.slices:
-            at_s, rack_id, first, rack = heappop(chances)
-            members = nodes.among(rack, self._in_order[rack])[first : first + size]
-            if at_s == self._free_s[members[-1]]:
-                chosen.append((at_s, rack_id, first, rack))
-                taken += members
+            self.work += 4
+            old = heappop(heap)
+            chance = self._chances_in(old.rack, nodes, size)[old.number]
+            if chance.at_s == old.at_s:
+                chosen.append(chance)
             else:
-                heappush(chances, (self._free_s[members[-1]], rack_id, first, rack))
+                heappush(heap, chance)
         for chance in chosen:
-            heappush(chances, chance)
-        return Slot(max(from_s, chosen[-1][0]), taken, max(self._recall_s[node] for node in taken))
+            heappush(heap, chance)
+        return chosen
+
+    def _first_open(self, job: Job, nodes: NodeSet, closed: Sequence[Closure]) -> list[Chance]:
+        """Do the same among the nodes that are not closed."""
+        size, slices = job.slice_nodes, job.slices
+        racks = nodes.racks.keys() - set[Rack]().union(*(it.area.whole_racks for it in closed))
+        others = set[Node]().union(*(it.area.other_nodes for it in closed))
+        partly_closed = racks & {node.rack for node in others}
+        self.work += len(racks) + len(others)
+        chances = [
+            it for rack in racks - partly_closed for it in self._chances_in(rack, nodes, size)[:slices]
+        ]
+        for rack in partly_closed:
+            members = [node for node in nodes.among(rack, self._in_order[rack]) if node not in others]
+            chances += self._cut(rack, members, size)
+        return nsmallest(slices, chances) if len(chances) >= slices else []
+
+    def _chances_in(self, rack: Rack, nodes: NodeSet, size: int) -> list[Chance]:
+        known, key = self._rack_chances[rack], (size, nodes)
+        if (chances := known.get(key)) is None:
+            chances = known[key] = self._cut(rack, nodes.among(rack, self._in_order[rack]), size)
+        return chances
+
+    def _cut(self, rack: Rack, in_order: list[Node], size: int) -> list[Chance]:
+        self.work += 2 + 2 * len(in_order) // size
+        return [
+            Chance(self._free_s[in_order[end - 1]], rack.id, number, rack, in_order[end - size : end])
+            for number, end in enumerate(range(size, len(in_order) + 1, size))
+        ]
 
     def book(self, job: Job, slot: Slot, until_s: float) -> None:
         if job.shares_node and slot.nodes:
@@ -188,3 +279,13 @@ class Calendar:
         self._booked.update(slot.nodes)
         for rack in {node.rack for node in slot.nodes}:
             self._sort(rack)
+
+
+def _area_of(nodes: frozenset[Node]) -> Area:
+    whole = frozenset(rack for rack in {node.rack for node in nodes} if nodes.issuperset(rack.nodes))
+    return Area(nodes, whole, [node for node in nodes if node.rack not in whole])
+
+
+def _is_clear(slot: Slot, closures: list[Closure]) -> bool:
+    at_s, nodes = slot.ready_s, frozenset(slot.nodes)
+    return all(it.area.nodes.isdisjoint(nodes) for it in closures if it.last_start_s < at_s < it.ends_s)

@@ -97,8 +97,7 @@ def clear_for_movers(state: State, nodes: NodeSet) -> NodeSet:
     """Leave out the nodes that some mover might have to leave again before its cool-down is over."""
     if not state.windows:
         return nodes
-    policy = state.policy
-    grace_s = max((job.grace_s for job in state.jobs.values() if job.movable), default=0)
+    policy, grace_s = state.policy, state.longest_grace_of_movers_s()
     until_s = state.now_s + 2 * grace_s + policy.stuck_after_s + policy.restart_s + policy.move_cooldown_s
     return outside(state, nodes, lambda window: window.vacate_s <= until_s)
 

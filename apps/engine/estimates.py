@@ -9,11 +9,20 @@ from apps.engine.admission import exceeds_whole_quota
 from apps.engine.calendar import Calendar, Slot, gone_s, stay_s
 from apps.engine.model import Job, Recovery, Team
 from apps.engine.reservation import handover_s
+from apps.engine.sieve import Sieve
 from apps.engine.state import State
+
+SHORT_QUEUE = 100
+"""A queue of up to this many jobs is always played out."""
+MOST_WORK = 120_000
+"""A longer one is played until the calendar has done this much work, which books several hundred jobs."""
 
 
 def starts_s(state: State, jobs: Collection[Job]) -> dict[Job, float]:
-    """Estimate the starts of these queued jobs. Infinite where no time can be given."""
+    """Estimate the starts of these queued jobs. Infinite where no time can be given.
+
+    A job is left out if the queue is too long to play out as far as its start.
+    """
     if state.policy.paused:
         return dict.fromkeys(jobs, inf)
     return _Estimate(state).of(jobs)
@@ -23,6 +32,10 @@ def takeover_s(state: State, job: Job) -> float:
     """Estimate the start of a job that has been promised its nodes. A pause holds up moves not yet begun."""
     owners = {job, *(owner for node, _ in job.next_seats.values() for owner in node.owners)}
     return inf if state.policy.paused and any(it.awaits_move for it in owners) else handover_s(state, job)
+
+
+class _OutOfWork(Exception):
+    pass
 
 
 class _Quota:
@@ -50,6 +63,7 @@ class _Estimate:
     def __init__(self, state: State) -> None:
         self.state, self.calendar = state, Calendar(state)
         self.starts: dict[Job, float] = {}
+        self.most_work = inf if len(state.queue) <= SHORT_QUEUE else MOST_WORK
         self.put_off = [
             (at_s, job.id, job)
             for job, at_s in self.calendar.leavers.items()
@@ -66,39 +80,58 @@ class _Estimate:
         self.quotas = {team: _Quota(team, releases[team], state.now_s) for team in teams}
 
     def of(self, jobs: Collection[Job]) -> dict[Job, float]:
-        unanswered, kind = list(reversed(list(jobs))), None
-        for job in self.state.queue:
+        self.starts = {job: inf for job in jobs if exceeds_whole_quota(job)}
+        try:
+            self._play(list(reversed(list(jobs))))
+        except _OutOfWork:
+            known = [job for job in jobs if job in self.starts or not self.calendar.could_ever_hold(job)]
+            return {job: self.starts.get(job, inf) for job in known}
+        return {job: self.starts.get(job, inf) for job in jobs}
+
+    def _play(self, unanswered: list[Job]) -> None:
+        sieve, kind = Sieve(self.state), None
+        for job in sieve.sift(self.state.queue):
             while unanswered and unanswered[-1] in self.starts:
                 unanswered.pop()
             if not unanswered:
-                break
+                return
             if job.preemptible is not kind:
                 if kind is not None:
                     self._book_put_off(inf)
                 self.calendar.see_as(job)
                 kind = job.preemptible
-            self._consider(job)
+            if exceeds_whole_quota(job) or not self._consider(job):
+                sieve.refuse_kind(job)
         if kind is not None:
             self._book_put_off(inf)
-        return {job: self.starts.get(job, inf) for job in jobs}
 
-    def _consider(self, job: Job) -> None:
-        now_s = self.state.now_s
-        slot = self.calendar.find(job, now_s)
-        if exceeds_whole_quota(job) or not slot.nodes:
-            self.starts[job] = inf
-        elif (quota := self._quota_of(job)) and (self.lines[job.team] or quota.allows_s(job) > now_s):
+    def _find(self, job: Job, from_s: float) -> Slot:
+        if self.calendar.work > self.most_work:
+            raise _OutOfWork
+        return self.calendar.find(job, from_s)
+
+    def _consider(self, job: Job) -> bool:
+        """Book the job or put it off. Returns False if no job of its kind has anywhere to run."""
+        now_s, quota = self.state.now_s, self._quota_of(job)
+        if quota and self.lines[job.team]:
             self.lines[job.team].append(job)
-            if len(self.lines[job.team]) == 1:
-                self._put_off_for_quota(job)
+            return True
+        slot = self._find(job, now_s)
+        if not slot.nodes:
+            self.starts[job] = inf
+            return self.calendar.could_ever_hold(job)
+        if quota and quota.allows_s(job) > now_s:
+            self.lines[job.team].append(job)
+            self._put_off_for_quota(job)
         else:
             while self.put_off and self.put_off[0][0] <= slot.start_s:
                 self._book_put_off(self.put_off[0][0])
-                slot = self.calendar.find(job, now_s)
+                slot = self._find(job, now_s)
             if slot.awaits_opening and not quota:
                 heappush(self.put_off, (slot.ready_s, job.id, job))
             else:
                 self._book(job, slot)
+        return True
 
     def _quota_of(self, job: Job) -> _Quota | None:
         return None if job.preemptible or job.running else self.quotas.get(job.team)
@@ -110,9 +143,11 @@ class _Estimate:
     def _book_put_off(self, by_s: float) -> None:
         while self.put_off and self.put_off[0][0] <= by_s:
             from_s, _, job = heappop(self.put_off)
-            self._book(job, self.calendar.find(job, from_s))
+            self._book(job, self._find(job, from_s))
             if (line := self.lines[job.team]) and line[0] is job:
                 line.popleft()
+                while line and not self._find(line[0], self.state.now_s).nodes:
+                    self.starts[line.popleft()] = inf
                 if line:
                     self._put_off_for_quota(line[0])
 

@@ -37,7 +37,7 @@ class Sieve:
         kinds, refused = self.state.kinds, self._refused
         now_s, times_s = self.state.now_s, self._closing_times_s
         for job in jobs:
-            bands = refused.get(kinds.get(job) or self._kind_of(job))
+            bands = refused.get(kinds.get(job) or self._kind_of(job)) if refused else None
             if bands is None or not (
                 bands == EVERY_BAND or bands >> bisect_left(times_s, now_s + job.time_left_s) & 1
             ):
@@ -49,6 +49,9 @@ class Sieve:
 
     def refuse(self, job: Job, *, and_longer: bool) -> None:
         """Pass over the jobs of this one's kind that have the same nodes, and if asked, those with fewer."""
+        if not self._closing_times_s:
+            self.refuse_kind(job)
+            return
         after_s, by_s = ends_with_the_same_nodes(self.state, job)
         bands = EVERY_BAND << bisect_right(self._closing_times_s, after_s)
         if by_s < inf and not and_longer:

@@ -87,6 +87,7 @@ class State:
         self.reservation_passers: set[Job] = set()
         self.time_limits: list[tuple[float, int]] = []
         self._trial: Trial | None = None
+        self._longest_grace_s: int | None = None
 
         for job in sorted(jobs, key=queue_order):
             if job.running or job.seats or job.next_seats or job.cancelled or job.checked_node or job.outcome:
@@ -104,6 +105,11 @@ class State:
     def of_type(self, gpu_type: str) -> NodeSet:
         """Return the nodes of one GPU type, or every node if none is named."""
         return self.everywhere.of_types(frozenset([gpu_type])) if gpu_type else self.everywhere
+
+    def longest_grace_of_movers_s(self) -> int:
+        if self._longest_grace_s is None:
+            self._longest_grace_s = max((job.grace_s for job in self.jobs.values() if job.movable), default=0)
+        return self._longest_grace_s
 
     def ranks_that_are_over(self, job: Job) -> list[int]:
         """Return the ranks that were told to stop and have gone, or that we have given up waiting for."""
@@ -311,6 +317,7 @@ class State:
             self.closing_times_s = sorted(reserved_s.union(window.vacate_s for window in windows))
 
     def _index_job(self, job: Job) -> None:
+        self._longest_grace_s = None
         for node, gpus in job.seats.values():
             node.owners[job] = gpus
         for node, gpus in job.next_seats.values():
@@ -344,6 +351,7 @@ class State:
             job.team.guaranteed_gpus += job.gpus
 
     def _unindex_job(self, job: Job) -> None:
+        self._longest_grace_s = None
         for node, _ in job.seats.values():
             del node.owners[job]
         for node, _ in job.next_seats.values():

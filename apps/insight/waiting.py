@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from math import inf
 
 from django.utils import timezone
 
@@ -125,7 +124,7 @@ def _explain(state: State, asked: set[int], *, estimates: bool = True) -> dict[i
         for position, job in places:
             reason = why_waiting(state, job, firsts)
             explained[job.id] = (
-                _waiting(state, job, reason, position, starts.get(job, inf), is_braked=is_braked)
+                _waiting(state, job, reason, position, starts.get(job), is_braked=is_braked)
                 if estimates
                 else Waiting(reason, position)
             )
@@ -137,11 +136,12 @@ def _waiting(
     job: engine.Job,
     reason: str,
     position: int | None,
-    start_s: float,
+    start_s: float | None,
     *,
     is_braked: bool = False,
 ) -> Waiting:
-    if start := moment(start_s):
+    """Word an estimate. `start_s` is infinite if no time can be given, and None if it was not worked out."""
+    if start_s is not None and (start := moment(start_s)):
         return Waiting(reason, position, start)
     if exceeds_whole_quota(job):
         why = "waiting will not help"
@@ -149,6 +149,8 @@ def _waiting(
         why = "nobody knows when scheduling will resume"
     elif is_braked:
         why = "the health brake is on, so nobody knows which nodes will stay in service"
+    elif start_s is None:
+        why = "the queue is too long to work out a start that far ahead"
     else:
         why = "that depends on a job with no time limit, a hold with no end, a repair or more nodes"
     return Waiting(reason, position, None, why)

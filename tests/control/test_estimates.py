@@ -86,6 +86,15 @@ def test_no_time_is_promised_while_paused_or_braked(cluster):
     assert (job.waiting.estimated_start, "brake" in job.waiting.why_no_estimate) == (None, True)
 
 
+def test_a_job_too_far_back_for_an_estimate_says_so(cluster, monkeypatch):
+    monkeypatch.setattr("apps.engine.estimates.SHORT_QUEUE", 1)
+    monkeypatch.setattr("apps.engine.estimates.MOST_WORK", 0)
+    cluster.racks(18)
+    _, front, back = (cluster.submit(18, time_limit_s=HOUR) for _ in range(3))
+    assert front.waiting.estimated_start == hence(HOUR + 120)
+    assert (back.waiting.estimated_start, "too long" in back.waiting.why_no_estimate) == (None, True)
+
+
 def test_a_job_larger_than_its_whole_quota_says_so_and_delays_nobody(cluster):
     cluster.racks(18)
     Team.objects.create(name="vision", quota_gpus=16)
