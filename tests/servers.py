@@ -34,8 +34,12 @@ def require(program):
     for name in [program, *OTHER_NAMES.get(program, [])]:
         if found := shutil.which(name, path=path):
             return found
-    give_up = pytest.fail if os.environ.get("RACKCONSOLE_TEST_REQUIRE_ALL") == "1" else pytest.skip
     return give_up(f"{program} is not installed")
+
+
+def give_up(reason):
+    """Skip the test, or fail it where everything should be installed."""
+    (pytest.fail if os.environ.get("RACKCONSOLE_TEST_REQUIRE_ALL") == "1" else pytest.skip)(reason)
 
 
 def free_port():
@@ -45,9 +49,15 @@ def free_port():
 
 def eventually(probe, timeout_s=90, every_s=0.1):
     """Poll until `probe()` gives something true, and return it. The timeout only stops a test that hangs."""
+    result = within(timeout_s, probe, every_s)
+    assert result, f"gave up waiting for {probe.__code__}"
+    return result
+
+
+def within(timeout_s, probe, every_s=0.1):
+    """Poll until `probe()` gives something true or the time is up, and return the last that it gave."""
     deadline = time.monotonic() + timeout_s
-    while not (result := probe()):
-        assert time.monotonic() < deadline, f"gave up waiting for {probe.__code__}"
+    while not (result := probe()) and time.monotonic() < deadline:
         time.sleep(every_s)
     return result
 
@@ -67,11 +77,11 @@ def private_redis(port=None):
 
 
 @contextmanager
-def postgres_server(*, durable=False):
+def postgres_server(*, durable=False, inside=None, environment=None):
     initdb = Path(require("initdb")).resolve()
     port, password = free_port(), secrets.token_hex()
     url = f"postgresql://test:{password}@127.0.0.1:{port}/postgres"
-    with tempfile.TemporaryDirectory(prefix="rackconsole-postgres-") as folder:
+    with tempfile.TemporaryDirectory(prefix="rackconsole-postgres-", dir=inside) as folder:
         Path(folder, "password").write_text(password)
         account = _account_for(folder)
         create = [initdb, "-D", "data", "-U", "test", "--pwfile=password", "-A", "password", "--no-sync"]
@@ -79,7 +89,8 @@ def postgres_server(*, durable=False):
         subprocess.run(create, cwd=folder, check=True, stdout=subprocess.DEVNULL, **account)
         serve = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
         serve += [] if durable else ["-F"]
-        with Server(url, serve, folder, lambda: psycopg.connect(url).close(), account) as server:
+        options = account | {"env": os.environ | (environment or {})}
+        with Server(url, serve, folder, lambda: psycopg.connect(url).close(), options) as server:
             yield server
 
 
@@ -128,9 +139,9 @@ def redis_server(port=None):
 class Server:
     """Can be stopped, and started again on the same port and folder."""
 
-    def __init__(self, url, command, folder, connect, account):
+    def __init__(self, url, command, folder, connect, options):
         self.url = url
-        self._command, self._folder, self._connect, self._account = command, folder, connect, account
+        self._command, self._folder, self._connect, self._options = command, folder, connect, options
         self._log = Path(folder, "log")
 
     def __enter__(self):
@@ -143,7 +154,7 @@ class Server:
     def start(self):
         with self._log.open("a") as log:
             self._process = subprocess.Popen(
-                self._command, cwd=self._folder, stdout=log, stderr=log, **self._account
+                self._command, cwd=self._folder, stdout=log, stderr=log, **self._options
             )
         try:
             eventually(self._answers)
@@ -156,8 +167,11 @@ class Server:
         self._process.send_signal(how)
         self._process.wait()
 
+    def is_running(self):
+        return self._process.poll() is None
+
     def _answers(self):
-        assert self._process.poll() is None, self._log.read_text()
+        assert self.is_running(), self._log.read_text()
         try:
             self._connect()
         except (psycopg.OperationalError, redis.ConnectionError):

@@ -1,6 +1,6 @@
 """Checks on a run's evidence. Each yields a line for every breach, and none uses the product's code."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import inf
 from typing import Any
@@ -9,6 +9,7 @@ from benchmarks.chaos.evidence import Evidence
 
 BACK_WITHIN_S = 30
 PROMPT_S = 3
+NODE_OUT_WITHIN_S = 5
 
 
 def no_accepted_job_lost(seen: Evidence) -> Iterator[str]:
@@ -62,6 +63,26 @@ def no_running_job_harmed(seen: Evidence) -> Iterator[str]:
             yield f"launch {launch.id} of job {launch.job} was cut short, with exit code {launch.exit_code}"
 
 
+def no_grace_cut_short(seen: Evidence) -> Iterator[str]:
+    """A rank needs half a second to stop, so one that wrote no end was killed."""
+    ended = {note.launch for note in seen.notes if note.what != "started"}
+    for note in seen.notes:
+        if note.launch not in ended and (launch := seen.launches.get(note.launch)) and launch.grace_s:
+            yield f"launch {launch.id} of job {launch.job} was killed, with a grace of {launch.grace_s} s"
+
+
+def no_time_limit_early(seen: Evidence) -> Iterator[str]:
+    """The job's own `ran_s` goes by a clock that steps, so this adds up its attempts in true time."""
+    spans_s: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    for launch in seen.launches.values():
+        span_s = (launch.gone_s or inf) - launch.since_s
+        spans_s[launch.job][launch.attempt] = max(span_s, spans_s[launch.job].get(launch.attempt, 0))
+    for job_id in sorted({launch.job for launch in seen.launches.values() if launch.cause == "time_limit"}):
+        ran_s, limit_s = sum(spans_s[job_id].values()), seen.jobs[job_id].time_limit_s
+        if limit_s and ran_s < limit_s:
+            yield f"job {job_id} was stopped after {ran_s:.1f} s of its {limit_s} s"
+
+
 def loops_back_in_time(seen: Evidence) -> Iterator[str]:
     for number, fault in enumerate(seen.faults, start=1):
         if fault.back_after_s is None or fault.back_after_s > BACK_WITHIN_S:
@@ -72,6 +93,33 @@ def submits_accepted_without_redis(seen: Evidence) -> Iterator[str]:
     for fault in seen.faults:
         if fault.submit_s is not None and fault.submit_s > PROMPT_S:
             yield f"a submit took {fault.submit_s:.1f} s"
+
+
+def broken_nodes_out_in_time(seen: Evidence) -> Iterator[str]:
+    for number, fault in enumerate(seen.faults, start=1):
+        if fault.node_out_s is not None and fault.node_out_s > NODE_OUT_WITHIN_S:
+            yield f"in fault {number} ({fault.kind}) the node took {fault.node_out_s:.1f} s"
+
+
+def false_alarms_braked(seen: Evidence) -> Iterator[str]:
+    for number, fault in enumerate(seen.faults, start=1):
+        if fault.is_braked is False:
+            yield f"in fault {number} the brake did not engage"
+
+
+def each_alert_stored_once(seen: Evidence) -> Iterator[str]:
+    if seen.alerts != seen.asked.alerts:
+        yield f"{seen.asked.alerts} alerts were sent, and {seen.alerts} are stored"
+
+
+def jobs_over_quota_waited(seen: Evidence) -> Iterator[str]:
+    if seen.never_started != seen.asked.over_quota:
+        yield f"of {seen.asked.over_quota} jobs over quota, {seen.never_started} waited to the end"
+
+
+def nothing_crashed(seen: Evidence) -> Iterator[str]:
+    yield from seen.asked.crashes
+    yield from seen.tracebacks
 
 
 def no_process_gave_up(seen: Evidence) -> Iterator[str]:
@@ -108,8 +156,15 @@ CHECKS = [
     no_launch_twice,
     no_gpu_shared,
     no_running_job_harmed,
+    no_grace_cut_short,
+    no_time_limit_early,
     loops_back_in_time,
     submits_accepted_without_redis,
+    broken_nodes_out_in_time,
+    false_alarms_braked,
+    each_alert_stored_once,
+    jobs_over_quota_waited,
+    nothing_crashed,
     no_process_gave_up,
 ]
 

@@ -3,16 +3,21 @@
 import signal
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
+from datetime import datetime
 from math import inf
 from random import Random
 
 import redis
 
+from benchmarks.chaos.checks import BACK_WITHIN_S
+from benchmarks.chaos.clock import STEP_S
 from benchmarks.chaos.evidence import Fault, Watcher
+from benchmarks.chaos.floods import Floods
 from benchmarks.chaos.site import Site
 from benchmarks.chaos.traffic import Traffic
-from tests.servers import eventually
+from tests.servers import eventually, within
 
 AIM_S = 4
 LONG_FREEZE_S = 35
@@ -24,13 +29,21 @@ UNDER_WAY = """
     UNION SELECT CASE cause WHEN 'fault' THEN 'recovery' ELSE cause END
     FROM jobs_launch WHERE NOT released AND cause IN ('fault', 'move')
 """
+NO_SPACE = "SELECT 1 FROM jobs_launch WHERE gone_at IS NULL AND message LIKE '%No space left%'"
 IN_TRANSACTION = "in a transaction"
+REFUSED = "a write was refused"
+FULL_FOR_S = 4
+QUEUE_STANDS_FOR = 5
+"""How many later faults strike while a deep queue stands."""
 
 
 class Saboteur:
     def __init__(self, site: Site, traffic: Traffic, watcher: Watcher, random: Random) -> None:
         self.site, self.traffic, self.watcher, self.random = site, traffic, watcher, random
         self.frozen: set[str] = set()
+        self.floods = Floods(site, traffic, random)
+        self.queue_goes_after: float = inf
+        """The number of the last fault that the deep queue, if there is one, stands through."""
 
     def kill_worker(self) -> None:
         work = self.random.choice(["launch", "recovery", "move"])
@@ -67,8 +80,7 @@ class Saboteur:
         down_s, user = self.random.uniform(0.5, 3), Random(self.random.random())
         eventually(self.site.answers)
         self.site.redis.stop(signal.SIGKILL)
-        fault = Fault("restart redis")
-        self.watcher.faults.append(fault)
+        fault = self._begin("restart redis")
         fault.submit_s = time.time() - fault.at_s if self.traffic.submit(user) else inf
         time.sleep(down_s)
         self.site.redis.start()
@@ -82,9 +94,94 @@ class Saboteur:
         time.sleep(self.random.uniform(0, 2))
         self.site.postgres.start()
 
-    def _record_fault(self, kind: str, hit: list[str] | None = None) -> Fault:
-        fault = Fault(kind, hit=hit or [], struck_s=time.time())
+    def step_clock_back(self) -> None:
+        self._step_clock("step clock back", -1)
+
+    def step_clock_forward(self) -> None:
+        self._step_clock("step clock forward", 1)
+
+    def fill_data_disk(self) -> None:
+        """Fill the disk on which launches are recorded. Workers log that at most once in 30 s each."""
+        fault, refusals = self._begin("fill data disk"), self._count_refusals()
+        with self.site.data_disk.full():
+            time.sleep(self.random.uniform(2, FULL_FOR_S))
+            if self._count_refusals() > refusals or self.site.rows(NO_SPACE):
+                fault.hit.append(REFUSED)
+        fault.struck_s = time.time()
+
+    def fill_database_disk(self) -> None:
+        """Fill PostgreSQL's disk, and submit until it refuses. Start it again if it has given up."""
+        eventually(self.site.answers)
+        fault, user = self._begin("fill database disk"), Random(self.random.random())
+        with self.site.database_disk.full():
+            if within(FULL_FOR_S, lambda: not self.traffic.submit(user)):
+                fault.hit.append(REFUSED)
+            time.sleep(self.random.uniform(0.5, 1.5))
+        eventually(lambda: self.site.rows("SELECT 1") or not self.site.postgres.is_running())
+        if not self.site.postgres.is_running():
+            fault.hit.append("PostgreSQL gave up")
+            self.site.postgres.start()
+        fault.struck_s = time.time()
+
+    def flood_alerts(self) -> None:
+        self._let_outages_end()
+        fault, sender = self._record_fault("flood alerts"), self.floods.send_harmless_alerts()
+        fault.node_out_s = self.floods.break_a_link()
+        sender.join()
+
+    def raise_false_alarms(self) -> None:
+        fault = self._begin("raise false alarms")
+        fault.is_braked = self.floods.raise_false_alarms()
+        fault.struck_s = time.time()
+
+    def deepen_queue(self) -> None:
+        self._let_outages_end()
+        fault = self._begin("deepen queue")
+        self.floods.queue_over_quota()
+        fault.struck_s, self.queue_goes_after = time.time(), len(self.watcher.faults) + QUEUE_STANDS_FOR
+        fault.node_out_s = self.floods.break_a_link()
+
+    def empty_queue(self) -> None:
+        self.floods.cancel_over_quota()
+        self.queue_goes_after = inf
+
+    def _step_clock(self, kind: str, sign: int) -> None:
+        """Step the console's clock or the database's, or step both to the same time."""
+        both = [self.site.console_clock, self.site.database_clock]
+        stepped = self.random.choice([both, both, both[:1], both[1:]])
+        furthest_s = max(sign * clock.offset_s for clock in stepped)
+        offset_s = sign * (furthest_s + self.random.choice([STEP_S, STEP_S, 6 * STEP_S]))
+        for clock in stepped:
+            clock.step(offset_s - clock.offset_s)
+        self._record_fault(
+            kind, [f"the clocks {'agree' if both[0].offset_s == both[1].offset_s else 'differ'}"]
+        )
+        for clock, read_s in zip(both, self._read_clocks(), strict=True):
+            assert abs(read_s - clock.offset_s - time.time()) < STEP_S / 2, "a clock did not step"
+
+    def _read_clocks(self) -> tuple[float, float]:
+        user = Random(self.random.random())
+        job = eventually(lambda: self.traffic.submit(user))
+        [(database_s,)] = eventually(lambda: self.site.rows("SELECT extract(epoch FROM now())::float"))
+        return datetime.fromisoformat(job["submitted_at"]).timestamp(), database_s
+
+    def _count_refusals(self) -> int:
+        return sum(self.site.log(name).read_text().count("[Errno 28]") for name in self.site.named("worker"))
+
+    def _let_outages_end(self) -> None:
+        """Wait until the loops and the API are back, so that a node's time shows one fault alone."""
+        within(BACK_WITHIN_S, lambda: not self.watcher.unanswered())
+        eventually(self.site.answers)
+
+    def _begin(self, kind: str) -> Fault:
+        """Record a fault that lasts. The caller sets `struck_s` when it is over."""
+        fault = Fault(kind)
         self.watcher.faults.append(fault)
+        return fault
+
+    def _record_fault(self, kind: str, hit: list[str] | None = None) -> Fault:
+        fault = self._begin(kind)
+        fault.hit, fault.struck_s = hit or [], time.time()
         return fault
 
     def _freeze(self, kind: str, aim: str) -> None:
@@ -136,22 +233,31 @@ class Saboteur:
         return doing
 
 
-KINDS = [
-    Saboteur.kill_worker,
-    Saboteur.freeze_worker,
-    Saboteur.freeze_in_transaction,
-    Saboteur.kill_web,
-    Saboteur.second_beat,
-    Saboteur.flush_redis,
-    Saboteur.restart_redis,
-    Saboteur.restart_postgres,
-]
+KINDS = {
+    Saboteur.kill_worker: 8,
+    Saboteur.freeze_worker: 4,
+    Saboteur.freeze_in_transaction: 2,
+    Saboteur.kill_web: 3,
+    Saboteur.second_beat: 3,
+    Saboteur.flush_redis: 6,
+    Saboteur.restart_redis: 3,
+    Saboteur.restart_postgres: 4,
+    Saboteur.step_clock_back: 5,
+    Saboteur.step_clock_forward: 5,
+    Saboteur.fill_data_disk: 2,
+    Saboteur.fill_database_disk: 2,
+    Saboteur.flood_alerts: 1,
+    Saboteur.raise_false_alarms: 1,
+    Saboteur.deepen_queue: 1,
+}
+"""Each kind of fault, and how many times it comes in a round of 50."""
 
 
 def deal(faults: int, random: Random) -> list[Callable[[Saboteur], None]]:
-    """Return the faults in order: each kind once, then rounds in which a worker is killed three times."""
-    dealt = random.sample(KINDS, len(KINDS))
-    later = [*KINDS, Saboteur.kill_worker, Saboteur.kill_worker]
+    """Return the faults in order: rounds in a random order, of which the first begins with each kind once."""
+    dealt = random.sample(list(KINDS), len(KINDS))
+    left = Counter(KINDS) - Counter(dealt)
     while len(dealt) < faults:
-        dealt += random.sample(later, len(later))
+        dealt += random.sample(list(left.elements()), left.total())
+        left = Counter(KINDS)
     return dealt[:faults]

@@ -10,6 +10,7 @@ from benchmarks.chaos.evidence import Evidence, Watcher, gather
 from benchmarks.chaos.faults import Saboteur, deal
 from benchmarks.chaos.site import running_site
 from benchmarks.chaos.traffic import Traffic
+from tests.servers import within
 
 OVERLAP_S = 6
 """No fault is added to an outage older than this. Otherwise faults alone could keep the loops down."""
@@ -34,20 +35,16 @@ def run(folder: Path, faults: int, seed: int, tell: Callable[[str], object] = la
         try:
             for number, inject in enumerate(deal(faults, random), start=1):
                 time.sleep(random.uniform(0.2, 1.2))
-                if not _wait(lambda: not is_down_for(OVERLAP_S), 2 * BACK_WITHIN_S):
+                if not within(2 * BACK_WITHIN_S, lambda: not is_down_for(OVERLAP_S)):
                     break
                 inject(saboteur)
                 tell(f"{number}: {', '.join([watcher.faults[-1].kind, *watcher.faults[-1].hit])}")
+                if number >= saboteur.queue_goes_after:
+                    saboteur.empty_queue()
+            saboteur.empty_queue()
             traffic.stop()
-            _wait(is_at_rest, DRAIN_S)
+            within(DRAIN_S, is_at_rest)
             return gather(site, traffic.asked, watcher, traffic.journal)
         finally:
             watcher.done.set()
             traffic.stop()
-
-
-def _wait(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not (is_met := condition()) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return is_met

@@ -13,26 +13,36 @@ from typing import Any
 import psycopg
 from psycopg.rows import namedtuple_row
 
+from benchmarks.chaos.clock import private_clock
+from benchmarks.chaos.disk import private_disk
 from rackconsole.client import Client, ClientError
 from tests.isolation import without_console_settings
-from tests.servers import Server, eventually, free_port, postgres_server, redis_server
+from tests.servers import eventually, free_port, postgres_server, redis_server
 
 WORKERS = 3
 CELERY = ["celery", "--app", "rackconsole.worker"]
 
 
 class Site:
-    def __init__(self, folder: Path, postgres: Server, redis: Server) -> None:
-        self.folder, self.postgres, self.redis = folder, postgres, redis
+    def __init__(self, folder: Path, stack: ExitStack) -> None:
+        """Start the servers and migrate the database. Closing the stack removes them."""
+        self.folder = folder
+        self.console_clock, self.database_clock = (stack.enter_context(private_clock()) for _ in range(2))
+        self.data_disk, self.database_disk = (stack.enter_context(private_disk()) for _ in range(2))
+        self.postgres = stack.enter_context(
+            postgres_server(inside=self.database_disk.path, environment=self.database_clock.environment)
+        )
+        self.redis = stack.enter_context(redis_server())
         self.address = f"127.0.0.1:{free_port()}"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._started = 0
         self._connections: dict[int, psycopg.Connection[Any]] = {}
         self._environment = without_console_settings() | {
+            **self.console_clock.environment,
             "DJANGO_SETTINGS_MODULE": "rackconsole.settings",
-            "DATABASE_URL": postgres.url,
-            "CELERY_BROKER_URL": redis.url,
-            "RACKCONSOLE_DATA_DIR": str(folder / "data"),
+            "DATABASE_URL": self.postgres.url,
+            "CELERY_BROKER_URL": self.redis.url,
+            "RACKCONSOLE_DATA_DIR": str(self.data_disk.path / "data"),
             "RACKCONSOLE_LOCAL_COMMANDS": "1",
         }
         self._command("manage", "migrate")
@@ -50,7 +60,7 @@ class Site:
         }[role]
         self._started += 1
         name = f"{role}-{self._started}"
-        with (self.folder / f"{name}.log").open("w") as log:
+        with self.log(name).open("w") as log:
             self.processes[name] = subprocess.Popen(
                 [sys.executable, "-m", *arguments],
                 env=self._environment | {"PGAPPNAME": name},
@@ -59,6 +69,9 @@ class Site:
                 start_new_session=True,
             )
         return name
+
+    def log(self, name: str) -> Path:
+        return self.folder / f"{name}.log"
 
     def named(self, role: str) -> list[str]:
         return [name for name in list(self.processes) if name.startswith(role)]
@@ -76,7 +89,7 @@ class Site:
             return bool(self.client().fleet())
         return False
 
-    def rows(self, query: str) -> list[Any]:
+    def rows(self, query: str, *values: object) -> list[Any]:
         """Return a query's rows, or none while the database is down."""
         thread = threading.get_ident()
         try:
@@ -84,7 +97,7 @@ class Site:
                 self._connections[thread] = psycopg.connect(
                     self.postgres.url, autocommit=True, row_factory=namedtuple_row
                 )
-            return self._connections[thread].execute(query).fetchall()
+            return self._connections[thread].execute(query, values or None).fetchall()
         except psycopg.OperationalError:
             return []
 
@@ -102,7 +115,7 @@ class Site:
 @contextmanager
 def running_site(folder: Path) -> Iterator[Site]:
     with ExitStack() as stack:
-        site = Site(folder, stack.enter_context(postgres_server()), stack.enter_context(redis_server()))
+        site = Site(folder, stack)
         stack.callback(site.close)
         for role in ["web", "beat", *["worker"] * WORKERS]:
             site.start(role)
