@@ -44,6 +44,12 @@ def stepped_s() -> float:
     return _seen.stepped_s
 
 
+def offset_s() -> float | None:
+    """Return the wall clock less the monotonic one, or None unless this process watches."""
+    stepped_s()
+    return _seen.offset_s
+
+
 def waited_s(since_s: float) -> float:
     """Return the least time that has passed since a moment, for a wait whose end may harm a job.
 

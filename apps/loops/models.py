@@ -42,3 +42,13 @@ class Loop(models.Model):
         """Return when its current unbroken run began, or `now` if it is down."""
         is_up = self.age_s < OUTAGE.total_seconds()
         return min(self.resumed_at, now) if is_up and self.resumed_at else now
+
+
+class HostClock(models.Model):
+    """How a host's wall clock stands to its monotonic one, so that any of its processes can see a step."""
+
+    boot = models.CharField(max_length=400, primary_key=True, help_text="The host's name and boot id.")
+    offset_s = models.FloatField(help_text="Wall less monotonic, by the clock that dates the running jobs.")
+
+    def __str__(self) -> str:
+        return self.boot

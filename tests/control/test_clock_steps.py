@@ -9,7 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from apps import clock
-from apps.control.decider import deciding
+from apps.control.decider import clock_steps, deciding
 from apps.control.models import Survey
 from apps.control.reconciler import sync
 from apps.engine.model import Health
@@ -126,3 +126,40 @@ def test_a_heartbeat_through_a_server_whose_clock_is_behind_is_not_taken_for_old
         cluster.clock.shift(600)
         cluster.wait(20)
     assert (job.stalls, job.attempt) == (0, 1)
+
+
+@either_way
+@pytest.mark.parametrize("is_new_process", [False, True])
+def test_a_job_gets_its_whole_time_limit_and_no_more(cluster, step, step_s, is_new_process, monkeypatch):
+    cluster.racks(18)
+    job = cluster.submit(1, run="train", time_limit_s=300)
+    cluster.wait(100)
+    step(step_s)
+    if is_new_process:
+        monkeypatch.setattr(clock, "_seen", clock._Seen())
+        clock.watch()
+    cluster.wait(199)
+    assert job.state == "running"
+    cluster.wait(1)
+    assert (job.state, job.ran_s) == ("failed", 300)
+
+
+@either_way
+@pytest.mark.parametrize("do_both_step", [False, True])
+def test_a_time_limit_holds_when_two_hosts_decide_by_turns(cluster, step, step_s, do_both_step, monkeypatch):
+    def decide_on(host, seconds):
+        monkeypatch.setattr(clock_steps, "_boot", lambda: host)
+        cluster.wait(seconds)
+
+    cluster.racks(18)
+    job = cluster.submit(1, run="train", time_limit_s=300)
+    decide_on("one", 50)
+    decide_on("two", 50)
+    step(step_s)
+    decide_on("one", 100)
+    if not do_both_step:
+        step(-step_s)
+    decide_on("two", 99)
+    assert job.state == "running"
+    decide_on("two", 1)
+    assert (job.state, job.ran_s) == ("failed", 300)

@@ -7,6 +7,7 @@ from functools import partial
 
 from django.db import transaction
 
+from apps.control.decider import clock_steps
 from apps.control.decider.commit import Outdated, commit
 from apps.control.decider.culprits import BLAMELESS, find_culprit
 from apps.control.decider.loading import load
@@ -45,6 +46,8 @@ def decide_once(holder: Holder, due: set[LoopName]) -> None:
         changed = _decide_or_set_aside(holder, due)
     except (Outdated, LeaseLost) as reason:
         logger.info("Deciding again: %r", reason)
+        for loop in due:
+            wakeups.mark_due(loop)
         changed = True
     if changed:
         wakeups.mark_due(LoopName.SCHEDULE)
@@ -67,6 +70,8 @@ def _decide_or_set_aside(holder: Holder, due: set[LoopName]) -> bool:
 def _decide(holder: Holder, due: set[LoopName]) -> bool:
     """Run one pass, recovery first. A step that changes anything makes the later ones due."""
     snapshot = load()
+    if clock_steps.follow(holder):  # After the snapshot has read the clock, so that no step slips between.
+        raise Outdated("the clock stepped")
     changed = False
     for loop, step in STEPS.items():
         if loop is LoopName.SCHEDULE and not (changed or loop in due):
@@ -83,6 +88,7 @@ def as_decider() -> Iterator[Holder]:
         with holding(LEASE, wait_s=REQUEST_WAIT_S) as holder:
             if holder is None:
                 raise Conflict("the scheduler is busy; try again")
+            clock_steps.follow(holder)
             yield holder
     except (Outdated, LeaseLost):
         raise Conflict("the fleet changed meanwhile; try again") from None
