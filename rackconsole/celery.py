@@ -49,6 +49,8 @@ IN_MEMORY = {
 }
 # A request must not hang on a broker that is down. Beat repeats whatever was lost.
 FAIL_FAST = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 1}
+# Nor need Redis keep a wake-up until a worker has acknowledged it, which fails loudly in an outage.
+UNACKNOWLEDGED = {"ack_emulation": False}
 
 
 _beside = cache(Beside)
@@ -91,7 +93,7 @@ def create_app() -> Celery:
     is_wanted = {"demo": settings.DEMO, "activity": bool(settings.PROMETHEUS_URL)}
     app.conf.update(
         broker_url=settings.CELERY_BROKER_URL,
-        broker_transport_options=FAIL_FAST,
+        broker_transport_options=FAIL_FAST | UNACKNOWLEDGED,
         broker_connection_max_retries=None,  # Workers do wait for it to come back.
         task_publish_retry=False,
         task_routes={loop.task: {"queue": loop.queue} for loop in LOOPS},

@@ -1,6 +1,6 @@
 """Wakes loops. The database says which are due, so a lost or repeated task changes nothing."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from enum import StrEnum
 from functools import partial
@@ -30,7 +30,19 @@ class LoopName(StrEnum):
 def wake(*names: LoopName) -> None:
     """Have these loops run soon after the current transaction commits."""
     for name in names:
-        transaction.on_commit(partial(_send, name), robust=True)
+        after_commit(partial(_send, name))
+
+
+def after_commit(send: Callable[[], None]) -> None:
+    """Send a wake-up once the transaction has committed. A failure to do so never fails the caller."""
+
+    def try_to_send() -> None:  # Not a partial: Django logs a callback that raises by its name.
+        try:
+            send()
+        except outages.DATABASE_TROUBLE as error:
+            outages.warn("Could not wake a loop; beat will", error)
+
+    transaction.on_commit(try_to_send, robust=True)
 
 
 def mark_due(name: LoopName) -> bool:
@@ -66,8 +78,5 @@ def mark_ran(names: Collection[str]) -> None:
 
 
 def _send(name: LoopName) -> None:
-    try:
-        if mark_due(name):
-            queues.send(name.value)
-    except outages.DATABASE_TROUBLE as error:
-        outages.warn("Could not wake a loop; beat will", error)
+    if mark_due(name):
+        queues.send(name.value)

@@ -1,7 +1,8 @@
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from apps.control.decider import commit as committing
@@ -140,3 +141,15 @@ def test_a_wake_up_that_the_broker_lost_is_made_good_by_any_tick(cluster, django
         jobs.submit(JobSpec(nodes=1), ACTOR)
     deciding.run(LoopName.RECOVER)
     assert (Launch.objects.count(), wakeups.due(deciding.STEPS)) == (1, set())
+
+
+@pytest.mark.parametrize("error", [OperationalError("the connection is closed"), RuntimeError("a bug")])
+def test_a_wake_up_that_cannot_be_sent_does_not_fail_the_request(
+    cluster, django_capture_on_commit_callbacks, monkeypatch, caplog, error
+):
+    monkeypatch.setattr(wakeups, "due", Mock(side_effect=error))
+    monkeypatch.setattr(wakeups, "mark_due", Mock(side_effect=error))
+    with django_capture_on_commit_callbacks(execute=True) as sends, deciding.as_decider():
+        pass
+    assert len(sends) == 2
+    assert ("Traceback" in caplog.text) == isinstance(error, RuntimeError)

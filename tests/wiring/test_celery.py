@@ -1,7 +1,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from queue import SimpleQueue
 from types import SimpleNamespace
 
@@ -46,6 +46,16 @@ def test_a_send_is_refused_while_redis_is_down_and_works_once_it_is_back(setting
                 assert broker.llen("decisions") == 1
             with pytest.raises(OperationalError):
                 sender.send_task("schedule")
+
+
+def test_a_wake_up_that_was_taken_needs_no_redis_to_be_acknowledged(settings):
+    with ExitStack() as later:
+        with private_redis() as settings.CELERY_BROKER_URL:
+            sender = later.enter_context(create_app())
+            sender.send_task("schedule")
+            message = later.enter_context(sender.connection_for_read()).default_channel.basic_get("decisions")
+        message.ack()
+    assert message.acknowledged
 
 
 @pytest.fixture(params=["memory", "redis"])

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from django.db import transaction
-
 from apps.control.decider import clock_steps
 from apps.control.decider.commit import Outdated, commit
 from apps.control.decider.culprits import BLAMELESS, find_culprit
@@ -94,5 +92,5 @@ def as_decider() -> Iterator[Holder]:
         raise Conflict("the fleet changed meanwhile; try again") from None
     finally:
         # The tasks of loops that became due meanwhile found the lease taken.
-        transaction.on_commit(partial(wakeups.carry_on, STEPS), robust=True)
+        wakeups.after_commit(partial(wakeups.carry_on, STEPS))
     wakeups.wake(LoopName.SCHEDULE)
