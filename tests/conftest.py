@@ -7,6 +7,9 @@ from celery import current_app
 from hypothesis import settings as hypothesis_settings
 
 from apps.clock import _Seen
+from apps.control.reconciler import sync
+from apps.control.reconciler.launching import Launcher
+from apps.control.reconciler.live import LiveLaunches
 from tests.cluster import Cluster, ScriptedBackend
 from tests.harness import Console
 
@@ -18,6 +21,13 @@ def pytest_collection_finish():
     """Or the collector scans Django and every test, again and again."""
     gc.freeze()
     gc.set_threshold(50_000)
+
+
+@pytest.fixture(autouse=True)
+def new_sync_worker(monkeypatch):
+    """Each test has its own database, in which the same launch ids come again."""
+    monkeypatch.setattr(sync, "_launches", LiveLaunches())
+    monkeypatch.setattr(sync, "_launcher", Launcher())
 
 
 @pytest.fixture

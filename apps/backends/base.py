@@ -136,6 +136,10 @@ class LaunchStatus:
     """None if the backend cannot tell. Ranks that ended alike are equal, whenever they did."""
 
 
+STILL_RUNNING = LaunchStatus(Phase.RUNNING)
+"""A launch that runs with nothing to report. The sync loop passes over this very object quickly."""
+
+
 @dataclass(frozen=True, slots=True)
 class LogChunk:
     text: str

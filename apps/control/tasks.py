@@ -8,6 +8,8 @@ from apps.control.reconciler import sync as syncing
 from apps.control.services import plans, telling
 from apps.health import flagging
 from apps.health import triage as triaging
+from apps.health.selectors import waiting
+from apps.jobs.backend import is_cluster
 from apps.loops.wakeups import LoopName
 
 
@@ -33,7 +35,8 @@ def sync() -> None:
 
 @shared_task(name="triage")
 def triage() -> None:
-    triaging.run(Policy.current().for_health())
+    if waiting().exists():
+        triaging.run(Policy.current().for_health())
 
 
 @shared_task(name="suggest")
@@ -48,4 +51,5 @@ def flag() -> None:
 
 @shared_task(name="tell")
 def tell() -> None:
-    telling.run()
+    if is_cluster():
+        telling.run()

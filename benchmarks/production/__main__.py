@@ -3,7 +3,7 @@ from importlib import import_module
 
 from benchmarks.stack import installation
 
-PARTS = ["placing", "submitting", "latency", "passes", "history", "scale"]
+PARTS = ["placing", "submitting", "latency", "resting", "passes", "history", "scale"]
 
 
 def main(parts: list[str]) -> None:

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from apps.backends.base import LaunchStatus, Phase
+from apps.backends.local import LocalBackend, index
 from tests.backends.host import attempt, is_alive, until
 
 TRAINER = """
@@ -135,3 +136,14 @@ def test_a_sweep_forgets_finished_launches_but_keeps_their_logs(host):
     until(lambda: host.backend.sweep([]) or not any((host.root / "unfinished").iterdir()))
     assert host.log(launch) == "done\n"
     assert not any("hunter2" in path.read_text() for path in host.folder(launch).iterdir())
+
+
+def test_a_rank_with_no_command_is_seen_to_end_when_another_process_stops_it(host, monkeypatch):
+    monkeypatch.setattr(index, "COARSEST_TICK_S", -1)
+    launch = host.start("")
+    os.utime(host.root / "unfinished", (1, 1))
+    watcher = LocalBackend(host.root, run_commands=True)
+    for _ in range(2):
+        assert watcher.observe([launch])[launch.id].phase is Phase.RUNNING
+    host.stop(launch, grace_s=0)
+    assert watcher.observe([launch])[launch.id].phase is Phase.GONE

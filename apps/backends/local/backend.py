@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from apps.backends.base import (
+    STILL_RUNNING,
     AttemptSpec,
     BackendUnavailable,
     Fence,
@@ -19,8 +20,9 @@ from apps.backends.base import (
 from apps.backends.environment import has_command, rank_environment, rank_script
 from apps.backends.local.ending import request_stop, signal_and_observe
 from apps.backends.local.files import write_once
+from apps.backends.local.index import Index
 from apps.backends.local.logs import read_chunk
-from apps.backends.local.record import Kind, LaunchRecord
+from apps.backends.local.record import Claim, Kind, LaunchRecord
 from apps.backends.local.starting import CannotStart, refuse, start
 
 ADDRESS = "127.0.0.1"
@@ -43,6 +45,9 @@ class LocalBackend:
     def __init__(self, root: Path, *, run_commands: bool) -> None:
         self._root = root.resolve()
         self._run_commands = run_commands
+        self._unfinished = Index(self._root / "unfinished")
+        self._holding: set[int] = set()
+        """Launches with no command that were seen running. Only a stop ends one, so none is read again."""
         for name in ("jobs", "launches", "unfinished"):
             (self._root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -61,16 +66,23 @@ class LocalBackend:
     @_host_errors()
     def stop(self, requests: Sequence[StopRequest]) -> None:
         for request in requests:
+            self._holding.discard(request.launch.id)
             request_stop(self._record(request.launch.id), request.grace_s)
         signal_and_observe(self._record(request.launch.id) for request in requests)
 
     @_host_errors()
     def observe(self, launches: Collection[LaunchRef]) -> Mapping[int, LaunchStatus]:
-        return signal_and_observe(self._record(launch.id) for launch in launches)
+        ids = {launch.id for launch in launches}
+        self._holding &= self._unfinished.ids()  # Another process may have stopped some.
+        records = [self._record(launch_id) for launch_id in ids - self._holding]
+        statuses = signal_and_observe(records)
+        running = (record for record in records if statuses.get(record.id) == STILL_RUNNING)
+        self._holding |= {record.id for record in running if record.claim() == Claim(Kind.HOLDING)}
+        return dict.fromkeys(ids & self._holding, STILL_RUNNING) | statuses
 
     @_host_errors()
     def sweep(self, launches: Collection[LaunchRef], fence: Fence = unfenced) -> None:
-        unlisted = LaunchRecord.unfinished_ids(self._root) - {launch.id for launch in launches}
+        unlisted = self._unfinished.ids() - {launch.id for launch in launches}
         records = [self._record(launch_id) for launch_id in unlisted]
         fence()
         for record in records:

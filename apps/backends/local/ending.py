@@ -4,11 +4,10 @@ import signal
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from apps.backends.base import CANNOT_START, LaunchStatus, Phase
+from apps.backends.base import CANNOT_START, STILL_RUNNING, LaunchStatus, Phase
 from apps.backends.local.processes import Leader, Member, ProcessTable
 from apps.backends.local.record import Claim, Exit, Kind, LaunchRecord
 
-_RUNNING = LaunchStatus(Phase.RUNNING)
 _STOPPED = LaunchStatus(Phase.GONE, signalled=True)
 _VANISHED = LaunchStatus(Phase.GONE, message="The process vanished and left no exit status.")
 _KILLED = LaunchStatus(Phase.GONE, 128 + signal.SIGKILL, signalled=True, message="Killed after its grace.")
@@ -60,7 +59,7 @@ def _inspect(record: LaunchRecord) -> LaunchStatus | _Ending | None:
     if claim is None:
         return None
     if claim.kind is Kind.HOLDING and not record.noted("stop"):
-        return _RUNNING
+        return STILL_RUNNING
     if result := record.result():
         return result
     match claim.kind:
@@ -75,7 +74,7 @@ def _inspect(record: LaunchRecord) -> LaunchStatus | _Ending | None:
             # In this order: a wrapper that is found dead has already written all that it ever will.
             alive, exit_ = leader.is_alive(record.folder), record.exit()
             if alive and exit_ is None and not record.noted("stop"):
-                return _RUNNING
+                return STILL_RUNNING
             return _Ending(record, leader, alive, exit_)
 
 
@@ -90,13 +89,13 @@ def _advance(ending: _Ending, table: ProcessTable) -> LaunchStatus:
     if not finished and _is_stopping(ending):
         if not record.grace_is_over():
             _terminate_strays(record, leader, members)
-            return _RUNNING
+            return STILL_RUNNING
         record.note("killed")
     if ending.leader_alive:
         leader.signal_group(signal.SIGKILL)
     for member in members.values():
         member.signal(signal.SIGKILL)
-    return record.finish(_outcome(ending)) if finished else _RUNNING
+    return record.finish(_outcome(ending)) if finished else STILL_RUNNING
 
 
 def _is_stopping(ending: _Ending) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from apps.backends.base import EndTime, LaunchStatus, Phase
 from apps.backends.local.files import read_if_present, write_once
+from apps.backends.local.index import Index
 
 
 class Kind(StrEnum):
@@ -43,8 +44,8 @@ class LaunchRecord:
         self._root = root
 
     @staticmethod
-    def unfinished_ids(root: Path) -> set[int]:
-        return {int(path.name) for path in (root / "unfinished").iterdir() if path.name.isdecimal()}
+    def unfinished_ids(root: Path) -> frozenset[int]:
+        return Index(root / "unfinished").ids()
 
     @property
     def log(self) -> Path:

@@ -11,7 +11,8 @@ LOG_BYTES = 16_384
 
 
 def conclude(holder: Holder, backend: Backend) -> None:
-    for check in NodeCheck.objects.filter(verdict=Verdict.PENDING).select_related("node", "job"):
+    pending = NodeCheck.objects.filter(verdict=Verdict.PENDING)
+    for check in pending.select_related("node", "job") if pending.exists() else ():
         if _verdict(check) is None:
             continue
         log = _log(check, backend)

@@ -3,33 +3,31 @@
 It decides nothing, so it runs beside the decider, under a lease of its own.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
 
-from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from apps.backends.base import (
-    AttemptSpec,
+    STILL_RUNNING,
     Backend,
     BackendUnavailable,
-    LaunchRef,
     LaunchStatus,
     Phase,
-    RankSpec,
     StopRequest,
 )
 from apps.backends.steering import Steerer
 from apps.control.reconciler import node_checks, observing, slow_starts, steering
+from apps.control.reconciler.launching import Launcher
+from apps.control.reconciler.live import RUNNING, STOPPING, Live, LiveLaunches
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
-from apps.engine.model import Origin, gpu_indexes
+from apps.engine.model import Origin
 from apps.jobs import backend as backends
-from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
-from apps.jobs.progress import token_for
+from apps.jobs.models import Job, JobState, Launch, LaunchState
 from apps.loops import outages, wakeups
 from apps.loops.lease import TERM, Holder, LeaseLost
 from apps.loops.turns import take_turn
@@ -38,21 +36,10 @@ from apps.loops.wakeups import LoopName
 LEASE = "sync"
 CLUSTER_TERM = timedelta(seconds=20)
 """Longer than usual, since a cluster cannot refuse the launch that a thawed holder was about to make."""
-NOT_LAUNCHED = "not launched yet: the backend did not take it, and will be asked again"
-FAILED_LAUNCHES_FOR_EACH_PASS = 2
 VANISHED = LaunchStatus(Phase.GONE, message="the backend no longer knows of it")
 
 
-class Live(NamedTuple):
-    ref: LaunchRef
-    attempt_id: int
-    state: str
-    grace_s: int | None
-    stop_sent_at: datetime | None
-    pending_since: datetime | None
-    message: str
-    job_reason: str
-    origin: str
+_launches, _launcher = LiveLaunches(), Launcher()
 
 
 def run() -> None:
@@ -64,18 +51,21 @@ def run() -> None:
 
 
 def _pass(holder: Holder, due: set[LoopName]) -> None:
+    began_s, _launcher.spent_s = time.monotonic(), 0
     if backends.is_cluster():
         observing.observe_if_due(holder)
     if not backends.observes_only():
         sync_once(holder, backends.get_backend())
     wakeups.mark_ran(due)
+    _launcher.rest_of_pass_s = time.monotonic() - began_s - _launcher.spent_s
 
 
 def sync_once(holder: Holder, backend: Backend) -> None:
-    every = _live_launches()
-    live = [launch for launch in every if launch.origin != Origin.STEERED]
+    every = _launches.read()
+    steered = Origin.STEERED
+    live = [launch for launch in every if launch.origin != steered]
     if steerer := backends.get_steerer():
-        _steer(holder, steerer, [launch for launch in every if launch.origin == Origin.STEERED])
+        _steer(holder, steerer, [launch for launch in every if launch.origin == steered])
     for job_id, error in _culprits(partial(_advance, holder, backend), live):
         if not set_aside(job_id, error, holder, "sync loop"):
             outages.warn(f"Could not sync job {job_id}; the others go on", error)
@@ -129,9 +119,12 @@ def _error_from(advance: Callable[[list[Live]], None], live: list[Live]) -> Exce
 
 
 def _advance(holder: Holder, backend: Backend, live: list[Live]) -> None:
-    _send_stops(holder, backend, [launch for launch in live if launch.state == LaunchState.STOPPING])
-    _launch_pending(holder, backend, live)
+    _send_stops(holder, backend, [launch for launch in live if launch.state == STOPPING])
+    if put_off := _launcher.launch(holder, backend, live):
+        wakeups.mark_due(LoopName.SYNC)
+        live = [launch for launch in live if launch.ref.id not in put_off]
     statuses = backend.observe([launch.ref for launch in live])
+    live = [it for it in live if it.state != RUNNING or statuses.get(it.ref.id) is not STILL_RUNNING]
     waits, now = _waits(live, statuses), timezone.now()
     if messages := slow_starts.changed(waits, statuses, now):
         with holder.transaction():
@@ -156,15 +149,6 @@ def _waits(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> list[slow_
     ]
 
 
-def _live_launches() -> list[Live]:
-    ref = ("id", "attempt__job_id", "attempt__number", "rank", "node__name")
-    launches = Launch.objects.filter(gone_at=None).annotate(
-        job_reason=F("attempt__job__reason"), origin=F("attempt__job__origin")
-    )
-    rows = launches.values_list(*ref, *Live._fields[1:])
-    return [Live(LaunchRef(*row[:5]), *row[5:]) for row in rows]
-
-
 def _send_stops(holder: Holder, backend: Backend, stopping: list[Live]) -> None:
     backend.stop([StopRequest(launch.ref, launch.grace_s or 0) for launch in stopping])
     _note_stops_sent(holder, stopping)
@@ -181,64 +165,6 @@ def _lock_jobs_of(launch_ids: list[int]) -> list[int]:
     """Lock these launches' jobs. The decider also locks jobs before launches, so the two cannot deadlock."""
     jobs = Job.objects.filter(id__in=Launch.objects.filter(id__in=launch_ids).values("attempt__job_id"))
     return list(jobs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
-
-
-def _launch_pending(holder: Holder, backend: Backend, live: list[Live]) -> None:
-    pending: defaultdict[int, list[LaunchRef]] = defaultdict(list)
-    for launch in live:
-        if launch.state == LaunchState.PENDING:
-            pending[launch.attempt_id].append(launch.ref)
-    if not pending:
-        return
-    ranks: defaultdict[int, dict[int, RankSpec]] = defaultdict(dict)
-    columns = ("attempt_id", "rank", "node__name", "rack__name", "gpu_mask")
-    for attempt_id, rank, node, rack, mask in Launch.objects.filter(attempt__in=pending).values_list(
-        *columns
-    ):
-        # A replacement comes later, and wins.
-        ranks[attempt_id][rank] = RankSpec(rank, node, rack, tuple(gpu_indexes(mask)))
-    # Those that failed before go last, so that they cannot use up every pass.
-    attempts = (
-        Attempt.objects.filter(id__in=pending)
-        .select_related("job__profile", "job__node_check")
-        .order_by("job__reason", "id")
-    )
-    failures_left = FAILED_LAUNCHES_FOR_EACH_PASS
-    for attempt in attempts:
-        holder.renew()
-        try:
-            backend.launch(_spec(attempt, ranks[attempt.id]), pending[attempt.id])
-        except BackendUnavailable as trouble:
-            # It may be this job's trouble alone, such as its namespace's webhook, so the others go on.
-            # Anyone may read a job's reason, and the backend's words may quote its command.
-            Job.objects.filter(id=attempt.job_id, state=JobState.STARTING).update(reason=NOT_LAUNCHED)
-            attempt.launches.filter(state=LaunchState.PENDING).update(message=str(trouble))
-            if not (failures_left := failures_left - 1):
-                return
-
-
-def _spec(attempt: Attempt, ranks: dict[int, RankSpec]) -> AttemptSpec:
-    job = attempt.job
-    return AttemptSpec(
-        job_id=job.id,
-        attempt=attempt.number,
-        name=job.name,
-        slice_nodes=job.slice_nodes,
-        ranks=tuple(ranks[rank] for rank in sorted(ranks)),
-        grace_s=job.grace_s,
-        setup=job.setup,
-        run=job.run,
-        workdir=job.workdir,
-        image=job.image,
-        env=job.env,
-        profile=job.profile.options if job.profile else {},
-        secrets=tuple(job.secrets),
-        time_limit_s=job.time_limit_s,
-        stamp=job.stamp,
-        console_url=settings.CONSOLE_URL,
-        job_token=token_for(attempt),
-        is_node_check=hasattr(job, "node_check"),
-    )
 
 
 def _news(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> dict[LaunchStatus, list[int]]:
