@@ -166,7 +166,7 @@ def estimated_starts(load: Workload) -> None:
 
 
 def largest_job(load: Workload) -> None:
-    forecast.largest_job_now(load.state, load.job(), None)
+    forecast.largest_job_now(load.state, load.job(), slice_nodes=1)
 
 
 MEASURES = (one_change, reasons, estimated_starts, largest_job)

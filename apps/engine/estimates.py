@@ -14,7 +14,7 @@ from apps.engine.state import State
 
 SHORT_QUEUE = 100
 """A queue of up to this many jobs is always played out."""
-MOST_WORK = 120_000
+MOST_WORK = 100_000
 """A longer one is played until the calendar has done this much work, which books several hundred jobs."""
 
 

@@ -1,6 +1,8 @@
 """What would start now. It is for people, and no decision depends on it."""
 
+from bisect import bisect_left
 from dataclasses import asdict, replace
+from functools import cache
 
 from apps.engine.admission import is_over_quota
 from apps.engine.eligibility import nodes_for
@@ -19,18 +21,27 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
         return None
     nodes = nodes_for(state, like)
     size, census = slice_nodes or nodes.slice_nodes, nodes.census()
-    most_idle = max(idle for idle, racks in enumerate(census.racks_by_idle) if racks or not idle)
-    shapes = [(slices * size, size) for slices in range(1, census.slices_that_fit(size) + 1)]
-    shapes += [(count, count) for count in range(1, most_idle + 1) if count < size or not slice_nodes]
     per_node = next((gpus for name, gpus in state.node_gpus.items() if name in nodes.gpu_types), 1)
-    sizes = [Shape(count, size, count * per_node) for count, size in sorted(shapes, reverse=True)]
-    sizes += [Shape(1, 1, gpus, shares_node=True) for gpus in range(per_node - 1, 0, -1)]
-
     firsts = [] if like.preemptible or may_pass_reservation(state, like) else firsts_waiting(state)
     ahead = [first for first in firsts if queue_order(first.job) < queue_order(like)]
     allowance = strictest([reserve_for(state, *first).allowance_for(state, like) for first in ahead])
-    for shape in sizes:
+
+    def whole_nodes(count: int, slice_nodes: int) -> Shape:
+        return Shape(count, slice_nodes, count * per_node)
+
+    @cache
+    def starts(shape: Shape) -> bool:
         job = replace(like, **asdict(shape), node_gpus=per_node)
-        if not is_over_quota(state, job) and place(state, job, nodes_for(state, job), allowance):
-            return shape
-    return None
+        return not is_over_quota(state, job) and bool(place(state, job, nodes_for(state, job), allowance))
+
+    # If so many slices would start, so would fewer.
+    counts = range(size, size * census.slices_that_fit(size) + 1, size)
+    slices = len(counts)
+    if counts and not starts(whole_nodes(counts[-1], size)):
+        slices = bisect_left(counts, True, key=lambda count: not starts(whole_nodes(count, size)))
+    most_idle = max(idle for idle, racks in enumerate(census.racks_by_idle) if racks or not idle)
+    sizes = [(slices * size, size)] if slices else []
+    sizes += [(count, count) for count in range(1, most_idle + 1) if count < size or not slice_nodes]
+    shapes = [whole_nodes(*it) for it in sorted(sizes, reverse=True)]
+    shapes += [Shape(1, 1, gpus, shares_node=True) for gpus in range(per_node - 1, 0, -1)]
+    return next(filter(starts, shapes), None)

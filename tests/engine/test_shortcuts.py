@@ -5,12 +5,12 @@ from random import Random
 
 import pytest
 
-from apps.engine import actions, cycle, holds, recovery
+from apps.engine import actions, cycle, forecast, holds, recovery
 from apps.engine.admission import fits_when_emptied, quota_kept_for
 from apps.engine.closings import still_open
 from apps.engine.eligibility import nodes_for, outside
 from apps.engine.maintenance import is_closed_to
-from apps.engine.model import Team
+from apps.engine.model import Job, Team
 from apps.engine.queue import firsts_waiting
 from apps.engine.state import queue_order
 from tests.engine.test_properties import Storm
@@ -102,6 +102,20 @@ def test_the_indexes_of_a_kept_state_agree_with_a_plain_search(seed):
             for node in shared
             if node.takes_work and node.free_gpus
         }
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_largest_job_is_the_one_that_trying_every_size_finds(seed, monkeypatch):
+    def plain(counts, _, key):
+        return max((place for place, count in enumerate(counts, start=1) if not key(count)), default=0)
+
+    storm = DeepStorm(seed)
+    for step, _ in enumerate(storm.play(30)):
+        like = Job(0, 1, 1, 4, storm.teams[step % 2], same_spine=step % 3 == 0, submitted_s=inf)
+        quick = [forecast.largest_job_now(storm.state, like, size) for size in (None, 1, 4)]
+        with monkeypatch.context() as patch:
+            patch.setattr(forecast, "bisect_left", plain)
+            assert quick == [forecast.largest_job_now(storm.state, like, size) for size in (None, 1, 4)]
 
 
 @pytest.mark.parametrize("has_first", [False, True])
