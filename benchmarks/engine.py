@@ -36,9 +36,9 @@ def jobs_a_second() -> float:
     state, team = empty_fleet(RACKS), Team("")
     for number in range(JOBS):
         state.submit(Job(number, 4, 4, 16, team, time_limit_s=3600))
-    began = time.perf_counter()
+    began = time.process_time()
     cycle.decide(state)
-    took_s = time.perf_counter() - began
+    took_s = time.process_time() - began
     return sum(job.running for job in state.jobs.values()) / took_s
 
 
@@ -180,7 +180,7 @@ def cpu_ms(measure: Callable[[Workload], object], load: Workload) -> float:
 
 def main(names: list[str]) -> None:
     rate = statistics.median(jobs_a_second() for _ in range(REPEATS))
-    print(f"{rate:,.0f} four-node jobs placed a second at {RACKS} racks (median of {REPEATS} runs)\n")
+    print(f"{rate:,.0f} four-node jobs placed a second of CPU at {RACKS} racks (median of {REPEATS} runs)\n")
     print("Milliseconds of CPU. All but the first pass are the median of 5 runs on a kept state.")
     titles = ["jobs", "first_pass", *(measure.__name__ for measure in MEASURES)]
     print(" " * 16, *(f"{title:>16}" for title in titles))
