@@ -26,11 +26,14 @@ def load_django() -> None:
 def open_database() -> None:
     """Set Django up and bring the database up to date. Commands that start together take turns."""
     load_django()
+    from apps.control.decider import triggers
+
     try:
         with data_folder.lock(settings.DATA_DIR / "migrate.lock"):
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
+            triggers.after_migrating()  # A restored database may need no migration, and still lack them.
     except DatabaseError as error:
         raise CannotStart(f"Cannot open the database: {error}") from None
 

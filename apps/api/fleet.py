@@ -13,7 +13,7 @@ from apps.api.inputs import DryRunQuery, GpuTypeQuery, Query
 from apps.api.operations import operation
 from apps.api.outputs import FiguresSerializer, Output, one_of, one_page, texts, whole_list
 from apps.clusters.fleet_file import MAX_FILE_BYTES
-from apps.control.decider.loading import load
+from apps.control.decider import kept
 from apps.control.services.importing import import_fleet
 from apps.engine.capacity import total
 from apps.engine.state import State
@@ -164,8 +164,9 @@ class AttentionView(APIView):
     @operation("List what needs attention, the gravest first", whole_list(AttentionSerializer))
     def get(self, request: Request) -> Response:
         """Lists the first few of each kind, then an item that counts the rest, as the fleet page does."""
-        state = load(queue_front=attention.MOST_OF_A_KIND).state
-        return one_page(AttentionSerializer, attention.needs_attention(state, Job.objects.queued().count()))
+        with kept.for_reading() as snapshot:
+            items = attention.needs_attention(snapshot.state, Job.objects.queued().count())
+        return one_page(AttentionSerializer, items)
 
 
 class PotentialView(APIView):

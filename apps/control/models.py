@@ -119,6 +119,17 @@ class Survey(models.Model):
         return clock.age_s(seen_at.timestamp()) if seen_at else inf
 
 
+class Change(models.Model):
+    """A note that a job or a node has changed, written by a trigger. With neither, anything may have."""
+
+    job_id = models.BigIntegerField(null=True)
+    node_id = models.BigIntegerField(null=True)
+    writer = models.BigIntegerField(db_index=True, help_text="Its transaction. On SQLite, a random number.")
+
+    def __str__(self) -> str:
+        return f"change {self.id}"
+
+
 class Tally(models.Model):
     """A count of how often the loops have done something. Unlike the audit log, it is never pruned."""
 

@@ -94,3 +94,11 @@ class EndPlan:
 JobAction = Claim | Start | Stop | Unstop | Release | Finish | Note
 PlanAction = BeginPlan | AdvanceMove | EndPlan
 Action = JobAction | PlanAction
+
+
+def jobs_in(action: Action) -> list[Job]:
+    """Return the jobs that the action may have changed."""
+    if isinstance(action, JobAction):
+        return [action.job]
+    plan = action.plan
+    return [*(move.job for move in plan.moves), *([plan.for_job] if plan.for_job else [])]

@@ -89,13 +89,7 @@ class State:
         self._trial: Trial | None = None
         self._longest_grace_s: int | None = None
 
-        for job in sorted(jobs, key=queue_order):
-            if job.running or job.seats or job.next_seats or job.cancelled or job.checked_node or job.outcome:
-                self._admit(job)
-            else:  # Most of a long queue, which comes in order.
-                self.jobs[job.id] = job
-                for queue in self._queues_of(job):
-                    queue.append(job)
+        self.admit(jobs)
         self.nodes_changed([node for rack in self.racks for node in rack.nodes])
 
     @property
@@ -120,6 +114,36 @@ class State:
 
     def submit(self, job: Job) -> None:
         self._admit(job)
+
+    def admit(self, jobs: Iterable[Job]) -> None:
+        """Add jobs as they are, with any seats that they have. This decides nothing."""
+        is_in_order, racks = not self.queue, set[Rack]()
+        for job in sorted(jobs, key=queue_order):
+            is_plain = job.is_queued and not (job.running or job.cancelled or job.checked_node or job.outcome)
+            if is_plain and is_in_order:  # Most of a long queue.
+                self.jobs[job.id] = job
+                for queue in self._queues_of(job):
+                    queue.append(job)
+            else:
+                self._admit(job)
+                racks |= job.racks
+        for rack in racks:
+            self._index_rack(rack)
+
+    def drop(self, jobs: Collection[Job]) -> None:
+        """Take jobs out with no action, so that newer copies can be admitted in their place."""
+        for job in jobs:
+            self._unindex_job(job)
+            del self.jobs[job.id]
+        for rack in {rack for job in jobs for rack in job.racks}:
+            self._index_rack(rack)
+
+    def sort_queues(self) -> None:
+        """Put the queues in order again, after a change to teams' recent use or to `stands_as`."""
+        self.unable_to_run.clear()
+        self.queue.sort(key=queue_order)
+        for team in {job.team for job in self.queue}:
+            team.queue.sort(key=queue_order)
 
     def report_exits(self, job: Job, exits: dict[int, Exit]) -> None:
         job.exits = job.exits | exits

@@ -59,7 +59,7 @@ class Item:
 
 
 def needs_attention(state: State, waiting_jobs: int) -> list[Item]:
-    """List what needs attention. `state` needs only the queue's front; `waiting_jobs` counts all of ours."""
+    """List what needs attention. `waiting_jobs` counts all of ours, in the queue or not yet ready."""
     others = cluster.other_jobs(state)
     closures = bookings.closures()
     return [

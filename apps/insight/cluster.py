@@ -6,7 +6,7 @@ from datetime import datetime
 from django.conf import settings
 
 from apps.clusters.servers import Server, in_words
-from apps.control.decider.loading import load
+from apps.control.decider import kept
 from apps.control.models import Survey
 from apps.engine.capacity import is_split
 from apps.engine.others_waiting import judge
@@ -65,12 +65,14 @@ def status() -> ClusterStatus:
 
 
 def other_jobs(state: State | None = None) -> list[OtherJobReport]:
-    with_pods = (item for item in observed.current().items() if not item[1].about.awaits_pods)
-    if not (others := sorted(with_pods, key=lambda item: item[1].name)):
+    if not is_cluster():
         return []
-    state = state or load().state
+    if state is None:
+        with kept.for_reading() as snapshot:
+            return other_jobs(snapshot.state)
+    with_pods = (item for item in observed.current().items() if not item[1].about.awaits_pods)
     reports = []
-    for job_id, other in others:
+    for job_id, other in sorted(with_pods, key=lambda item: item[1].name):
         job = state.jobs.get(job_id)
         racks = {node.rack.name: str(node.rack) for node, _ in job.seats.values()} if job else {}
         verdict = None if other.seats else judge(state, other)

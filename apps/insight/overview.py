@@ -26,7 +26,7 @@ def overview(slice_nodes: int | None = None, state: State | None = None, gpu_typ
     """Measure the fleet, or one GPU type's racks, at their default slice size unless one is given."""
     if slice_nodes is not None and slice_nodes < 1:
         raise Invalid("slice", "must be 1 or more")
-    state = state or load(queue_front=0).state
+    state = state or load(with_queue=False).state
     gpu_type = gpu_type and find_gpu_type(gpu_type, state.node_gpus)
     nodes = state.of_type(gpu_type)
     size = slice_nodes or nodes.slice_nodes

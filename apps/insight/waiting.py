@@ -1,14 +1,16 @@
 """What to tell people about jobs that are waiting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils import timezone
 
 from apps.accounts.access import Actor
+from apps.control.decider import kept
 from apps.control.decider.job_rows import engine_job, moment
-from apps.control.decider.loading import load
+from apps.control.decider.loading import Snapshot
 from apps.engine import cycle, forecast, spares
 from apps.engine import model as engine
 from apps.engine.admission import exceeds_whole_quota
@@ -25,7 +27,7 @@ from apps.jobs.models import Job, JobState
 from apps.jobs.selectors import Place
 from apps.jobs.services import draft
 
-DRAFT_ID = 2**63
+DRAFT_ID = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,18 +61,30 @@ def explain(jobs: Iterable[Job], state: State | None = None, *, estimates: bool 
     Estimating a start plays out the queue ahead of the job, so a caller that shows none can skip it.
     """
     asked = {job.id for job in jobs if _may_be_waiting(job)}
-    return _explain(state or load().state, asked, estimates=estimates) if asked else {}
+    if not asked:
+        return {}
+    if state:
+        return _explain(state, asked, estimates=estimates)
+    with kept.for_reading() as snapshot:
+        return _explain(snapshot.state, asked, estimates=estimates)
 
 
 def dry_run(spec: JobSpec, actor: Actor) -> Outlook:
-    return rehearse(spec, actor)[0]
+    with rehearse(spec, actor) as (outlook, _):
+        return outlook
 
 
-def rehearse(spec: JobSpec, actor: Actor) -> tuple[Outlook, engine.Job]:
-    """Run the real scheduler on a copy of the state with this job added. Returns the outlook and the job."""
+@contextmanager
+def rehearse(spec: JobSpec, actor: Actor) -> Iterator[tuple[Outlook, engine.Job]]:
+    """Run the real scheduler with this job added, and commit nothing. Yields the outlook and the job."""
     row = draft(spec, actor)
     row.id, row.submitted_at = DRAFT_ID, timezone.now()
-    snapshot = load()
+    with kept.for_reading() as snapshot:
+        snapshot.rehearsed.add(DRAFT_ID)
+        yield _rehearse(snapshot, row, spec)
+
+
+def _rehearse(snapshot: Snapshot, row: Job, spec: JobSpec) -> tuple[Outlook, engine.Job]:
     state = snapshot.state
     cycle.decide(state)
     job = engine_job(row, snapshot.teams[row.team_id])

@@ -2,6 +2,7 @@ from celery import shared_task
 from django.conf import settings
 from django.utils import timezone
 
+from apps.control.decider import changes
 from apps.retention.logs import prune_logs
 from apps.retention.rows import prune_expired, prune_history, prune_jobs, prune_observed_jobs
 
@@ -10,6 +11,7 @@ from apps.retention.rows import prune_expired, prune_history, prune_jobs, prune_
 def prune() -> None:
     now = timezone.now()
     prune_expired(now)
+    changes.prune()
     if settings.KEEP_HISTORY:
         prune_history(now - settings.KEEP_HISTORY)
     if settings.KEEP_JOBS:

@@ -174,12 +174,12 @@ def test_a_heartbeat_that_lands_while_a_stall_is_being_decided_saves_the_job(clu
     report(job, "heartbeat")
     stay_up(cluster, 15)
 
-    def load_then_hear():
-        snapshot = load()
-        report(job, "heartbeat")
-        return snapshot
+    def decide_then_hear(state):
+        cycle.recover(state)
+        if state.actions:
+            report(job, "heartbeat")
 
-    monkeypatch.setattr(deciding, "load", load_then_hear)
+    monkeypatch.setitem(deciding.STEPS, LoopName.RECOVER, decide_then_hear)
     cluster.settle()
     assert (job.state, job.attempt, job.stalls) == ("running", 1, 0)
 

@@ -12,6 +12,7 @@ from apps.engine.model import Outcome
 from apps.jobs.models import Claim, Job, Launch
 from tests import invariants
 from tests.control.test_steering import site as site
+from tests.kept_state import check_every_refresh
 
 SHAPES = [(1, 1), (2, 2), (4, 2), (8, 8), (8, 4), (12, 12), (16, 16)]
 COOLDOWN_S = 4000
@@ -114,7 +115,8 @@ class Storm:
 @pytest.mark.parametrize(
     ("seed", "steps"), [(0, 12), *(pytest.param(seed, 40, marks=pytest.mark.slow) for seed in range(1, 4))]
 )
-def test_no_claim_leaks_and_no_job_is_stopped_without_leave(site, seed, steps):
+def test_no_claim_leaks_and_no_job_is_stopped_without_leave(site, seed, steps, monkeypatch):
+    check_every_refresh(monkeypatch)
     storm = Storm(site, seed)
     for _ in range(steps):
         storm.step()

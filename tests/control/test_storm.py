@@ -21,6 +21,7 @@ from apps.jobs import services as jobs
 from apps.jobs.models import Claim, Job, Launch
 from tests import invariants
 from tests.cluster import ACTOR, LiveJob
+from tests.kept_state import check_every_refresh
 
 SIZES = [{"gpus": 1}, {"gpus": 3}, *({"nodes": nodes} for nodes in (1, 2, 2, 4, 4, 8, 8, 16, 32))]
 SIZES += [{"nodes": 8, "slice_nodes": 4}]
@@ -117,7 +118,8 @@ def check():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
-def test_the_invariants_hold_at_every_step_and_every_job_runs_once_it_is_calm(cluster, seed):
+def test_the_invariants_hold_at_every_step_and_every_job_runs_once_it_is_calm(cluster, seed, monkeypatch):
+    check_every_refresh(monkeypatch)
     storm = Storm(cluster, seed)
     for _ in range(STEPS):
         storm.step()

@@ -85,7 +85,8 @@ def assert_same_rows(source, target):
         ]
         rows = [list(map(comparable, row)) for row in found]
         assert len(rows) == len(expected), table
-        if table != "django_migrations":  # Each copy has applied the newer ones at its own time.
+        # Each copy has applied the newer migrations at its own time, and begun a feed of changes of its own.
+        if table not in ("django_migrations", "control_change"):
             assert [row for row in expected if row not in rows] == [], table
 
 

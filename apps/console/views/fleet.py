@@ -8,16 +8,21 @@ from apps.console.charts.trend import trend_chart
 from apps.console.forms import number_in_query, text_in_query
 from apps.console.headline import headline, slice_sizes, type_choices
 from apps.console.next_steps import next_step
-from apps.control.decider.loading import load
+from apps.control.decider import kept
+from apps.engine.state import State
 from apps.insight import bookings, rack_filter
-from apps.insight.attention import MOST_OF_A_KIND, needs_attention
+from apps.insight.attention import needs_attention
 from apps.insight.overview import overview
 from apps.insight.potential import potential
 from apps.jobs.models import Job
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
-    state = load(queue_front=MOST_OF_A_KIND).state
+    with kept.for_reading() as snapshot:
+        return _fleet(request, snapshot.state)
+
+
+def _fleet(request: HttpRequest, state: State) -> HttpResponse:
     view = overview(number_in_query(request, "slice"), state, text_in_query(request, "gpu_type"))
     if not view.racks:
         return render(request, "console/fleet_empty.html")

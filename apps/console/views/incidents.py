@@ -89,7 +89,7 @@ def incident_list(request: HttpRequest) -> HttpResponse:
         "alarming": alarming().count(),
     }
     if counts["all"] and not place:
-        context["bare_racks"] = racks_without_spares(load(queue_front=0).state)
+        context["bare_racks"] = racks_without_spares(load(with_queue=False).state)
         context["longest"] = incidents.filter(ended_at=None).order_by("opened_at", "id")[:LONGEST_SHOWN]
     return render(request, "console/incidents.html", context)
 
@@ -111,7 +111,7 @@ def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
     }
     if checks and not checks[0].ended_at:
         context["is_under_check"] = True
-        context["check_waits_for"] = check_waits_for(load(queue_front=0).state, checks[0].job_id)
+        context["check_waits_for"] = check_waits_for(load(with_queue=False).state, checks[0].job_id)
     return render(request, "console/incident.html", context)
 
 

@@ -16,7 +16,7 @@ from apps.console.forms.jobs import ChangeForm
 from apps.console.lagging import lag
 from apps.console.pages import conflict_as_message
 from apps.console.seating import past_seating, seating
-from apps.control.decider.loading import load
+from apps.control.decider import kept
 from apps.control.models import Policy
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.fleet.selectors import gpu_types_to_choose, has_spines
@@ -58,10 +58,11 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
         acts = [Act.LOGS] if job.finished_at else [Act.LOGS, Act.CANCEL]
         context["commands"] = [(PURPOSES[act], command(job, act)) for act in acts]
     if not job.finished_at:
-        state = load().state
-        context["waiting"] = explain([job], state).get(job.id)
-        context["standing"] = standings([job], state).get(job.id)
-        context["seating"] = seating(state.jobs[job.id]) if job.id in state.jobs else None
+        with kept.for_reading() as snapshot:
+            state = snapshot.state
+            context["waiting"] = explain([job], state).get(job.id)
+            context["standing"] = standings([job], state).get(job.id)
+            context["seating"] = seating(state.jobs[job.id]) if job.id in state.jobs else None
     if past := _past_attempt(job, _attempt_asked_for(request, job)):
         context |= {"seating": past_seating(job, past), "past_attempt": past}
     if may_read and job.attempt:

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from apps.accounts.models import Team
 from apps.console.forms import number_in_query
 from apps.console.job_list import DEFAULT_SORT, QUEUE, SORTS, Scan, page_of, page_of_queue
-from apps.control.decider.loading import load
+from apps.control.decider import kept
 from apps.engine.model import Origin
 from apps.fleet.models import Rack
 from apps.insight.standing import standings, troubled_ids
@@ -19,17 +19,18 @@ from apps.jobs.selectors import rack_names
 def job_list(request: HttpRequest) -> HttpResponse:
     query = request.GET.dict() | {"origin": request.GET.get("origin") or ANY_ORIGIN}
     troubled, scan = number_in_query(request, "troubled") or None, Scan.from_query(query)
-    state = None
     if scan.by == QUEUE:
-        query["state"], state = JobState.QUEUED, load().state
+        query["state"] = JobState.QUEUED
     jobs = Job.objects.filter(id__in=troubled_ids()) if troubled else Job.objects.all()
     chosen = JobFilter(query, jobs, request=request)
-    if state:
-        page = page_of_queue(chosen.matches(), scan, [job.id for job in state.queue])
+    if scan.by == QUEUE:
+        with kept.for_reading() as snapshot:  # One state, so that the order and the places agree.
+            page = page_of_queue(chosen.matches(), scan, [job.id for job in snapshot.state.queue])
+            waiting = explain(page.jobs, snapshot.state, estimates=False)
     else:
         page = page_of(chosen.matches(), scan, request.headers.get("Bookmark", ""))
-    judged = standings(page.jobs, state)
-    waiting, racks = explain(page.jobs, state, estimates=False), rack_names(page.jobs)
+        waiting = explain(page.jobs, estimates=False)
+    judged, racks = standings(page.jobs), rack_names(page.jobs)
     asked = chosen.form.cleaned_data | {"origin": request.GET.get("origin", ""), "troubled": troubled}
     context = {
         "asked": asked,

@@ -36,9 +36,9 @@ def submit(request: HttpRequest, job_id: int | None = None) -> HttpResponse:
                 job = services.resubmit(original, user, spec) if original else services.submit(spec, user)
                 return redirect("console:job", job.id)
             if spec.nodes or spec.gpus:
-                outlook, rehearsed = rehearse(spec, user)
-                context |= {"outlook": outlook, "job": rehearsed, "seating": seating(rehearsed)}
-                context["exceeds_quota"] = exceeds_whole_quota(rehearsed)
+                with rehearse(spec, user) as (outlook, rehearsed):
+                    context |= {"outlook": outlook, "job": rehearsed, "seating": seating(rehearsed)}
+                    context["exceeds_quota"] = exceeds_whole_quota(rehearsed)
     return render(request, "console/submit.html", context)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -32,14 +32,23 @@ class Outdated(Exception):
     """Raised when something changed under a decision. Earlier batches stand; load and decide again."""
 
 
-def commit(snapshot: Snapshot, holder: Holder, actor: object) -> bool:
-    """Write what the engine has decided since the last commit. False if that is nothing."""
-    decided = snapshot.state.take_actions()
-    for batch in batches(decided):
+def commit(
+    snapshot: Snapshot, holder: Holder, actor: object, *, gives_way: Callable[[], bool] | None = None
+) -> bool:
+    """Write what the engine has decided since the last commit. False if that is nothing.
+
+    It stops between two batches if `gives_way` says so. Actions that are not written stay in the state.
+    """
+    pending = snapshot.state.actions
+    has_decided = bool(pending)
+    for batch in list(batches(pending)):
         with holder.transaction():
             _Batch(snapshot, actor).write(batch)
             wake(LoopName.SYNC)
-    return bool(decided)
+        del pending[: len(batch)]
+        if pending and gives_way and gives_way():
+            break
+    return has_decided
 
 
 def batches(decided: Sequence[actions.Action]) -> Iterator[Sequence[actions.Action]]:
@@ -54,10 +63,8 @@ def batches(decided: Sequence[actions.Action]) -> Iterator[Sequence[actions.Acti
 
 
 def _subjects(action: actions.Action) -> list[engine.Job | engine.Plan]:
-    if isinstance(action, actions.JobAction):
-        return [action.job]
-    plan = action.plan
-    return [plan, *(move.job for move in plan.moves), *([plan.for_job] if plan.for_job else [])]
+    plans = [action.plan] if isinstance(action, actions.PlanAction) else []
+    return [*plans, *actions.jobs_in(action)]
 
 
 class _Batch:

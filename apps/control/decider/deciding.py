@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from apps.control.decider import clock_steps
+from apps.control.decider import clock_steps, kept
 from apps.control.decider.commit import Outdated, commit
 from apps.control.decider.culprits import BLAMELESS, find_culprit
-from apps.control.decider.loading import load
+from apps.control.decider.loading import Snapshot, load
 from apps.control.models import Survey
 from apps.control.setting_aside import set_aside
 from apps.engine import cycle
@@ -23,10 +23,11 @@ from apps.loops.wakeups import LoopName
 logger = logging.getLogger(__name__)
 
 LEASE = "decide"
+STARTS_IN_A_PASS = 1000
 STEPS: dict[LoopName, Callable[[State], object]] = {
     LoopName.RECOVER: cycle.recover,
     LoopName.DEFRAG: cycle.defrag,
-    LoopName.SCHEDULE: cycle.schedule,
+    LoopName.SCHEDULE: partial(cycle.schedule, most_starts=STARTS_IN_A_PASS),
 }
 REQUEST_WAIT_S = 20
 
@@ -53,11 +54,12 @@ def decide_once(holder: Holder, due: set[LoopName]) -> None:
 
 def _decide_or_set_aside(holder: Holder, due: set[LoopName]) -> bool:
     try:
-        changed = _decide(holder, due)
+        with kept.for_deciding() as snapshot:
+            changed = _decide(snapshot, holder, due)
     except BLAMELESS:
         raise
     except Exception:
-        culprit = find_culprit(holder, partial(_decide, holder, set(STEPS)))
+        culprit = find_culprit(holder, lambda: _decide(load(), holder, set(STEPS)))
         if culprit and set_aside(*culprit, holder, "scheduler"):
             return True
         raise
@@ -65,18 +67,27 @@ def _decide_or_set_aside(holder: Holder, due: set[LoopName]) -> bool:
     return changed
 
 
-def _decide(holder: Holder, due: set[LoopName]) -> bool:
-    """Run one pass, recovery first. A step that changes anything makes the later ones due."""
-    snapshot = load()
+def _decide(snapshot: Snapshot, holder: Holder, due: set[LoopName]) -> bool:
+    """Run one pass, recovery first, unless nothing has changed. Returns True if it decided anything."""
     if clock_steps.follow(holder):  # After the snapshot has read the clock, so that no step slips between.
         raise Outdated("the clock stepped")
-    changed = False
+    state, changed = snapshot.state, False
+    if state.now_s < snapshot.rests_until_s:
+        return False
     for loop, step in STEPS.items():
-        if loop is LoopName.SCHEDULE and not (changed or loop in due):
-            break
-        step(snapshot.state)
-        changed |= commit(snapshot, holder, f"{loop} loop")
+        is_scheduling = loop is LoopName.SCHEDULE
+        if is_scheduling and not (changed or loop in due):
+            return False
+        step(state)
+        gives_way = _recovery_is_due if is_scheduling else None
+        changed |= commit(snapshot, holder, f"{loop} loop", gives_way=gives_way)
+    if not changed:
+        snapshot.rests_until_s = cycle.rests_until_s(state)
     return changed
+
+
+def _recovery_is_due() -> bool:
+    return bool(wakeups.due([LoopName.RECOVER]))
 
 
 @contextmanager

@@ -22,7 +22,7 @@ JOB_FIELDS = (
     "retries",
     "time_limit_s",
     "holds_only",
-    "version",
+    *("version", "state", "attempt", "origin", "turn", "profile_id"),
 )
 PROGRESS = (
     "attempt",

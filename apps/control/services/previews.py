@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
-from apps.control.decider.loading import Snapshot, engine_hold, load
+from apps.control.decider.loading import Snapshot, load
+from apps.control.decider.node_loading import engine_hold
 from apps.control.models import Survey
 from apps.engine import model as engine
 from apps.engine import rehearsal
