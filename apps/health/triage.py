@@ -1,8 +1,10 @@
 """Judges the waiting signals, a rack at a time, so that one fault is one incident."""
 
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
+from math import inf
 
 from django.db import transaction
 from django.db.models import Max
@@ -23,20 +25,25 @@ NODES_A_TURN = 54
 COPIES_A_TURN = 1000
 
 
-def run(rules: Rules, node_ids: Collection[int] | None = None) -> None:
+def run(rules: Rules, node_ids: Collection[int] | None = None, *, turn_s: float = inf) -> bool:
     """Act on the waiting signals, unless the pause or the brake holds them back. Safe to repeat.
 
     With `node_ids`, only their racks are judged, so that a sender never waits for others' backlog.
+    Each rack is judged, but after `turn_s` the rest of a flood's copies are left. It then returns True.
     """
     if Brake.current().engaged:
-        return
-    backlog = _backlog(node_ids)
+        return False
+    backlog, ends_s, has_left_some = _backlog(node_ids), time.monotonic() + turn_s, False
     for rack_ids in taking_turns(_turns(backlog)):
         with transaction.atomic():
             if not brake.allows_action(Brake.locked(), rules) or rules.paused:
-                return
-            if _judge(rack_ids, rules):
-                backlog.extend((rack_id, NODES_A_TURN) for rack_id in rack_ids)
+                return False
+            has_more = _judge(rack_ids, rules)
+        if has_more and time.monotonic() < ends_s:
+            backlog.extend((rack_id, NODES_A_TURN) for rack_id in rack_ids)
+        else:
+            has_left_some |= has_more
+    return has_left_some
 
 
 def _backlog(node_ids: Collection[int] | None) -> deque[tuple[int, int]]:
