@@ -34,7 +34,7 @@ def run(folder: Path, faults: int, seed: int, tell: Callable[[str], object] = la
         watcher.start()
         try:
             for number, inject in enumerate(deal(faults, random), start=1):
-                time.sleep(random.uniform(0.2, 1.2))
+                time.sleep(random.uniform(0.1, 0.7))
                 if not within(2 * BACK_WITHIN_S, lambda: not is_down_for(OVERLAP_S)):
                     break
                 inject(saboteur)
