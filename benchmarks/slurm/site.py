@@ -27,19 +27,23 @@ def cluster(racks: int, changes: Mapping[str, object], *, cloud: bool = False) -
         yield lab
 
 
-@contextmanager
-def steering(lab: Lab) -> Iterator[Client]:
-    """Run `rackconsole serve`, and yield an admin's client once it has seen the racks."""
-    env = {
+def console_env(lab: Lab) -> dict[str, str]:
+    """Return the settings of a console that steers the lab."""
+    return {
         "PATH": lab.path,
         "RACKCONSOLE_BACKEND": "slurm",
         "RACKCONSOLE_MODE": "manage",
         "RACKCONSOLE_POOL": POOL,
         "RACKCONSOLE_SLURM_INTAKE": INTAKE,
     }
+
+
+@contextmanager
+def steering(lab: Lab) -> Iterator[Client]:
+    """Run `rackconsole serve`, and yield an admin's client once it has seen the racks."""
     with (
         tempfile.TemporaryDirectory(prefix="rackconsole-benchmark-") as folder,
-        Console(Path(folder), **env) as console,
+        Console(Path(folder), **console_env(lab)) as console,
     ):
         console.start()
         client = console.client()

@@ -20,6 +20,10 @@ PROGRAMS = "openssl etcd etcdctl kube-apiserver kube-scheduler kube-controller-m
 CONTROLLERS = "job statefulset deployment replicaset disruption garbage-collector resourceclaim"
 
 
+class Away(Exception):
+    """The control plane gave no answer, or could not serve the request just now."""
+
+
 class Lab:
     """The cluster as its administrator has it."""
 
@@ -36,7 +40,15 @@ class Lab:
     def request(self, method, path, body=None, token=None):
         content = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {token or self.token}", "Content-Type": content}
-        return self._http.request(method, self.url + path, body=body and json.dumps(body), headers=headers)
+        try:
+            answer = self._http.request(
+                method, self.url + path, body=body and json.dumps(body), headers=headers
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise Away(error) from error
+        if answer.status >= 500 or (answer.status == 429 and method == "GET"):
+            raise Away(answer.data)
+        return answer
 
     def call(self, method, path, body=None):
         response = self.request(method, path, body)
@@ -108,22 +120,30 @@ class Lab:
 
     @contextmanager
     def running(self, program, *arguments):
-        with (self.folder / f"{program}.log").open("w") as log:
-            command = [require(program), *arguments]
-            process = subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
-        self.processes[program] = process
+        self.start(program, *arguments)
         try:
             yield
         finally:
-            process.kill()
-            process.wait()
+            self.kill(program)
+
+    def start(self, program, *arguments):
+        with (self.folder / f"{program}.log").open("a") as log:
+            command = [require(program), *arguments]
+            process = subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
+        self.processes[program] = process
+
+    def kill(self, program):
+        """Kill the program, and return the arguments that start it again."""
+        self.processes[program].kill()
+        self.processes[program].wait()
+        return self.processes[program].args[1:]
 
     def is_ready(self):
         for program, process in self.processes.items():
             assert process.poll() is None, (self.folder / f"{program}.log").read_text()[-2000:]
         try:
             return self.request("GET", "/readyz").status == 200
-        except urllib3.exceptions.HTTPError:
+        except Away:
             return False
 
 

@@ -17,7 +17,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import psutil
 
-from tests.clusters.kube_lab import HOST
+from tests.clusters.kube_lab import HOST, Away
 
 OURS = "labelSelector=app.kubernetes.io/managed-by=rackconsole"
 TO_RUN = "labelSelector=lab/run"
@@ -26,12 +26,14 @@ TO_RUN = "labelSelector=lab/run"
 
 class Container:
     def __init__(self, pod, secrets, folder):
-        self.pod, self.kill_at, self.is_reported = pod, None, False
+        self.pod, self.kill_at = pod, None
+        self.is_announced = self.is_reported = False
         self.log = folder / f"{pod['metadata']['uid']}.log"
         spec = pod["spec"]["containers"][0]
         env = {"PATH": os.defpath, "HOME": str(folder), **secrets}
         for variable in spec.get("env", ()):
-            env[variable["name"]] = expand(variable.get("value", ""), env)
+            path = variable.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
+            env[variable["name"]] = field_of(pod, path) if path else expand(variable.get("value", ""), env)
         command = [expand(word, env) for word in spec["command"] + spec.get("args", [])]
         with self.log.open("wb") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
@@ -61,6 +63,8 @@ class Kubelet:
         """Nodes on which nothing is started, stopped or reported."""
         self.dead = set()
         """Nodes whose pods die and are removed, as Kubernetes does for one that is out of service."""
+        self.sightings = {}
+        """By uid, each pod as it was last seen unfinished, and when."""
         self.port = None
 
     def alive(self):
@@ -85,6 +89,8 @@ class Kubelet:
         for uid in self.containers.keys() - pods.keys():
             self.containers.pop(uid).kill()
         for uid, pod in pods.items():
+            if pod["status"]["phase"] in ("Pending", "Running"):
+                self.sightings[uid] = (pod, time.time())
             node = pod["spec"].get("nodeName")
             if node in self.dead:
                 self._remove(pod)
@@ -93,23 +99,28 @@ class Kubelet:
 
     def _tend(self, pod, container):
         grace_s = pod["metadata"].get("deletionGracePeriodSeconds")
-        if container and container.process.poll() is None:
+        is_pending = pod["status"]["phase"] == "Pending"
+        if is_pending and not container and grace_s is None:
+            container = Container(pod, self._secrets(pod), self.lab.folder)
+            self.containers[pod["metadata"]["uid"]] = container
+        if container and not container.is_announced:
+            self.report(pod, "Running", {"running": {}}, conditions=[{"type": "Ready", "status": "True"}])
+            container.is_announced = True
+        elif container and container.process.poll() is None:
             if grace_s is not None:
                 container.stop(grace_s)
         elif container and not container.is_reported:
             container.kill()
-            container.is_reported, code = True, container.process.returncode
+            code = container.process.returncode
             ending = {
                 "exitCode": code if code >= 0 else 128 - code,
                 "reason": "Error" if code else "Completed",
                 "finishedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             }
             self.report(pod, "Failed" if code else "Succeeded", {"terminated": ending})
+            container.is_reported = True
         elif grace_s is not None:
             self._remove(pod)
-        elif not container and pod["status"]["phase"] == "Pending":
-            self.containers[pod["metadata"]["uid"]] = Container(pod, self._secrets(pod), self.lab.folder)
-            self.report(pod, "Running", {"running": {}}, conditions=[{"type": "Ready", "status": "True"}])
 
     def _remove(self, pod):
         self.lab.request("DELETE", f"{path_of(pod)}?gracePeriodSeconds=0")
@@ -157,6 +168,14 @@ def path_of(pod):
     return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
 
 
+def field_of(pod, path):
+    """Read a field such as spec.nodeName or metadata.labels['name']."""
+    value = pod
+    for key, quoted in re.findall(r"(\w+)|\['(.*)'\]", path):
+        value = value.get(key or quoted, "") if value else ""
+    return value
+
+
 def expand(text, env):
     return re.sub(r"\$\$|\$\(([^)]*)\)", lambda m: "$" if m[0] == "$$" else env.get(m[1], m[0]), text)
 
@@ -169,7 +188,8 @@ def stand_in_kubelet(lab):
 
     def work():
         while not is_over.wait(0.1):
-            kubelet.step()
+            with suppress(Away):  # The next step repeats whatever this one left undone.
+                kubelet.step()
 
     with ThreadingHTTPServer((HOST, 0), LogRoute, bind_and_activate=False) as server:
         server.request_queue_size = 64

@@ -1,0 +1,1 @@
+"""The fault run on real Kubernetes and real Slurm, with steered jobs."""
