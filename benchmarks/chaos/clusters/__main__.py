@@ -10,9 +10,12 @@ from pathlib import Path
 from pprint import pformat
 from statistics import median
 
+from benchmarks.chaos.clusters import kubernetes, slurm
 from benchmarks.chaos.clusters.checks import breaches
 from benchmarks.chaos.clusters.evidence import Evidence
-from benchmarks.chaos.clusters.run import CLUSTERS, WORK, run
+from benchmarks.chaos.clusters.run import WORK, run
+
+CLUSTERS = {"kubernetes": kubernetes.running, "slurm": slurm.running}
 
 
 def main() -> int:
@@ -25,14 +28,8 @@ def main() -> int:
     options = parser.parse_args()
     folder, began_s = Path(tempfile.mkdtemp(prefix="rackconsole-chaos-")), time.monotonic()
     print(f"The logs are in {folder}", file=sys.stderr)
-    seen = run(
-        folder,
-        options.cluster,
-        options.faults,
-        options.seed,
-        on_postgres=options.postgres,
-        tell=lambda line: print(time.strftime("%X"), line, file=sys.stderr),
-    )
+    with CLUSTERS[options.cluster](folder) as cluster:
+        seen = run(cluster, folder, options.faults, options.seed, on_postgres=options.postgres, tell=tell)
     (folder / "evidence.txt").write_text(pformat(seen, width=160))
     print(f"{len(seen.faults)} faults in {time.monotonic() - began_s:.0f} s, seed {options.seed}")
     report(seen)
@@ -42,6 +39,10 @@ def main() -> int:
     if not ((failed := any(found.values())) or options.keep):
         shutil.rmtree(folder)
     return int(failed)
+
+
+def tell(line: str) -> None:
+    print(time.strftime("%X"), line, file=sys.stderr)
 
 
 def report(seen: Evidence) -> None:

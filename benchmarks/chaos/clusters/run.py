@@ -9,13 +9,12 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from benchmarks.chaos.clusters import console, kubernetes, slurm
+from benchmarks.chaos.clusters import console
 from benchmarks.chaos.clusters.checks import BACK_WITHIN_S
 from benchmarks.chaos.clusters.cluster import Breakage, Cluster
 from benchmarks.chaos.clusters.evidence import Evidence, Fault
 from benchmarks.chaos.clusters.traffic import Traffic
 
-CLUSTERS = {"kubernetes": kubernetes.running, "slurm": slurm.running}
 WORK = ("recovery", "move", "launch")
 AIM_S = 3
 DRAIN_S = 240
@@ -34,8 +33,8 @@ SHORT = Pace(longest_job_s=6, away_s=(0.5,))
 
 
 def run(
+    cluster: Cluster,
     folder: Path,
-    name: str,
     faults: int,
     seed: int,
     *,
@@ -44,10 +43,7 @@ def run(
     tell: Callable[[str], object] = lambda line: None,
 ) -> Evidence:
     seen, random = Evidence(), Random(seed)
-    with (
-        CLUSTERS[name](folder) as cluster,
-        console.running(folder, cluster.env, on_postgres=on_postgres) as server,
-    ):
+    with console.running(folder, cluster.env, on_postgres=on_postgres) as server:
         breakages = {**server.breakages, **cluster.breakages}
         with Traffic(cluster, server.client, seen, seed, pace.longest_job_s) as traffic:
             _wait(cluster.journal.notes, BACK_WITHIN_S)
