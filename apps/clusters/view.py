@@ -58,6 +58,8 @@ class Ending:
     why: str = ""
     job: OtherJob | None = None
     """As it last ran or waited, if the cluster still says. It gives a row to one that no survey saw."""
+    was_placed: bool = False
+    """That last run was on the nodes that we gave it."""
     can_be_undone: bool = False
     """It was steered and failed, and would be run again if an alert blamed one of its nodes."""
 

@@ -10,8 +10,9 @@ from apps.health.models import Downtime, Incident
 from apps.jobs.models import Attempt
 
 LAUNCHES = ("started", "replaced")
+CALLED_OFF = "stop_refused"
 RECOVERY_STEPS = ("recovered", "requeued")
-FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES)
+FOLLOWED = ("stopping", "stuck", *RECOVERY_STEPS, *LAUNCHES, CALLED_OFF)
 
 
 def begin(incident: Incident, fault_at: datetime, job_ids: list[int], retried: list[Attempt]) -> None:
@@ -55,5 +56,7 @@ def add_step(downtime: Downtime, event: Event) -> None:
         downtime.steps.append((event.at.isoformat(), event.action, event.why))
         if event.action in LAUNCHES:
             downtime.resumed_at = event.at
+        elif event.action == CALLED_OFF:  # It runs where it was, so no step of ours was taken.
+            downtime.resumed_at, downtime.recovery = event.at, event.why
         elif event.action in RECOVERY_STEPS:
             downtime.recovery = "; ".join(filter(None, [downtime.recovery, event.why]))

@@ -272,6 +272,29 @@ class TestKilledAfterEachCommand:
         assert site.runs(job_id, restarts=1) == {"r2n1"}
         assert kills.count(Killed) == 9
 
+    def test_a_job_that_slurm_has_restarted_is_not_stopped_for_the_fault_before_that(self, site):
+        job_id = site.sbatch(WHOLE)
+
+        def until_running(cause):
+            eventually(lambda: self.restart(site, job_id, "r1n1", 1, cause) is Phase.RUNNING)
+
+        def runs_again():
+            site.lab.run("bash", "-c", f"scontrol update JobId={job_id} StartTime=now; true")
+            return site.job(job_id)["job_state"] == ["RUNNING"]
+
+        until_running(None)
+        eventually(lambda: f"{job_id}.0" in site.lab.run("squeue", "--steps"))
+        site.lab.run("scontrol", "requeue", job_id)
+        eventually(lambda: site.job(job_id)["job_state"] == ["PENDING"])
+        time.sleep(1)  # A node refuses a job whose credential was revoked in the same second.
+        eventually(runs_again, every_s=0.5)
+        assert self.restart(site, job_id, "r1n1", 1, Cause.FAULT) is Phase.RUNNING
+        assert "stopping" not in site.job(job_id)["admin_comment"]
+
+        until_running(None)  # The stop has been called off, so the next fault is a new one.
+        eventually(lambda: self.restart(site, job_id, "r1n1", 1, Cause.FAULT) is Phase.GONE)
+        assert site.job(job_id)["restart_cnt"] == 2
+
     def test_a_console_that_has_lost_its_launches_leaves_no_job_held_or_pinned(self, site):
         nodes = {site.sbatch(WHOLE, "--exclude=r2n5"): node for node in site.lab.nodes[:6]}
         left = {job_id: commands_run for commands_run, job_id in enumerate(nodes, start=1)}

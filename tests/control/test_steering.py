@@ -22,6 +22,7 @@ from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
 from apps.errors import Conflict
 from apps.fleet import services as fleet
+from apps.health.models import Downtime
 from apps.jobs.models import Claim, Job
 from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR, LiveJob, names
@@ -151,6 +152,33 @@ def test_a_fault_puts_one_rank_on_a_spare_but_never_stops_a_kind_with_no_safe_st
         False,
         {"train"},
     )
+
+
+def test_a_recovery_that_the_cluster_calls_off_frees_the_spare_and_ends_the_downtime(
+    site, cluster, monkeypatch
+):
+    job, status = site.send("train", 16), LaunchStatus(Phase.RUNNING, stop_refusal="it runs again")
+    monkeypatch.setattr(site, "steer", lambda jobs, fence: {})
+    cluster.fail("a3")
+    cluster.repair("a3")
+    assert Downtime.objects.get().fate == "down"
+    monkeypatch.setattr(
+        site, "steer", lambda jobs, fence: {it.ref.id: status for it in jobs[0].launches if it.stop_cause}
+    )
+    site.settle()
+    assert (job.state, job.attempt, job.on) == ("running", 1, names("a", 1, 16))
+    assert not Claim.objects.filter(is_next=True).exists()
+    assert (Downtime.objects.get().fate, Downtime.objects.get().recovery) == ("resumed", "it runs again")
+
+
+@pytest.mark.parametrize(("was_placed", "row"), [(True, ("steered", 1)), (False, ("observed", 2))])
+def test_its_last_run_is_added_only_if_we_did_not_place_it(site, was_placed, row):
+    job, waiting = site.send("train", 1), site.jobs.pop("train")
+    del site.steering["train"]
+    last_run = replace(waiting, seats=(("a1", 4),), about=replace(waiting.about, restarts=2))
+    site.endings["train"] = Ending(Outcome.SUCCEEDED, job=last_run, was_placed=was_placed)
+    site.settle()
+    assert (job.state, job.origin, job.attempt) == ("succeeded", *row)
 
 
 def test_neither_its_time_limit_nor_a_confirmed_drain_stops_it(site, cluster):

@@ -17,7 +17,7 @@ from apps.backends.steering import SteeredJob
 from apps.clusters.slurm import jobs as squeue
 from apps.clusters.slurm.marks import mark_of
 from apps.clusters.slurm.records import Record
-from apps.clusters.slurm.steered import Intake, Steered, is_in, is_pending, read_steered
+from apps.clusters.slurm.steered import Intake, Steered, is_in, is_pending, read_steered, was_requeued
 from apps.engine.sizing import Hardware
 
 logger = logging.getLogger(__name__)
@@ -162,7 +162,8 @@ def _needs_a_step(job: SteeredJob, surveyed: Mapping[str, Record] | None) -> boo
     if surveyed is None:
         return False
     mark = mark_of(record := surveyed.get(job.uid, {}))
-    return not squeue.is_running(record) or bool(mark.stopping) or mark.pin != key_of(job.launches[0])
+    is_as_marked = mark.pin == key_of(job.launches[0]) and not (mark.stopping or was_requeued(record, mark))
+    return not (squeue.is_running(record) and is_as_marked)
 
 
 def _read_again(uids: Sequence[str]) -> dict[str, Record]:

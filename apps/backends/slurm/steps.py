@@ -37,6 +37,8 @@ SURVEYED_S = 3
 BLAME_S = 5
 """Time for a survey to show the node whose loss made Slurm requeue it, so that it keeps its others."""
 
+RECOVERED = "Slurm has already started it again, and its nodes are back in service"
+
 PENDING, RUNNING = LaunchStatus(Phase.PENDING), LaunchStatus(Phase.RUNNING)
 
 
@@ -89,13 +91,17 @@ class Attempt:
         return self._pinned(mark) if mark.pin == self.key else self._give_back(mark.cleared())
 
     def _running(self, mark: Mark) -> LaunchStatus | None:
-        if mark.pin != self.key or not set(node_names(self.job)) <= self.nodes:
+        has_recovered = self._has_recovered(mark)
+        is_given_up = has_recovered and any(launch.is_released for launch in self.launches)
+        if mark.pin != self.key or is_given_up or not set(node_names(self.job)) <= self.nodes:
             if mark.pin:
                 let_run(self.job)
             return self.gone
         if self.cause in (None, Cause.ENDED):
-            moving.write_mark(self.job, replace(mark, stopping=0))
+            moving.write_mark(self.job, replace(mark, stopping=0, restarts=number(self.job, "restart_cnt")))
             return None if "CONFIGURING" in states(self.job, "job_state") else RUNNING
+        if has_recovered:
+            return replace(RUNNING, stop_refusal=RECOVERED)
         if not can_requeue(self.job):
             return replace(RUNNING, stop_refusal="Slurm may not requeue it")
         try:
@@ -105,6 +111,11 @@ class Attempt:
                 raise
             return replace(RUNNING, stop_refusal=f"Slurm would not requeue it: {refusal}")
         return None
+
+    def _has_recovered(self, mark: Mark) -> bool:
+        """Return whether Slurm has started it again since its fault, as it can while the console is away."""
+        is_sound = not any(launch.is_node_out for launch in self.launches)
+        return self.cause is Cause.FAULT and was_requeued(self.job, mark) and is_sound
 
     def _ended(self, mark: Mark) -> LaunchStatus | None:
         """Wait for the survey to record the end. Gone any sooner, the job would be placed again."""

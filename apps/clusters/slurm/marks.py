@@ -27,7 +27,7 @@ class Mark:
     nodes: int = 0
     slice_nodes: int = 0
     restarts: int = 0
-    """Slurm's count when it was pinned. A higher one means that it has been requeued since."""
+    """Slurm's count when it was pinned or last seen to run. A higher one means a requeue since."""
     at_s: int = 0
     """When it was pinned or refused."""
     stopping: int = 0

@@ -120,7 +120,9 @@ class _Queue:
         if other := squeue.unfinished(job, seats):
             self.others.append(other)
         elif ending := squeue.ending(job, seats):
-            self.endings[squeue.uid(job)] = replace(ending, can_be_undone=is_placed and may_be_revived(job))
+            self.endings[squeue.uid(job)] = replace(
+                ending, was_placed=is_placed, can_be_undone=is_placed and may_be_revived(job)
+            )
 
     def in_the_way(self, node: Record) -> str:
         """Say what keeps new work off the node, other than the GPUs of the jobs that we list."""

@@ -34,7 +34,7 @@ def record(view: ClusterView) -> bool:
     listed = {key_of(job.uid): job for job in view.jobs if job.uid not in not_observed}
     changed = [job for uid, job in listed.items() if known.get(uid) != digest(job)]
     endings = {key_of(uid): ending for uid, ending in view.endings.items() if uid not in not_observed}
-    missed = _missed({key: end.job for key, end in endings.items() if end.job and key not in listed})
+    missed = _missed({key: ending for key, ending in endings.items() if key not in listed})
     changed += missed.values()
     for start in range(0, len(changed), IDS_PER_QUERY):
         _write(changed[start : start + IDS_PER_QUERY])
@@ -81,15 +81,16 @@ def identity(job: OtherJob, teams: Mapping[str, Team]) -> dict[str, Any]:
     }
 
 
-def _missed(ended: Mapping[str, OtherJob]) -> dict[str, OtherJob]:
+def _missed(endings: Mapping[str, Ending]) -> dict[str, OtherJob]:
     """Return, by key, the ended jobs whose last run, or whole life, fell between two surveys."""
+    ended = {key: ending.job for key, ending in endings.items() if ending.job}
     missed, keys = dict(ended), list(ended)
     for start in range(0, len(keys), IDS_PER_QUERY):
         rows = rows_of(keys[start : start + IDS_PER_QUERY])
-        for key, seen, origin, attempts in rows.values_list("external_id", "seen", "origin", "attempt"):
+        for key, seen, origin in rows.values_list("external_id", "seen", "origin"):
             job, last = ended[key], OtherJob.from_data(seen) if seen else ended[key]
             has_run_since = job.seats and (not last.seats or job.about.restarts > last.about.restarts)
-            if origin == Origin.STEERED and attempts > job.about.restarts:
+            if origin == Origin.STEERED and endings[key].was_placed:
                 has_run_since = False  # We placed that run, so it has its attempt.
             if not (has_run_since or _was_submitted_anew(job.about, last.about)):
                 del missed[key]
