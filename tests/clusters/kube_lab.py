@@ -41,18 +41,17 @@ class Lab:
         content = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {token or self.token}", "Content-Type": content}
         try:
-            answer = self._http.request(
+            return self._http.request(
                 method, self.url + path, body=body and json.dumps(body), headers=headers
             )
         except urllib3.exceptions.HTTPError as error:
             raise Away(error) from error
-        if answer.status >= 500 or (answer.status == 429 and method == "GET"):
-            raise Away(answer.data)
-        return answer
 
-    def call(self, method, path, body=None):
+    def call(self, method, path, body=None, *, may_be_gone=False):
         response = self.request(method, path, body)
-        assert response.status < 300, response.data
+        if response.status >= 500 or response.status == 429:
+            raise Away(response.data)
+        assert response.status < 300 or (may_be_gone and response.status == 404), response.data
         return response.json()
 
     def items(self, path):

@@ -80,8 +80,7 @@ class Kubelet:
             "restartCount": 0,
         }
         status |= {"phase": phase, "containerStatuses": [entry | {"state": state}] if state else None}
-        response = self.lab.request("PATCH", f"{path_of(pod)}/status", {"status": status})
-        assert response.status in (200, 404), response.data
+        self.lab.call("PATCH", f"{path_of(pod)}/status", {"status": status}, may_be_gone=True)
 
     def step(self):
         listed = [pod for which in (OURS, TO_RUN) for pod in self.lab.items(f"/api/v1/pods?{which}")]

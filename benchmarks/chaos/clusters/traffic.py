@@ -12,7 +12,7 @@ from benchmarks.chaos.clusters.evidence import Evidence, Outage
 from rackconsole.client import Client, ClientError
 from tests.servers import eventually
 
-UNFINISHED_JOBS = 7
+UNFINISHED_JOBS = 6
 SIZES = [(1, 2), (1, 4), (2, 4), (2, 4), (3, 4), (4, 4)]
 """Nodes, and GPUs on each."""
 
