@@ -10752,6 +10752,10 @@ components:
           type: integer
           minimum: 0
           description: Time between two moves of one job.
+        move_gain_gpu_hours:
+          type: integer
+          minimum: 0
+          description: Waiting that a move must save, once many jobs have been moved.
         restart_s:
           type: integer
           minimum: 0
@@ -11209,6 +11213,10 @@ components:
           type: integer
           minimum: 0
           description: Time between two moves of one job.
+        move_gain_gpu_hours:
+          type: integer
+          minimum: 0
+          description: Waiting that a move must save, once many jobs have been moved.
         restart_s:
           type: integer
           minimum: 0
@@ -11294,6 +11302,7 @@ components:
       - idle_after_s
       - large_slice_nodes
       - move_cooldown_s
+      - move_gain_gpu_hours
       - moves_at_once
       - moves_per_job
       - node_check

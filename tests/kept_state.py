@@ -31,6 +31,8 @@ def described(snapshot):
         "sharers",
         "checks",
         "reservation_passers",
+        "placed_jobs",
+        "moved_jobs",
         "troubled_racks",
     ]
     indexes += ["preemptible_nodes", "flagged_nodes", "windows", "holds", "idle_nodes", "actions"]

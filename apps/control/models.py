@@ -50,6 +50,9 @@ class Policy(models.Model):
     moves_at_once = _setting(DEFAULTS.moves_at_once, "Jobs that plans may be stopping at one time.", least=1)
     moves_per_job = _setting(DEFAULTS.moves_per_job, "Moves in one job's life.")
     move_cooldown_s = _setting(DEFAULTS.move_cooldown_s, "Time between two moves of one job.")
+    move_gain_gpu_hours = _setting(
+        DEFAULTS.move_gain_gpu_hours, "Waiting that a move must save, once many jobs have been moved."
+    )
     restart_s = _setting(DEFAULTS.restart_s, "What a restart is taken to cost.")
     assumed_checkpoint_s = _setting(DEFAULTS.assumed_checkpoint_s, "The age of a checkpoint never reported.")
     backfill_depth = _setting(DEFAULTS.backfill_depth, "Refusals after which a pass stops looking.", least=1)

@@ -8,7 +8,6 @@ from apps.engine.eviction import cheapest_cover, evict, stop_cost_gpu_s
 from apps.engine.model import Job, Plan, Team
 from apps.engine.node_sets import NodeSet
 from apps.engine.placement import Allowance, place, seat_among
-from apps.engine.reservation import reserve_for
 from apps.engine.sieve import Sieve
 from apps.engine.state import State, queue_order
 
@@ -49,11 +48,6 @@ def _first_that_could_run(state: State, team: Team) -> Job | None:
 def fits_when_emptied(state: State, job: Job, nodes: NodeSet) -> bool:
     parts = parts_of(state, job, nodes)
     return any(part.census().slices_when_emptied(job.slice_nodes) >= job.slices for part in parts)
-
-
-def is_cheaper_than_waiting(state: State, plan: Plan, job: Job, nodes: NodeSet) -> bool:
-    ready_s = state.now_s + max((move.job.grace_s for move in plan.moves), default=0)
-    return plan.cost_gpu_s < job.gpus * (reserve_for(state, job, nodes).start_s - ready_s)
 
 
 def start_on_idle_nodes(

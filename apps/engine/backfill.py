@@ -1,20 +1,20 @@
 """Starts later jobs where they cannot delay the first waiting job by more than a borrower's grace."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 
 from apps.engine import defrag
 from apps.engine.admission import (
-    is_cheaper_than_waiting,
     is_over_quota,
     preempt_on_a_shared_node,
     start_on_idle_nodes,
     take_room,
 )
 from apps.engine.eligibility import nodes_for
-from apps.engine.eviction import may_pass_reservation
 from apps.engine.model import Job
 from apps.engine.node_sets import NodeSet
+from apps.engine.payoff import may_pass, plan_that_pays
 from apps.engine.placement import NO_LIMITS, Allowance, place
 from apps.engine.reservation import First, Reservation, reserve_for, strictest
 from apps.engine.sieve import Sieve
@@ -86,7 +86,7 @@ class Backfill:
 
     def _take_reserved_nodes(self, job: Job, nodes: NodeSet) -> bool:
         state = self.state
-        if not (self._fits(job, nodes) and (job.preemptible or may_pass_reservation(state, job))):
+        if not (self._fits(job, nodes) and may_pass(state, job, nodes, self._reserved())):
             return False
         return start_on_idle_nodes(state, job, nodes, NO_LIMITS, passed_reservation=not job.preemptible)
 
@@ -116,19 +116,20 @@ class Backfill:
                 return True
         if job.slice_nodes == 1 or job.nodes > state.idle_nodes or not defrag.may_defragment_for(state, job):
             return False
-        plan = defrag.room_by_few_moves(state, job, nodes, self._allowance(job, ending_first=False))
-        return take_room(state, plan if plan and is_cheaper_than_waiting(state, plan, job, nodes) else None)
+        allowance = self._allowance(job, ending_first=False)
+        search = partial(defrag.room_by_few_moves, state, job, nodes, allowance)
+        return take_room(state, plan_that_pays(state, job, nodes, search))
 
     def _allowance(self, job: Job, *, ending_first: bool) -> Allowance:
-        allowances = []
+        return strictest(
+            [it.allowance_for(self.state, job) if ending_first else it.allowance for it in self._reserved()]
+        )
+
+    def _reserved(self) -> Iterator[Reservation]:
         for first in self.firsts:
             if first not in self._reservations:
                 self._reservations[first] = reserve_for(self.state, *first)
-            reservation = self._reservations[first]
-            allowances.append(
-                reservation.allowance_for(self.state, job) if ending_first else reservation.allowance
-            )
-        return strictest(allowances)
+            yield self._reservations[first]
 
 
 def _shape(job: Job, nodes: NodeSet) -> Hashable:

@@ -30,7 +30,12 @@ def room_by_eviction(state: State, job: Job, nodes: NodeSet, slices: int) -> Pla
 
 
 def room_by_moves(
-    state: State, job: Job, nodes: NodeSet, slices: int, reserved: Allowance = NO_LIMITS
+    state: State,
+    job: Job,
+    nodes: NodeSet,
+    slices: int,
+    reserved: Allowance = NO_LIMITS,
+    most_movers: float = inf,
 ) -> Plan | None:
     """Plan room by evicting and moving jobs. None unless only rack boundaries are in the way."""
     if job.preemptible or slices * job.slice_nodes > nodes_within_reach(state, job, nodes):
@@ -43,6 +48,7 @@ def room_by_moves(
         evicts=lambda other: gives_way(state, other, job),
         moves=True,
         reserved=reserved,
+        most_movers=most_movers,
     )
 
 
@@ -53,7 +59,9 @@ def room_by_preemption(state: State, job: Job, nodes: NodeSet, reserved: Allowan
     )
 
 
-def room_by_few_moves(state: State, job: Job, nodes: NodeSet, reserved: Allowance) -> Plan | None:
+def room_by_few_moves(
+    state: State, job: Job, nodes: NodeSet, reserved: Allowance, most_movers: float
+) -> Plan | None:
     """Plan room for a job behind the first, with few moves, as it is worth less disturbance."""
     return _room(
         state,
@@ -63,7 +71,7 @@ def room_by_few_moves(state: State, job: Job, nodes: NodeSet, reserved: Allowanc
         evicts=lambda other: other.preemptible,
         moves=True,
         reserved=reserved,
-        most_jobs=MOVES_FOR_A_LATER_JOB,
+        most_movers=min(most_movers, MOVES_FOR_A_LATER_JOB),
     )
 
 
@@ -76,7 +84,7 @@ def _room(
     evicts: Callable[[Job], bool],
     moves: bool,
     reserved: Allowance = NO_LIMITS,
-    most_jobs: float = inf,
+    most_movers: float = inf,
 ) -> Plan | None:
     def rule(other: Job) -> Terms | None:
         if evicts(other):
@@ -90,7 +98,7 @@ def _room(
             part,
             avoid=reserved,
             moves=moves,
-            most_jobs=most_jobs,
+            most_movers=most_movers,
             penalty_gpu_s=DISRUPTION_PENALTY_GPU_S,
         )
         return planner.open_slices(job.slice_nodes, slices, ROUNDS_FOR_A_JOB if moves and not reserved else 1)

@@ -1,7 +1,9 @@
 """Who may be stopped to make room, and what that costs."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -53,20 +55,19 @@ def pieces_in(rack: Rack) -> list[Piece]:
     return pieces
 
 
-def most_nodes_freed(rack: Rack, moved_below_nodes: int) -> int:
-    """Count the nodes freed if every piece below this size moved, and every job that might give way did."""
+def most_nodes_freed(rack: Rack, moved_below_nodes: int, movers: float) -> int:
+    """Count the most nodes freed if `movers` jobs moved pieces below a size, and all that might gave way."""
     key = (Piece, moved_below_nodes)
-    nodes: int | None = rack.memo.get(key)
-    if nodes is None:
-        nodes = rack.memo[key] = sum(
-            len(piece.frees)
-            for piece in pieces_in(rack)
-            if len(piece.ranks) < moved_below_nodes
-            or piece.is_split
-            or piece.jobs[0].preemptible
-            or piece.jobs[0].passed_reservation
-        )
-    return nodes
+    by_movers: list[int] | None = rack.memo.get(key)
+    if by_movers is None:
+        given, moved = 0, Counter[Job]()
+        for piece in pieces_in(rack):
+            if piece.is_split or piece.jobs[0].preemptible or piece.jobs[0].passed_reservation:
+                given += len(piece.frees)
+            elif len(piece.ranks) < moved_below_nodes:
+                moved[piece.jobs[0]] += len(piece.frees)
+        by_movers = rack.memo[key] = list(accumulate(sorted(moved.values(), reverse=True), initial=given))
+    return by_movers[int(movers) if movers < len(by_movers) else -1]
 
 
 def _is_settled(job: Job) -> bool:
@@ -130,11 +131,6 @@ def may_move(state: State, job: Job) -> bool:
         and job.moves < policy.moves_per_job
         and state.now_s - job.moved_s >= policy.move_cooldown_s
     )
-
-
-def may_pass_reservation(state: State, job: Job) -> bool:
-    """Whether it could pass a reservation now and be stopped for it later, within its limits."""
-    return state.policy.defrag_mode is DefragMode.AUTOMATIC and may_move(state, job)
 
 
 def gives_way(state: State, job: Job, to: Job) -> bool:

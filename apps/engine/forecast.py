@@ -6,9 +6,9 @@ from functools import cache
 
 from apps.engine.admission import is_over_quota
 from apps.engine.eligibility import nodes_for
-from apps.engine.eviction import may_pass_reservation
 from apps.engine.model import Job
-from apps.engine.placement import place
+from apps.engine.payoff import may_pass
+from apps.engine.placement import NO_LIMITS, Allowance, place
 from apps.engine.queue import firsts_waiting
 from apps.engine.reservation import reserve_for, strictest
 from apps.engine.sizing import Shape
@@ -19,12 +19,23 @@ def largest_job_now(state: State, like: Job, slice_nodes: int | None) -> Shape |
     """Find the largest job with the same team, priority and limits that would start on idle nodes at once."""
     if state.policy.paused or not state.racks:
         return None
+    firsts = [] if like.preemptible else firsts_waiting(state)
+    reservations = [reserve_for(state, *it) for it in firsts if queue_order(it.job) < queue_order(like)]
+    largest = _largest_within(state, like, slice_nodes, NO_LIMITS)
+    if not (largest and reservations):
+        return largest
+    # If that one gains too little to pass the reservations, so does any that is smaller.
+    job = replace(like, **asdict(largest))
+    if may_pass(state, job, nodes_for(state, like), reservations):
+        return largest
+    allowance = strictest([it.allowance_for(state, like) for it in reservations])
+    return _largest_within(state, like, slice_nodes, allowance)
+
+
+def _largest_within(state: State, like: Job, slice_nodes: int | None, allowance: Allowance) -> Shape | None:
     nodes = nodes_for(state, like)
     size, census = slice_nodes or nodes.slice_nodes, nodes.census()
     per_node = next((gpus for name, gpus in state.node_gpus.items() if name in nodes.gpu_types), 1)
-    firsts = [] if like.preemptible or may_pass_reservation(state, like) else firsts_waiting(state)
-    ahead = [first for first in firsts if queue_order(first.job) < queue_order(like)]
-    allowance = strictest([reserve_for(state, *first).allowance_for(state, like) for first in ahead])
 
     def whole_nodes(count: int, slice_nodes: int) -> Shape:
         return Shape(count, slice_nodes, count * per_node)

@@ -42,14 +42,14 @@ class Planner:
         *,
         avoid: Container[Rack] = (),
         moves: bool = True,
-        most_jobs: float = inf,
+        most_movers: float = inf,
         penalty_gpu_s: float = 0,
     ) -> None:
         """Set up a search. Pass `moves=False` if the rule only evicts, so that most racks are skipped."""
         self.state = state
         self.rule = rule
         self.moves = moves
-        self.most_jobs = most_jobs
+        self.most_movers = most_movers
         self.penalty_gpu_s = penalty_gpu_s
         self.targets = clear_for_movers(state, nodes) if moves else nodes
         # Movers may land in other racks than those that are being opened.
@@ -189,6 +189,7 @@ class _Packing:
         self.displaced: dict[Piece, Rack | None] = {}
         self._evicted: list[Offer] = []
         self._stopped: set[Job] = set()
+        self._movers: set[Job] = set()
         self._homeless: list[tuple[int, int, Piece]] = []
         self._covers: defaultdict[Rack, dict[int, tuple[float, tuple[Offer, ...]]]] = defaultdict(dict)
 
@@ -253,11 +254,10 @@ class _Packing:
     def _clear(self, size: int, racks: Container[Rack]) -> Rack | None:
         """Displace the cheapest pieces that leave this many nodes free in one rack."""
         best, best_cost, compared = None, inf, 0
+        moved_below = size if self.planner.moves else 0
+        movers = self.planner.most_movers - len(self._movers)
         for rack in sorted(self.room, key=self.room.__getitem__, reverse=True):
-            if (
-                rack not in racks
-                or self.room[rack] + most_nodes_freed(rack, size if self.planner.moves else 0) < size
-            ):
+            if rack not in racks or self.room[rack] + most_nodes_freed(rack, moved_below, movers) < size:
                 continue
             cost, offers = self._cover(rack, size)
             if cost < best_cost:
@@ -269,7 +269,7 @@ class _Packing:
             return None
         for offer in best[1]:
             self._displace(offer)
-        return best[0] if len(self._stopped) <= self.planner.most_jobs else None
+        return best[0] if len(self._movers) <= self.planner.most_movers else None
 
     def _cover(self, rack: Rack, size: int) -> tuple[float, tuple[Offer, ...]]:
         covers = self._covers[rack]
@@ -311,6 +311,7 @@ class _Packing:
         if not offer.must_land:
             self._evicted.append(offer)
         else:
+            self._movers.update(piece.jobs)
             heappush(self._homeless, (-len(piece.ranks), piece.jobs[0].seats[piece.ranks[0]].node.id, piece))
 
 

@@ -5,12 +5,12 @@ Each GPU type has a first waiting job of its own, and so have a team's reserved 
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 from apps.engine import defrag
 from apps.engine.admission import (
     fits_when_emptied,
-    is_cheaper_than_waiting,
     is_over_quota,
     preempt_on_a_shared_node,
     start_on_idle_nodes,
@@ -20,6 +20,7 @@ from apps.engine.backfill import Backfill
 from apps.engine.eligibility import nodes_for, reserved_for
 from apps.engine.model import Job, Node, Plan
 from apps.engine.node_sets import NodeSet
+from apps.engine.payoff import plan_that_pays
 from apps.engine.placement import NO_LIMITS
 from apps.engine.reservation import First, reserve_for, strictest
 from apps.engine.sieve import Sieve
@@ -153,5 +154,5 @@ def _defragment_for(
 def _plan_worth_running(state: State, job: Job, nodes: NodeSet, firsts: list[First]) -> Plan | None:
     # Movers keep their type, so only an earlier job of that type could lose nodes to them.
     kept = [reserve_for(state, *it).allowance for it in firsts if it.nodes.gpu_types & nodes.gpu_types]
-    plan = defrag.room_by_moves(state, job, nodes, job.slices, strictest(kept))
-    return plan if plan and is_cheaper_than_waiting(state, plan, job, nodes) else None
+    search = partial(defrag.room_by_moves, state, job, nodes, job.slices, strictest(kept))
+    return plan_that_pays(state, job, nodes, search)

@@ -6,7 +6,6 @@ from apps.engine import defrag
 from apps.engine.admission import (
     exceeds_whole_quota,
     fits_when_emptied,
-    is_cheaper_than_waiting,
     is_over_quota,
     quota_kept_for,
 )
@@ -14,6 +13,7 @@ from apps.engine.eligibility import avoided, hardware_for, is_tied_to_a_spine, n
 from apps.engine.eviction import may_move
 from apps.engine.model import Job, Node, Rack
 from apps.engine.node_sets import NodeSet
+from apps.engine.payoff import plan_that_pays
 from apps.engine.placement import could_hold_more, place
 from apps.engine.policy import DefragMode
 from apps.engine.reservation import First
@@ -155,7 +155,8 @@ def _what_moving_would_do(state: State, job: Job, nodes: NodeSet) -> str:
         return f"{words}, but automatic defragmentation is off"
     if not defrag.may_defragment_for(state, job):
         return f"{words}, but an operator aborted the last plan for it"
-    return words if is_cheaper_than_waiting(state, plan, job, nodes) else f"{words}, but waiting costs less"
+    pays = plan_that_pays(state, job, nodes, lambda _: plan)
+    return words if pays else f"{words}, but that would save too little waiting"
 
 
 def why_not_started(job: Job) -> str:

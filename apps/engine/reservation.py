@@ -1,8 +1,9 @@
 """When the first waiting job is sure to fit, going by time limits, and what backfill must leave for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
+from itertools import islice
 from math import inf
 from typing import NamedTuple
 
@@ -60,22 +61,18 @@ def reserve_for(state: State, job: Job, nodes: NodeSet) -> Reservation:
     return min((_reserve_in(state, job, part) for part in parts or [nodes]), key=lambda it: it.start_s)
 
 
+def has_room_by(state: State, job: Job, nodes: NodeSet, by_s: float) -> bool:
+    """Whether a reservation would start by then. A yes is much quicker than making one."""
+    for part in parts_of(state, job, nodes):
+        in_time = (chance for chance in _all_chances(state, job, part) if chance.at_s <= by_s)
+        if len(list(islice(in_time, job.slices))) == job.slices:
+            return True
+    return False
+
+
 def _reserve_in(state: State, job: Job, nodes: NodeSet) -> Reservation:
     size = job.slice_nodes
-    # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
-    # particular job, or has yet to start and so has an end that moves with the clock.
-    passed = {node.rack for other in state.reservation_passers for node, _ in other.seats.values()}
-    unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
-    for_shape, for_job = (Chance, size, job.preemptible), (Chance, job)
-    chances: list[Chance] = []
-    for rack, members in nodes.racks.items():
-        key: tuple[object, ...] = for_job if rack in passed else for_shape
-        if members:
-            key = (*key, members)
-        if rack in unsettled or key not in rack.memo:
-            rack.memo[key] = _chances(state, rack, job, nodes)
-        chances += rack.memo[key]
-    chosen = nsmallest(job.slices, chances)
+    chosen = nsmallest(job.slices, _all_chances(state, job, nodes))
     start_s = max(state.now_s, chosen[-1].at_s) if chosen else inf
     allowance: dict[Rack, int] = {}
     for *_, rack in chosen:
@@ -85,6 +82,21 @@ def _reserve_in(state: State, job: Job, nodes: NodeSet) -> Reservation:
             allowance[rack] = sum(free_s(state, node, job) <= by_s for node in nodes.in_service(rack))
         allowance[rack] -= size
     return Reservation(job, start_s, allowance)
+
+
+def _all_chances(state: State, job: Job, nodes: NodeSet) -> Iterator[Chance]:
+    # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
+    # particular job, or has yet to start and so has an end that moves with the clock.
+    passed = {node.rack for other in state.reservation_passers for node, _ in other.seats.values()}
+    unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
+    for_shape, for_job = (Chance, job.slice_nodes, job.preemptible), (Chance, job)
+    for rack, members in nodes.racks.items():
+        key: tuple[object, ...] = for_job if rack in passed else for_shape
+        if members:
+            key = (*key, members)
+        if rack in unsettled or key not in rack.memo:
+            rack.memo[key] = _chances(state, rack, job, nodes)
+        yield from rack.memo[key]
 
 
 def _chances(state: State, rack: Rack, job: Job, nodes: NodeSet) -> list[Chance]:

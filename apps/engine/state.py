@@ -85,6 +85,9 @@ class State:
         self.expecting: set[Job] = set()
         self.preemptible_nodes = 0
         self.reservation_passers: set[Job] = set()
+        self.placed_jobs: set[Job] = set()
+        self.moved_jobs: set[Job] = set()
+        """Our jobs that have nodes, and those of them that have ever been moved."""
         self.time_limits: list[tuple[float, int]] = []
         self._trial: Trial | None = None
         self._longest_grace_s: int | None = None
@@ -361,6 +364,9 @@ class State:
             self.unsettled.add(job)
         if job.passed_reservation:
             self.reservation_passers.add(job)
+        if not (job.is_queued or job.is_observed):
+            self.placed_jobs.add(job)
+            _mark(self.moved_jobs, job, job.moves > 0)
         if job.shares_node and job.seats:
             self.sharers.add(job)
         if job.checked_node:
@@ -383,6 +389,8 @@ class State:
         self.expecting.discard(job)
         self.unsettled.discard(job)
         self.reservation_passers.discard(job)
+        self.placed_jobs.discard(job)
+        self.moved_jobs.discard(job)
         self.sharers.discard(job)
         self.checks.discard(job)
         if job.is_queued:

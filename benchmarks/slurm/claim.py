@@ -36,7 +36,12 @@ SLURM = {
     "JobCompLoc": "/etc/slurm/runs.log",
 }
 SCALED_POLICY = ("short_grace_s", "stuck_after_s", "move_cooldown_s", "alert_wait_s", "brake_window_s")
-JOBS_COSTS = {"restart_s": script.STARTUP_S, "assumed_checkpoint_s": script.CHECKPOINT_S}
+# These jobs last seconds, so no move could save GPU-hours.
+JOBS_COSTS = {
+    "restart_s": script.STARTUP_S,
+    "assumed_checkpoint_s": script.CHECKPOINT_S,
+    "move_gain_gpu_hours": 0,
+}
 
 
 class Run(NamedTuple):
