@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from statistics import quantiles
 
@@ -77,10 +77,23 @@ def web(application: str = "rackconsole.wsgi", workers: int = 2) -> Iterator[str
         yield f"http://127.0.0.1:{port}"
 
 
-def post(url: str, route: str, body: object, token: str) -> dict:
+@contextmanager
+def loops() -> Iterator[None]:
+    """Run a worker for each queue, and beat, for the block."""
+    from rackconsole.celery import QUEUES
+
+    with ExitStack() as stack:
+        for role in [*(f"worker --pool solo --queues {queue}" for queue in QUEUES), "beat"]:
+            stack.enter_context(running("celery", "--app", "rackconsole.worker", *role.split()))
+        yield
+
+
+def ask(url: str, route: str, token: str, body: object = None) -> dict:
+    """GET an API route, or POST a body to it."""
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
-        connection.request("POST", f"/api/v1/{route}", json.dumps(body), headers)
+        method, text = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, f"/api/v1/{route}", text, headers)
         answer = connection.getresponse()
         assert answer.status in (200, 201), answer.read()
         return json.load(answer)

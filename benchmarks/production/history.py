@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.models import Model
 
 from apps.audit.models import Event
+from apps.control.decider import changes
 from apps.jobs.models import Attempt, Job, Launch
 from benchmarks import workload
 from benchmarks.console import answers_ms
@@ -26,13 +27,14 @@ def measure() -> None:
         _store_finished_jobs()
         for name, taken_s in _costs_s(visitor).items():
             print(
-                f"{name}: {without[name]:.2f} s, then {taken_s:.2f} s; ratio: {taken_s / without[name]:.2f}"
+                f"{name}: {without[name]:.3f} s, then {taken_s:.3f} s; ratio: {taken_s / without[name]:.2f}"
             )
 
 
 def _costs_s(visitor: Visitor) -> dict[str, float]:
     return {
-        "A pass": median(workload.pass_s() for _ in range(TRIALS)),
+        "A pass with a full load": median(workload.pass_with_a_full_load_s() for _ in range(TRIALS)),
+        "A pass after one change": median(workload.pass_after_a_change_s() for _ in range(TRIALS)),
         "The fleet page": median(answers_ms(visitor, "/", TRIALS)) / 1000,
     }
 
@@ -42,6 +44,7 @@ def _store_finished_jobs() -> None:
     _clone(Attempt, job_id="n", ended_at="now()")
     _clone(Launch, attempt_id="n", state="'gone'", released="true", gone_at="now()")
     _clone(Event, kind="'job'", subject="n::text", action="'succeeded'")
+    changes.prune()
     workload.analyze()
 
 

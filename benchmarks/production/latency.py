@@ -1,11 +1,12 @@
-"""From a request to its commit, through gunicorn, Redis, three workers and beat; and memory."""
+"""Reads, submits and failures in each shape of queue, through gunicorn, Redis, three workers and beat."""
 
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from itertools import takewhile
 from os import environ
 from pathlib import Path
 from random import Random
@@ -13,18 +14,20 @@ from statistics import median
 
 import psutil
 import psycopg
+from django.db import transaction
 
-from apps.jobs.models import Job, JobState
+from apps.jobs.models import Job, Launch, LaunchState
 from apps.jobs.selectors import placements
+from apps.loops.wakeups import LoopName, wake
 from benchmarks import workload
-from benchmarks.stack import PASSWORD, p95, post, running, web
-from rackconsole.celery import QUEUES
+from benchmarks.production import shapes
+from benchmarks.stack import PASSWORD, ask, loops, p95, web
 from tests.harness import Visitor
 from tests.servers import eventually
 
-LARGE_JOBS = 200
+READS = 60
 SUBMITS, SUBMITS_A_SECOND = 400, 20
-FAILURES = 60
+FAILURES = 40
 # A notification is delivered when its transaction commits, and not before.
 TELL_OF_COMMITS = """
 CREATE FUNCTION pg_temp.tell() RETURNS trigger LANGUAGE plpgsql AS
@@ -36,29 +39,77 @@ LISTEN commits;
 
 
 def measure() -> None:
-    workload.empty_fleet()
-    large = Job.objects.bulk_create(Job(nodes=16, slice_nodes=16, gpus=64) for _ in range(LARGE_JOBS))
-    token = workload.token("admin")
-    with ExitStack() as stack:
-        url = stack.enter_context(web())
-        for role in [*(f"worker --pool solo --queues {queue}" for queue in QUEUES), "beat"]:
-            stack.enter_context(running("celery", "--app", "rackconsole.worker", *role.split()))
-        eventually(lambda: not Job.objects.exclude(state=JobState.RUNNING).exists(), every_s=1)
-        workload.analyze()
-        with _commit_times() as committed:
-            _report("Failure reported to spare committed", _recoveries_s(url, token, large, committed))
+    for shape in [shapes.none_waiting, *shapes.WAITING_SHAPES]:
+        large = shapes.large_jobs()
+        shape(workload.WAITING)
+        with _live() as (url, token, committed):
+            print(f"{shape.__name__}, with {workload.describe()}:")
+            _report_reads(url, token)
             _report("Submit to placed", _placings_s(url, token, committed))
+            _report("Failure to spare", list(_recoveries_s(url, token, large[:FAILURES], committed)))
+            _report_memory(url)
+    _measure_during_a_burst()
+
+
+def _measure_during_a_burst() -> None:
+    large = shapes.large_jobs()
+    with _live() as (url, token, committed):
+        with transaction.atomic():
+            shapes.one_gpu_burst(workload.WAITING)
+            wake(LoopName.SCHEDULE)
+        print("one_gpu_burst:")
+        while_starting = takewhile(lambda _: Job.objects.queued().exists(), large)
+        _report("Failure to spare", list(_recoveries_s(url, token, while_starting, committed)))
+        eventually(_have_all_launched, timeout_s=600, every_s=1)
+        _report_reads(url, token)
         _report_memory(url)
 
 
-def _recoveries_s(url: str, token: str, jobs: list[Job], committed: dict[str, float]) -> list[float]:
-    places, random, taken = placements(jobs), Random(1), []
-    for job in jobs[:FAILURES]:
+@contextmanager
+def _live() -> Iterator[tuple[str, str, dict[str, float]]]:
+    """Serve the console once its jobs run. Yields its URL, a token, and when each decision was committed."""
+    token = workload.token("admin")
+    workload.decide_until_at_rest()
+    with web() as url, loops():
+        eventually(_have_all_launched, timeout_s=600, every_s=1)
+        workload.analyze()
+        with _commit_times() as committed:
+            yield url, token, committed
+
+
+def _have_all_launched() -> bool:
+    return not Launch.objects.filter(state=LaunchState.PENDING).exists()
+
+
+def _report_reads(url: str, token: str) -> None:
+    """Time each kind of read, with a change before every request so that no answer can be reused."""
+    random, visitor = Random(1), Visitor(url)
+    visitor.log_in("admin", PASSWORD)
+    ids = list((Job.objects.queued() or Job.objects.all()).values_list("id", flat=True))
+    reads = {
+        "The job list": lambda: ask(url, "jobs/", token),
+        "The jobs page": lambda: visitor.get("/jobs/"),
+        "A job": lambda: ask(url, f"jobs/{random.choice(ids)}/", token),
+        "A dry run": lambda: ask(url, "jobs/?dry_run=true", token, {"nodes": random.choice([1, 4, 16, 64])}),
+    }
+    for name, read in reads.items():
+        taken_s = []
+        for _ in range(READS):
+            workload.change_one_job()
+            began = time.perf_counter()
+            read()
+            taken_s.append(time.perf_counter() - began)
+        _report(name, taken_s)
+
+
+def _recoveries_s(url: str, token: str, jobs: Iterable[Job], committed: dict[str, float]) -> Iterator[float]:
+    random = Random(1)
+    for job in jobs:
+        node = placements([job])[job.id][0]["node"]
         time.sleep(random.uniform(0, 0.5))
         began = time.perf_counter()
-        post(url, f"nodes/{places[job.id][0]['node']}/fail/", {}, token)
-        taken.append(eventually(lambda job=job: committed.get(f"recovered {job.id}")) - began)
-    return taken
+        ask(url, f"nodes/{node}/fail/", token, {})
+        yield eventually(lambda job=job: committed.get(f"recovered {job.id}")) - began
 
 
 def _placings_s(url: str, token: str, committed: dict[str, float]) -> list[float]:
@@ -68,7 +119,7 @@ def _placings_s(url: str, token: str, committed: dict[str, float]) -> list[float
     def submit(number: int) -> tuple[int, float]:
         due = start + number / SUBMITS_A_SECOND
         time.sleep(max(0, due - time.perf_counter()))
-        return post(url, "jobs/", {"nodes": 1 + number % 4}, token)["id"], due
+        return ask(url, "jobs/", token, {"nodes": 1 + number % 4, "time_limit_s": 1800})["id"], due
 
     with ThreadPoolExecutor(8) as pool:
         sent = list(pool.map(submit, range(SUBMITS)))
@@ -76,22 +127,19 @@ def _placings_s(url: str, token: str, committed: dict[str, float]) -> list[float
 
 
 def _report(name: str, taken_s: list[float]) -> None:
-    print(f"{name}, over {len(taken_s)}: median {median(taken_s):.2f} s, p95 {p95(taken_s):.2f} s")
+    print(f"  {name}, over {len(taken_s)}: median {median(taken_s):.2f} s, p95 {p95(taken_s):.2f} s")
 
 
 def _report_memory(url: str) -> None:
-    workload.queue_mixed_jobs(workload.WAITING, Random(1))
     visitor = Visitor(url)
     visitor.log_in("admin", PASSWORD)
-    for path in ["/", "/jobs/", "/reports/", "/planning/", "/potential/", "/metrics"] * 10:
+    for path in ["/", "/jobs/", "/reports/", "/planning/", "/potential/", "/metrics"] * 4:
         visitor.get(path)
     ours = [child for child in psutil.Process().children(recursive=True) if "-m" in child.cmdline()]
     peaks_kb = [
         re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{each.pid}/status").read_text())[1] for each in ours
     ]
-    print(
-        f"Peak memory of the largest of {len(ours)} processes: {max(map(int, peaks_kb)) * 1024 / 1e6:.0f} MB"
-    )
+    print(f"  Peak memory, largest of {len(ours)} processes: {max(map(int, peaks_kb)) * 1024 / 1e6:.0f} MB")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -23,20 +24,24 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1,default_queue_depth={JO
 
 
 def measure() -> None:
-    ours = median(_our_rate() for _ in range(TRIALS))
-    print(f"Jobs placed and committed a second, median of {TRIALS}: {ours:,.0f}")
+    ours = median(_our_rate(workload.pass_s) for _ in range(TRIALS))
+    cold = median(_our_rate(workload.pass_with_a_full_load_s) for _ in range(TRIALS))
+    print(
+        f"Jobs placed and committed a second, median of {TRIALS}: {ours:,.0f}; with a full load: {cold:,.0f}"
+    )
     try:
         slurms = max(_slurm_rate() for _ in range(TRIALS))
     except pytest.skip.Exception as reason:
         print(f"Slurm was not run: {reason}")
         return
-    print(f"Slurm, best of {TRIALS}: {slurms:,.0f}; ratio: {ours / slurms:.1f}")
+    print(f"Slurm, best of {TRIALS}: {slurms:,.0f}; ratios: {ours / slurms:.1f} and {cold / slurms:.1f}")
 
 
-def _our_rate() -> float:
+def _our_rate(pass_s: Callable[[], float]) -> float:
     workload.empty_fleet()
+    workload.decide_until_at_rest()  # The decider now has the fleet in memory, as slurmctld does.
     Job.objects.bulk_create(Job(nodes=4, slice_nodes=4, gpus=16) for _ in range(JOBS))
-    taken_s = workload.pass_s()
+    taken_s = pass_s()
     assert Attempt.objects.count() == JOBS
     return JOBS / taken_s
 

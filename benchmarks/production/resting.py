@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from random import Random
 
 import psutil
@@ -11,7 +11,7 @@ from apps.audit.models import Event
 from apps.jobs.models import Job, JobState, Launch, LaunchState
 from apps.loops.pulse import pulses
 from benchmarks import workload
-from benchmarks.stack import running, web
+from benchmarks.stack import loops, web
 from rackconsole.celery import QUEUES
 from tests.servers import eventually
 
@@ -24,10 +24,7 @@ def measure() -> None:
     random = Random(1)
     workload.empty_fleet()
     workload.queue_mixed_jobs(workload.WAITING, random)
-    with ExitStack() as stack:
-        stack.enter_context(web())
-        for role in [*(f"worker --pool solo --queues {queue}" for queue in QUEUES), "beat"]:
-            stack.enter_context(running("celery", "--app", "rackconsole.worker", *role.split()))
+    with web(), loops():
         eventually(Launch.objects.exists, every_s=1)
         eventually(_is_still, timeout_s=600)
         workload.queue_mixed_jobs(Job.objects.exclude(state=JobState.QUEUED).count(), random)

@@ -1,4 +1,4 @@
-"""A pass at ten times the racks, and ten times the jobs too."""
+"""A pass with a full load, at ten times the racks, and ten times the jobs too."""
 
 import tracemalloc
 from statistics import median
@@ -15,9 +15,9 @@ def measure() -> None:
 
 def _cost(times: int) -> tuple[float, float]:
     workload.full_fleet(times)
-    taken_s = median(workload.pass_s() for _ in range(PASSES))
+    taken_s = median(workload.pass_with_a_full_load_s() for _ in range(PASSES))
     tracemalloc.start()
-    workload.pass_s()
+    workload.pass_with_a_full_load_s()
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     print(f"A pass with {workload.describe()}: {taken_s:.2f} s, and {peak_mb:.0f} MB of Python objects")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks import workload
-from benchmarks.stack import post, web
+from benchmarks.stack import ask, web
 
 CALLERS = 4
 REQUESTS = 600
@@ -28,5 +28,5 @@ def measure() -> None:
 def _rate(url: str, route: str, body: dict, token: str) -> float:
     began = time.perf_counter()
     with ThreadPoolExecutor(CALLERS) as pool:
-        list(pool.map(lambda _: post(url, route, body, token), range(REQUESTS)))
+        list(pool.map(lambda _: ask(url, route, token, body), range(REQUESTS)))
     return REQUESTS / (time.perf_counter() - began)

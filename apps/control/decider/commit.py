@@ -208,7 +208,9 @@ class _Batch:
             for rank, seat in held.items()
         ]
         gpus = Gpu.objects.filter(node_id__in={seat.node.id for *_, seat in seats})
-        gpu_ids = {(node, index): gpu for gpu, node, index in gpus.values_list("id", "node", "index")}
+        gpu_ids = {
+            (node, index): gpu for gpu, node, index in bulk.read(gpus.values_list("id", "node", "index"))
+        }
         claims = (
             (job_id, is_next, rank, gpu_ids[node.id, index])
             for job_id, is_next, rank, (node, mask) in seats
