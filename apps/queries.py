@@ -1,8 +1,9 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from django.db import connection
 from django.db.models import Model, Q, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -19,6 +20,19 @@ def compiled(build: Callable[[], QuerySet[M]]) -> Callable[..., list[M]]:
     def run(*values: object) -> list[M]:
         model, sql = template()
         return list(model._default_manager.raw(sql, values))
+
+    return run
+
+
+def compiled_rows(build: Callable[[], QuerySet[Any, Any]]) -> Callable[..., list[tuple[Any, ...]]]:
+    """Like `compiled`, for rows as the driver gives them. Called with no values, it uses the query's own."""
+    template = cache(lambda: build().query.sql_with_params())
+
+    def run(*values: int | str) -> list[tuple[Any, ...]]:
+        sql, own = template()
+        with connection.cursor() as cursor:
+            cursor.execute(sql, values or own)
+            return list(cursor.fetchall())
 
     return run
 

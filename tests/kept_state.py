@@ -26,6 +26,7 @@ def described(snapshot):
     state = snapshot.state
     indexes = [
         "queue",
+        "running",
         "unsettled",
         "expecting",
         "sharers",

@@ -57,7 +57,8 @@ class Sieve:
         if by_s < inf and not and_longer:
             bands &= ~(EVERY_BAND << bisect_right(self._closing_times_s, by_s))
         kind = self._kind_of(job)
-        self._refused[kind] = self._refused.get(kind, 0) | bands
+        past = ~(EVERY_BAND << bisect_left(self._closing_times_s, self.state.now_s))  # No job ends in these.
+        self._refused[kind] = self._refused.get(kind, 0) | bands | past
 
     def forget(self) -> None:
         self._refused.clear()

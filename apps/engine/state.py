@@ -81,6 +81,7 @@ class State:
         """The kind of each waiting job that a `Sieve` has seen since the job last changed."""
         self.unable_to_run: dict[Team, tuple[object, int]] = {}
         """On what terms a team's queue was last read, and how many jobs at its front could not run."""
+        self.running: set[Job] = set()
         self.unsettled: set[Job] = set()
         self.expecting: set[Job] = set()
         self.preemptible_nodes = 0
@@ -349,6 +350,8 @@ class State:
             node.owners[job] = gpus
         for node, gpus in job.next_seats.values():
             node.next_owners[job] = gpus
+        if job.running:
+            self.running.add(job)
         if job.next_seats:
             self.expecting.add(job)
         if (
@@ -386,6 +389,7 @@ class State:
             del node.owners[job]
         for node, _ in job.next_seats.values():
             del node.next_owners[job]
+        self.running.discard(job)
         self.expecting.discard(job)
         self.unsettled.discard(job)
         self.reservation_passers.discard(job)

@@ -14,6 +14,9 @@ from apps.engine import policy
 from apps.fleet.models import Hold, Rack
 from apps.jobs.backend import is_cluster, observes_only
 from apps.jobs.models import Profile
+from apps.queries import compiled_rows
+
+_racks = compiled_rows(lambda: Rack.objects.values_list("id", "name", "health", "gpu_type", "spine", "alias"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +36,18 @@ class Basis:
     def read(cls, now: datetime) -> Basis:
         settings = Policy.current()
         holds = Hold.objects.standing(now).annotate(has_begun=Q(starts_at__lte=now))
-        selective = Profile.objects.filter(only_nodes__isnull=False).order_by("id")
         return cls(
             settings.for_engine(),
             settings.changed_at,
-            bulk.read(Rack.objects.values_list("id", "name", "health", "gpu_type", "spine", "alias")),
+            _racks(),
             bulk.read(holds.values_list()),
-            list(selective.values_list("id", "only_nodes")) if is_cluster() else [],
+            _selections() if is_cluster() else [],
             Survey.is_stale(),
             observes_only(),
         )
+
+
+def _selections() -> list[tuple[int, list[str] | None]]:
+    return list(
+        Profile.objects.filter(only_nodes__isnull=False).order_by("id").values_list("id", "only_nodes")
+    )

@@ -1,13 +1,14 @@
 """The feed of changes: which jobs and nodes have changed since a state was read. `triggers.py` fills it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import Q, TextField, Value
+from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.expressions import RawSQL
 
 from apps import bulk
 from apps.control.models import Change
+from apps.queries import compiled_rows
 
 MOST_FOLLOWED = 5000
 """Past this many changes, a full load is about as quick."""
@@ -28,13 +29,17 @@ class News(NamedTuple):
     bookmark: Bookmark
 
 
-def bookmark() -> Bookmark | None:
-    """Mark the present end of the feed. None while the feed is empty, which it is during a migration."""
+@compiled_rows
+def _last_change() -> QuerySet[Change, Any]:
     # On PostgreSQL a transaction may commit after one with later ids. SQLite has one writer at a time.
     is_postgres = connection.vendor == "postgresql"
     view = RawSQL("pg_current_snapshot()::text", [], TextField()) if is_postgres else Value("0:0:")
-    last = Change.objects.annotate(view=view).order_by("-id").values_list("id", "writer", "view")[:1]
-    for change_id, writer, text in bulk.read(last):
+    return Change.objects.annotate(view=view).order_by("-id").values_list("id", "writer", "view")[:1]
+
+
+def bookmark() -> Bookmark | None:
+    """Mark the present end of the feed. None while the feed is empty, which it is during a migration."""
+    for change_id, writer, text in _last_change():
         _, first_unseen, still_open = text.split(":")
         return Bookmark(change_id, writer, [int(it) for it in still_open.split(",") if it], int(first_unseen))
     return None

@@ -9,6 +9,7 @@ from math import fsum, inf
 from typing import Any
 
 from django.db import connection
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from apps.accounts.models import Team
@@ -27,6 +28,17 @@ from apps.jobs.backend import is_cluster
 from apps.jobs.models import Attempt, JobState
 from apps.loops.models import Loop
 from apps.loops.wakeups import LoopName
+from apps.queries import compiled, compiled_rows
+
+_loops_named = compiled(lambda: Loop.objects.filter(name="?"))
+_plans_in = compiled(lambda: Plan.objects.filter(state="?").order_by("id"))
+_idle_marks = compiled_rows(
+    lambda: (
+        Attempt.objects.filter(ended_at=None, idle_until_s__gt=0)
+        .order_by()
+        .values_list("job", "idle_since_s")
+    )
+)
 
 
 @dataclass(slots=True)
@@ -44,6 +56,11 @@ class Snapshot:
     bookmark: changes.Bookmark | None
     job_rows: dict[int, Any] = field(default_factory=dict)
     others: dict[int, OtherJob] = field(default_factory=dict)
+    turns: dict[int, float] = field(default_factory=dict)
+    """The place of each waiting job that its cluster orders."""
+    staying: set[int] = field(default_factory=set)
+    idle: set[int] = field(default_factory=set)
+    """Both have the ids of jobs with a mark that lapses."""
     listening_since: datetime | None = None
     rehearsed: set[int] = field(default_factory=set)
     """The ids of jobs that were put in the state only to see what would happen."""
@@ -118,11 +135,11 @@ def _update(
 ) -> None:
     """Read these jobs, or all, and these nodes. What is cheap, or moves with the clock, is always redone."""
     state, now, basis = snapshot.state, snapshot.now, snapshot.basis
-    sync = Loop.objects.filter(name=LoopName.SYNC).first() or Loop()
+    [sync] = _loops_named(LoopName.SYNC.value) or [Loop()]
     # A change of policy may be the end of a pause.
     listening_since = max(filter(None, [sync.up_since(now), basis.policy_changed_at]))
     if job_ids is not None:
-        job_ids |= _moving_with_the_clock(state, is_deaf=listening_since != snapshot.listening_since)
+        job_ids |= _moving_with_the_clock(snapshot, is_deaf=listening_since != snapshot.listening_since)
     snapshot.listening_since = listening_since
     state.now_s, state.observed_s = now.timestamp(), sync.ran_at.timestamp() if sync.ran_at else -inf
     state.expects_alerts = is_cluster() or has_had_a_signal()
@@ -131,32 +148,46 @@ def _update(
     jobs: Jobs = {}
     if job_ids is None or job_ids:
         reader = JobReader(basis, snapshot.nodes, snapshot.teams, now, listening_since, job_ids)
-        jobs, rows = reader.read(with_queue=with_queue)
+        jobs = _reread_jobs(snapshot, reader, with_queue=with_queue)
         node_loading.pin_checks(checks, jobs, snapshot.nodes)
-        for job_id in job_ids or ():
-            snapshot.job_rows.pop(job_id, None)
-        snapshot.job_rows |= rows
-        state.drop([state.jobs[job_id] for job_id in state.jobs.keys() & (job_ids or ())])
         jobs |= _reread_others(snapshot, job_ids)
     if _weigh_teams(snapshot, team_rows, jobs) | _take_turns(snapshot, jobs):
         state.sort_queues()
     state.admit(jobs.values())
-    _mark_idle(state)
+    _mark_idle(snapshot)
 
-    running = Plan.objects.filter(state=PlanState.RUNNING).order_by("id").prefetch_related("moves")
+    prefetch_related_objects(running := _plans_in(PlanState.RUNNING.value), "moves")
     state.plans = [engine_plan(plan, state.jobs, snapshot.nodes) for plan in running]
     changed = node_loading.mark_nodes(state, basis, snapshot.nodes, snapshot.node_rows, node_ids, checks)
     if job_ids or changed or state.plans:
         snapshot.rests_until_s = -inf
 
 
-def _moving_with_the_clock(state: State, *, is_deaf: bool) -> set[int]:
+def _moving_with_the_clock(snapshot: Snapshot, *, is_deaf: bool) -> set[int]:
     """Return the jobs that read differently as time passes, though their rows stay the same."""
-    return {
+    return snapshot.staying | {
         job.id
-        for job in state.jobs.values()
-        if job.stays or job.leaving or job.error_seen_s < inf or (is_deaf and job.heartbeat_s is not None)
+        for job in snapshot.state.unsettled
+        if job.leaving or job.error_seen_s < inf or (is_deaf and job.heartbeat_s is not None)
     }
+
+
+def _reread_jobs(snapshot: Snapshot, reader: JobReader, *, with_queue: bool) -> Jobs:
+    """Drop the reader's jobs from the state, and return those that are to be admitted in their place."""
+    state, (jobs, rows) = snapshot.state, reader.read(with_queue=with_queue)
+    for job_id in reader.ids or ():
+        snapshot.job_rows.pop(job_id, None)
+        snapshot.turns.pop(job_id, None)
+    snapshot.job_rows |= rows
+    snapshot.turns |= {
+        job_id: row.turn
+        for job_id, row in rows.items()
+        if row.turn is not None and row.state == JobState.QUEUED and not jobs[job_id].waits_on
+        if jobs[job_id].is_steered
+    }
+    snapshot.staying = {job.id for job in jobs.values() if job.stays}
+    state.drop([state.jobs[job_id] for job_id in reader.ids or () if job_id in state.jobs])
+    return jobs
 
 
 def _reread_others(snapshot: Snapshot, job_ids: set[int] | None) -> Jobs:
@@ -192,10 +223,8 @@ def _weigh_teams(snapshot: Snapshot, team_rows: list[Any], arriving: Jobs) -> bo
     for row in team_rows:
         age_s = (now - (row.used_at or now)).total_seconds()
         uses[snapshot.teams[row.id]].append(fairshare.decayed(row.used_gpu_s, age_s))
-    for jobs in (snapshot.state.jobs, arriving):
-        for job in jobs.values():
-            if job.running:
-                uses[job.team].append(fairshare.recent_use_gpu_s(job.gpus, now_s - job.started_s))
+    for job in (*snapshot.state.running, *(job for job in arriving.values() if job.running)):
+        uses[job.team].append(fairshare.recent_use_gpu_s(job.gpus, now_s - job.started_s))
     for team in teams:
         team.recent_gpu_s = fsum(uses[team])  # Exact, so the order in which jobs were read does not show.
     return before != _ranks(team.recent_gpu_s for team in teams)
@@ -212,24 +241,19 @@ def _take_turns(snapshot: Snapshot, arriving: Jobs) -> bool:
 
     Returns False if there are none.
     """
-    turns = sorted(
-        (row.turn, job_id)
-        for job_id, row in snapshot.job_rows.items()
-        if row.turn is not None and row.state == JobState.QUEUED
-    )
+    turns = sorted((turn, job_id) for job_id, turn in snapshot.turns.items())
     ordered = [arriving.get(job_id) or snapshot.state.jobs[job_id] for _, job_id in turns]
-    ordered = [job for job in ordered if job.is_steered and not job.waits_on]
     use_gpu_s = fsum(job.team.recent_gpu_s for job in ordered) / max(len(ordered), 1)
     for job, place in zip(ordered, sorted((job.submitted_s, job.id) for job in ordered), strict=True):
         job.stands_as = (use_gpu_s, *place)
     return bool(ordered)
 
 
-def _mark_idle(state: State) -> None:
-    marked = Attempt.objects.filter(ended_at=None, idle_until_s__gt=state.now_s).order_by()
-    since_s = dict(marked.values_list("job_id", "idle_since_s"))
-    for job in state.jobs.values():
+def _mark_idle(snapshot: Snapshot) -> None:
+    since_s = dict(_idle_marks(int(snapshot.state.now_s)))
+    for job in filter(None, map(snapshot.state.jobs.get, snapshot.idle | since_s.keys())):
         job.idle_since_s = since_s.get(job.id)
+    snapshot.idle = set(since_s)
 
 
 def engine_plan(plan: Plan, jobs: dict[int, engine.Job], nodes: dict[int, engine.Node]) -> engine.Plan:

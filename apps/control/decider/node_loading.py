@@ -17,10 +17,19 @@ from apps.engine.state import State
 from apps.fleet.models import Condition, Hold, Node, Rack
 from apps.health.models import NodeCheck, Verdict
 from apps.jobs.models import Launch
+from apps.queries import compiled_rows
 
 Nodes = dict[int, engine.Node]
 HEALTHS = {health.value: health for health in Health}  # Calling an enum is slow.
 _marks = attrgetter("health", "blocked_by", "held", "flagged", "stuck", "opened", "vacate_s", "reservations")
+_checks = compiled_rows(
+    lambda: NodeCheck.objects.filter(job__isnull=False, job__finished_at=None).values_list(
+        "job", "node", "verdict", "node__condition", "node__rack__health"
+    )
+)
+_stuck = compiled_rows(
+    lambda: Launch.objects.filter(released=True, gone_at=None).order_by().values_list("node")
+)
 
 
 class NodeRow(NamedTuple):
@@ -86,9 +95,7 @@ def engine_hold(row: Hold, racks: list[engine.Rack], nodes: Nodes) -> holds.Hold
 
 
 def read_checks() -> list[Check]:
-    checks = NodeCheck.objects.filter(job__isnull=False, job__finished_at=None)
-    rows = checks.values_list("job", "node", "verdict", "node__condition", "node__rack__health")
-    return list(map(Check._make, rows))
+    return list(map(Check._make, _checks()))
 
 
 def pin_checks(checks: list[Check], jobs: dict[int, engine.Job], nodes: Nodes) -> None:
@@ -111,9 +118,7 @@ def mark_nodes(
 
     Call it once the state has its jobs and plans. Returns True if any node has changed.
     """
-    stuck = set(
-        Launch.objects.filter(released=True, gone_at=None).order_by().values_list("node_id", flat=True)
-    )
+    stuck = {node_id for (node_id,) in _stuck()}
     opened = {node.id for plan in state.plans if plan.for_job is None for node in plan.room}
     checked = {check.node_id for check in checks if _may_run(check, state, nodes)}
     marked = [
