@@ -24,6 +24,8 @@ class SteeredLaunch:
     """We gave up waiting for it to stop. It is still watched, but nothing is pinned to it."""
     is_node_out: bool
     """Its node is failed, so nothing more may be pinned there."""
+    is_misplaced: bool = False
+    """It was reported as misplaced, which stops the whole attempt."""
 
 
 @dataclass(frozen=True, slots=True)

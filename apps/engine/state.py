@@ -231,6 +231,7 @@ class State:
             job.moves -= job.cause is Cause.MOVE
             job.cause, job.leaving, job.next_seats, job.displaced = None, {}, {}, False
             job.stop_refusal, job.stop_refused_s, job.stays = "", self.now_s, True
+            job.misplaced, job.misplaced_ranks = "", frozenset()
 
     def release_ranks(self, job: Job, ranks: Collection[int]) -> None:
         stuck = self._close_stuck_nodes(job, ranks)

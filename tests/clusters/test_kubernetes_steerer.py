@@ -10,7 +10,7 @@ from apps.backends.base import BackendUnavailable
 from apps.backends.kubernetes import KubernetesBackend, api, charge, steerer
 from apps.control.reconciler.observing import observe_once
 from apps.fleet import services as fleet
-from apps.jobs.models import Claim, Job
+from apps.jobs.models import Claim, Job, Launch
 from tests.cluster import ACTOR, LiveJob
 from tests.clusters.kube_lab import NAMESPACE, PODS
 from tests.clusters.kube_owner import JOBS, Owner, template
@@ -49,6 +49,10 @@ class Stage(Owner):
     def row(self, name):
         rows = Job.objects.filter(external_name=f"{NAMESPACE}/{name}")
         return LiveJob(self.cluster, self.until(rows.first))
+
+    def members(self):
+        """Return the steered pods, as the last survey had them."""
+        return [pod for it in self.backend._reader.latest.workloads.values() for pod in it.members]
 
     def running(self, name, attempt=1):
         job = self.row(name)
@@ -158,22 +162,52 @@ def test_a_job_that_completes_is_only_watched(stage):
     assert (job.attempt, stage.writes) == (1, pins)
 
 
-def test_a_gang_with_a_pod_that_cannot_be_bound_is_placed_again(stage, monkeypatch):
-    monkeypatch.setattr(steerer, "UNSCHEDULABLE_S", 0)
+@pytest.fixture
+def squatter(stage, monkeypatch):
+    """A pod that takes the node of rank 1 just before the gang is pinned."""
     real_steer, squatter = stage.backend.steerer.steer, template("squatter")
 
     def steer_once_a_node_is_taken(jobs, fence):
         if jobs and "nodeName" not in squatter["spec"]:
-            squatter["metadata"]["name"], squatter["spec"]["nodeName"] = (
-                "squatter",
-                jobs[0].launches[1].ref.node,
-            )
+            squatter["metadata"]["name"] = "squatter"
+            squatter["spec"]["nodeName"] = jobs[0].launches[1].ref.node
             stage.lab.call("POST", PODS, squatter)
         return real_steer(jobs, fence)
 
     monkeypatch.setattr(stage.backend.steerer, "steer", steer_once_a_node_is_taken)
+    return squatter
+
+
+def test_a_gang_with_a_pod_that_cannot_be_bound_is_placed_again(stage, squatter, monkeypatch):
+    monkeypatch.setattr(steerer, "UNSCHEDULABLE_S", 0)
     stage.job("train", 3)
     assert len({*stage.running("train", attempt=2).on, squatter["spec"]["nodeName"]}) == 4
+    stage.assert_unharmed("train")
+
+
+def test_a_pods_time_in_the_queue_is_not_time_for_which_it_could_not_be_bound(stage, squatter, monkeypatch):
+    monkeypatch.setattr(steerer, "UNSCHEDULABLE_S", 600)
+    stage.job("train", 3)
+    eventually(lambda: len(stage.gated("train")) == 3)
+    stage.cluster.clock.shift(3600)
+    stage.until(lambda: any(it.why_unbound for it in stage.members()))
+    stage.lab.call("DELETE", f"{PODS}/squatter")
+    assert squatter["spec"]["nodeName"] in stage.running("train").on
+
+
+def test_a_gang_that_is_bound_while_the_console_is_away_is_not_stopped(stage, squatter, monkeypatch):
+    monkeypatch.setattr(steerer, "UNSCHEDULABLE_S", 0)
+    stage.job("train", 3)
+    with monkeypatch.context() as away:
+        away.setattr(stage.backend.steerer, "_stop", lambda *_: "")
+        stage.until(Launch.objects.filter(cause="fault").exists)
+    stage.lab.call("DELETE", f"{PODS}/squatter")
+    eventually(lambda: len(stage.nodes("train")) == 3)
+    uids = stage.uids("train")
+    stage.restart()
+    assert squatter["spec"]["nodeName"] in stage.running("train").on
+    stage.cluster.settle()
+    assert (stage.uids("train"), stage.row("train").state) == (uids, "running")
     stage.assert_unharmed("train")
 
 

@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
-from apps import clock
 from apps.backends.base import BackendUnavailable, Fence, LaunchStatus, Phase
 from apps.backends.kubernetes import pinning, stopping
 from apps.backends.kubernetes.api import Api, Refusal, for_each
@@ -31,6 +30,7 @@ KEEP_IN_ORDER_S = 1800
 AWAY_S = 60
 """After this long without a call, another process may have seen pods come and go."""
 PATCHES_FOR_EACH_FENCE = 128
+BOUND_AFTER_ALL = "its pods have been bound after all, and are running"
 
 PodsByLaunch = Mapping[int, Sequence[SteeredPod]]
 
@@ -56,6 +56,8 @@ class KubernetesSteerer:
         self._told_unbound: dict[str, str] = {}
         self._called_s = 0.0
         self._empty_since_s: dict[int, float] = {}
+        self._unbound_since_s: dict[int, float] = {}
+        """By launch. A pod's own condition dates from its gate, and so includes its time in the queue."""
         self._patched: set[tuple[str, str]] = set()
         """The uid and version of each object that we changed, so that no patch is sent twice."""
 
@@ -99,6 +101,7 @@ class KubernetesSteerer:
         was_away, self._called_s = time.monotonic() - self._called_s > AWAY_S, time.monotonic()
         ids = set() if was_away else {launch.ref.id for job in jobs for launch in job.launches}
         self._empty_since_s = {key: at_s for key, at_s in self._empty_since_s.items() if key in ids}
+        self._unbound_since_s = {key: at_s for key, at_s in self._unbound_since_s.items() if key in ids}
         self._told_unbound = {uid: why for uid, why in self._told_unbound.items() if uid in steered.workloads}
         seen: list[SteeredPod | TopOwner] = [*steered.to_release, *steered.suspended_by_us.values()]
         for workload in steered.workloads.values() if self._patched else ():
@@ -114,13 +117,19 @@ class KubernetesSteerer:
         statuses: dict[int, LaunchStatus] = {}
         if workload is None or workload.has_ended or job.stop_cause is Cause.ENDED:
             over = [launch for launch in job.launches if not pods.get(launch.ref.id)]
+        elif self._runs_after_all(job, workload, pods):
+            return {
+                it.ref.id: LaunchStatus(Phase.RUNNING, stop_refusal=BOUND_AFTER_ALL) for it in job.launches
+            }
         else:
             refusal = self._stop(job, workload, pods, fence)
             over = self._stopped(job, workload, pods) + self._lapsed(job, workload, pods)
             going = {launch.ref.id for launch in over}
             standing = [it for it in job.launches if _stands(job, it) and it.ref.id not in going]
             trouble = self._pin(standing, workload, pods, sight.steered, fence)
-            statuses = {it.ref.id: _status(workload, it, pods.get(it.ref.id, ()), trouble) for it in standing}
+            statuses = {
+                it.ref.id: self._status(workload, it, pods.get(it.ref.id, ()), trouble) for it in standing
+            }
             self._tell_if_unbound(workload, statuses)
             if refusal:
                 asked = [it for it in job.launches if _may_refuse(it) and not it.is_released]
@@ -131,6 +140,19 @@ class KubernetesSteerer:
         if over and not stopping.pinned_pods(self._api, [launch.ref for launch in over]):
             statuses |= {it.ref.id: LaunchStatus(Phase.GONE, signalled=bool(it.stop_cause)) for it in over}
         return statuses
+
+    def _runs_after_all(self, job: SteeredJob, workload: SteeredWorkload, pods: PodsByLaunch) -> bool:
+        """Return whether it is to stop for a pod that could not be bound, though all of them run by now."""
+        owner = workload.owner
+        is_asked = workload.is_suspended or (owner and (owner.uid, owner.resource_version) in self._patched)
+        return (
+            job.stop_cause is Cause.FAULT
+            and not is_asked
+            and any(launch.is_misplaced for launch in job.launches)
+            and not any(launch.is_node_out or launch.is_released for launch in job.launches)
+            and all(pods.get(launch.ref.id) for launch in job.launches)
+            and all(pod.is_running and not pod.is_terminating for pod in workload.members)
+        )
 
     def _stop(self, job: SteeredJob, workload: SteeredWorkload, pods: PodsByLaunch, fence: Fence) -> str:
         """Ask for the pods of the launches that are to stop. Returns the words of a refusal, if any."""
@@ -250,6 +272,24 @@ class KubernetesSteerer:
             logger.warning("A steering patch will be sent again. %s", min(refusals + failures))
         return min(refusals, default="")
 
+    def _status(
+        self, workload: SteeredWorkload, launch: SteeredLaunch, pods: Sequence[SteeredPod], refusal: str
+    ) -> LaunchStatus:
+        unbound = next(
+            (pod for pod in pods if pod.why_unbound and not (pod.node or pod.is_terminating)), None
+        )
+        if unbound is None:
+            self._unbound_since_s.pop(launch.ref.id, None)
+        else:
+            since_s = self._unbound_since_s.setdefault(launch.ref.id, time.monotonic())
+            if time.monotonic() - since_s > UNSCHEDULABLE_S:
+                why = f"{launch.ref.node} cannot take rank {launch.ref.rank} ({unbound.why_unbound})"
+                is_placed_again = workload.steering.can_stop and not is_about_a_claim(unbound.why_unbound)
+                return LaunchStatus(Phase.PENDING, message=why, misplaced=why if is_placed_again else "")
+        if any(pod.is_running for pod in pods):
+            return LaunchStatus(Phase.RUNNING)
+        return LaunchStatus(Phase.PENDING, message="" if pods else refusal)
+
     def _tell_if_unbound(self, workload: SteeredWorkload, statuses: Mapping[int, LaunchStatus]) -> None:
         why = next((status.message for status in statuses.values() if status.message), "")
         if why != self._told_unbound.get(workload.uid, ""):
@@ -277,17 +317,3 @@ def _ranks_to_run(workload: SteeredWorkload) -> set[int]:
 def _is_being_stopped(job: SteeredJob, statuses: Mapping[int, LaunchStatus]) -> bool:
     awaited = [statuses.get(launch.ref.id) for launch in job.launches if not launch.is_released]
     return bool(job.stop_cause) and any(not status or status.phase is not Phase.GONE for status in awaited)
-
-
-def _status(
-    workload: SteeredWorkload, launch: SteeredLaunch, pods: Sequence[SteeredPod], refusal: str
-) -> LaunchStatus:
-    for pod in pods:
-        is_overdue = clock.waited_s(pod.unbound_since_s) > UNSCHEDULABLE_S
-        if pod.why_unbound and is_overdue and not (pod.node or pod.is_terminating):
-            why = f"{launch.ref.node} cannot take rank {launch.ref.rank} ({pod.why_unbound})"
-            is_placed_again = workload.steering.can_stop and not is_about_a_claim(pod.why_unbound)
-            return LaunchStatus(Phase.PENDING, message=why, misplaced=why if is_placed_again else "")
-    if any(pod.is_running for pod in pods):
-        return LaunchStatus(Phase.RUNNING)
-    return LaunchStatus(Phase.PENDING, message="" if pods else refusal)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from apps.clusters.kubernetes.marks import KUEUE, marks_of
 from apps.clusters.kubernetes.needs import Needs, affinity_terms, needs_of
-from apps.clusters.kubernetes.objects import KubePod, Object, condition_of, read_pod, seconds
+from apps.clusters.kubernetes.objects import KubePod, Object, condition_of, read_pod
 from apps.clusters.kubernetes.options import Options, options_of
 from apps.clusters.kubernetes.steered import GATE, LAUNCH_ID, RANK, SteeredPod
 
@@ -62,7 +62,6 @@ def _state(pod: Object, plain: KubePod) -> SteeredPod:
         is_terminating=bool(metadata.get("deletionTimestamp")),
         is_running=status.get("phase") == "Running",
         why_unbound=(scheduled.get("message") or scheduled.get("reason") or "") if is_refused else "",
-        unbound_since_s=seconds(scheduled.get("lastTransitionTime")) if is_refused else 0,
         gates=_gates(pod),
         affinity_terms=affinity_terms(spec),
         tolerations=tuple(spec.get("tolerations") or ()),

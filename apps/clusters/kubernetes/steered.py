@@ -34,7 +34,6 @@ class SteeredPod:
     is_running: bool = False
     why_unbound: str = ""
     """The scheduler's words, once it has tried and failed."""
-    unbound_since_s: float = 0
     gates: tuple[str, ...] = ()
     affinity_terms: tuple[Mapping[str, Any], ...] = ()
     """Its required node affinity. Pinning must append its one `matchFields` entry to each term."""

@@ -139,7 +139,9 @@ class _Batch:
 
     def _write_unstop(self, unstop: actions.Unstop) -> None:
         self._launches(unstop).filter(gone_at=None).update(state=LaunchState.RUNNING)
-        self._launches(unstop).update(cause="", grace_s=None, stop_sent_at=None, stop_refusal="")
+        self._launches(unstop).update(
+            cause="", grace_s=None, stop_sent_at=None, stop_refusal="", misplaced=""
+        )
         Attempt.objects.filter(job_id=unstop.job.id, number=unstop.attempt).update(cause="", why="")
 
     def _write_release(self, release: actions.Release) -> None:

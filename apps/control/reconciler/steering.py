@@ -15,7 +15,7 @@ TOLD_IN_ONE_PASS = 50
 COLUMNS = (
     *("id", "attempt__job", "attempt__number", "rank", "node__name", "state", "cause", "released"),
     *("attempt__job__external_id", "attempt__job__external_name", "attempt__job__seen__about__kind"),
-    *("attempt__cause", "node__health", "node__rack__health", "attempt__job__slice_nodes"),
+    *("attempt__cause", "node__health", "node__rack__health", "attempt__job__slice_nodes", "misplaced"),
 )
 
 
@@ -45,6 +45,7 @@ def steer(holder: Holder, steerer: Steerer, launch_ids: set[int]) -> Mapping[int
                 stop_cause=Cause(row.cause) if row.cause else None,
                 is_released=row.released,
                 is_node_out=Health.FAILED in (row.node__health, row.node__rack__health),
+                is_misplaced=bool(row.misplaced),
             )
             for row in its_rows
         )
