@@ -122,7 +122,8 @@ def test_a_reservation_names_the_jobs_that_will_stay(run, client):
     assert f"unmovable jobs will stay: {job['id']}." in run("hold", "--rack", rack, "--team", "keepers")
     assert "healthy, reserved for keepers  " in run("racks")
     assert "is released" in run("release", "--rack", rack)
-    run("hold", "--rack", rack, "--team", "keepers", "--starts-at", "2099-02-04T09:00")
+    said = run("hold", "--rack", rack, "--team", "keepers", "--starts-at", "2099-02-04T09:00")
+    assert said.count("from 2099-02-04 09:00") == 1
     assert "healthy, reserved for keepers from 2099-02-04 09:00" in run("racks")
     run("release", "--rack", rack)
 

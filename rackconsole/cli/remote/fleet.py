@@ -107,9 +107,8 @@ def hold(
 
     def act(name: str) -> tuple[Hold, str]:
         made = client.hold(kind, name, reason, starts_at=starts_at, ends_at=ends_at, team=team)
-        start = f" from {local_time(made['starts_at'])}" if starts_at else ""
         end = f" until {local_time(made['ends_at'])}" if made["ends_at"] else ""
-        line = f"{kind.title()} {name} is {_held_or_reserved(made)}{start}{end} (hold {made['id']})."
+        line = f"{kind.title()} {name} is {_held_or_reserved(made)}{end} (hold {made['id']})."
         if leaving := made.get("movable"):
             line += f" Other teams' movable jobs will leave: {', '.join(map(str, leaving))}."
         if staying := made.get("unmovable"):
