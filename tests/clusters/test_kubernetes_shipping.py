@@ -122,6 +122,7 @@ def test_unsteer_releases_what_waits_for_us_and_nothing_else(lab, consoles):
     done = running.result()
     assert (done.returncode, done.stdout.count("Released pod training/moving-")) == (0, 2), done.stderr
     assert "Waiting for the old pods of Job training/moving" in done.stderr
+    assert "get the gate whenever our admission policy is installed" in done.stderr
     assert "kubectl label namespace training rackconsole/steer-" in done.stderr
     jobs = {it["metadata"]["name"]: it for it in lab.items(JOBS)}
     assert {name: it["spec"]["suspend"] for name, it in jobs.items()} == {"moving": False, "paused": True}

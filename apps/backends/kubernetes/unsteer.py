@@ -119,7 +119,11 @@ class _Run:
             return
         for name in labelled:
             remedy = f"kubectl label namespace {name} {STEER_LABEL}-"
-            yield Step(Did.WARNED, f"New GPU pods in {name} still get the gate. To end that: {remedy}")
+            effect = "so its new GPU pods get the gate whenever our admission policy is installed"
+            yield Step(
+                Did.WARNED,
+                f"Namespace {name} has the label {STEER_LABEL}, {effect}. To remove the label: {remedy}",
+            )
         for name in sorted(self._with_controllers - {*labelled}):
             yield Step(Did.WARNED, f"If a pod template in {name} names {GATE}, its next pods will wait too.")
 
