@@ -4,19 +4,17 @@ from datetime import UTC
 from typing import Any
 
 from django.db.models import QuerySet
-from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, status, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.routers import SimpleRouter
 from rest_framework.views import APIView
 
 from apps.accounts import services, tokens
 from apps.accounts.access import require, user_of
 from apps.accounts.models import LARGEST_INTEGER, Role, Team, Token, TokenState, User
-from apps.api.inputs import Input
-from apps.api.paging import EquipmentPages
+from apps.api.inputs import ID_IN_PATH, Input
+from apps.api.paging import InventoryPages
 from apps.errors import Invalid
 
 
@@ -106,7 +104,7 @@ class MeView(APIView):
 class UserViewSet(viewsets.ReadOnlyModelViewSet[User]):
     queryset = User.objects.prefetch_related("teams")
     serializer_class = UserSerializer
-    pagination_class = EquipmentPages
+    pagination_class = InventoryPages
     lookup_field = "username"
     lookup_value_regex = "[-\\w.@+]+"
     read_role = write_role = Role.ADMIN
@@ -126,7 +124,7 @@ class UserViewSet(viewsets.ReadOnlyModelViewSet[User]):
 class TeamViewSet(viewsets.ReadOnlyModelViewSet[Team]):
     queryset = Team.objects.all()
     serializer_class = TeamSerializer
-    pagination_class = EquipmentPages
+    pagination_class = InventoryPages
     lookup_field = "name"
     lookup_value_regex = "[^\\x00]+"
     write_role = Role.ADMIN
@@ -146,7 +144,7 @@ class TeamViewSet(viewsets.ReadOnlyModelViewSet[Team]):
 class TokenViewSet(viewsets.ReadOnlyModelViewSet[Token]):
     queryset = Token.objects.none()  # Tells the schema the model.
     serializer_class = TokenSerializer
-    lookup_value_regex = "[0-9]{1,18}"
+    lookup_value_regex = ID_IN_PATH
     write_role = Role.VIEWER
 
     def get_queryset(self) -> QuerySet[Token]:
@@ -175,10 +173,3 @@ def _owner(username: str, actor: User) -> User:
     if user := User.objects.filter(username=username).first():
         return user
     raise Invalid("user", f"there is no user {username!r}")
-
-
-router = SimpleRouter()
-router.register("users", UserViewSet, "user")
-router.register("teams", TeamViewSet, "team")
-router.register("tokens", TokenViewSet, "token")
-router.urls.append(path("me/", MeView.as_view(), name="me"))

@@ -16,7 +16,7 @@ from apps.api.holds import HoldSerializer
 from apps.api.inputs import LARGEST_ID, DryRunQuery, ReasonInput
 from apps.api.operations import operation
 from apps.api.outputs import numbers
-from apps.api.paging import EquipmentPages
+from apps.api.paging import InventoryPages
 from apps.api.previews import PreviewSerializer, shown, warnings
 from apps.control.services import draining, previews, repairs, reserving
 from apps.errors import Conflict, Invalid
@@ -82,7 +82,7 @@ class NewHoldSerializer(DrainSerializer):
 class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     lookup_field = "name"
     lookup_value_regex = "[^\\x00]+"
-    pagination_class = EquipmentPages
+    pagination_class = InventoryPages
     read_role = Role.VIEWER
     write_role = Role.OPERATOR
 

@@ -20,12 +20,11 @@ from apps.engine.state import State
 from apps.health.models import Brake, Incident
 from apps.insight import cluster
 from apps.insight.overview import overview
+from apps.jobs.filters import UNFINISHED_STATES
 from apps.jobs.models import Job, JobState
 from apps.loops.pulse import pulses
 from apps.loops.wakeups import LoopName
 from apps.webhooks.models import Webhook
-
-LIVE_STATES = [JobState.QUEUED, JobState.STARTING, JobState.RUNNING, JobState.STOPPING]
 
 
 class MetricsView(APIView):
@@ -109,7 +108,8 @@ def _capacity_by_type(state: State) -> Iterator[Metric]:
 
 def _jobs() -> Iterator[Metric]:
     jobs = Job.objects.unfinished().order_by()
-    counts = dict.fromkeys(map(str, LIVE_STATES), 0) | dict(jobs.values_list("state").annotate(Count("id")))
+    counts = dict.fromkeys(map(str, UNFINISHED_STATES), 0)
+    counts |= dict(jobs.values_list("state").annotate(Count("id")))
     queue = jobs.filter(state=JobState.QUEUED).aggregate(
         gpus=Sum("gpus", default=0), since=Min("submitted_at")
     )

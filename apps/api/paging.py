@@ -91,7 +91,9 @@ class Pages(BasePagination):
         return replace_query_param(self.url, "cursor", self.signer.sign_object(place))
 
 
-class EquipmentPages(Pages):
+class InventoryPages(Pages):
+    """Pages a list that people usually want whole, such as nodes or teams: oldest first, in large pages."""
+
     ordering = "id"
     page_size = LARGEST_PAGE
 

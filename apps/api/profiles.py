@@ -7,7 +7,7 @@ from rest_framework import mixins, serializers, viewsets
 from apps.accounts.models import Role, Team
 from apps.api.inputs import Input
 from apps.api.outputs import texts
-from apps.api.paging import EquipmentPages
+from apps.api.paging import InventoryPages
 from apps.audit.changes import record_change, recording
 from apps.errors import Invalid
 from apps.jobs.backend import check_profile
@@ -54,7 +54,7 @@ class ProfileViewSet(
 ):
     queryset = Profile.objects.prefetch_related("teams")
     serializer_class = ProfileSerializer
-    pagination_class = EquipmentPages
+    pagination_class = InventoryPages
     ordering_fields = ["name"]
     lookup_field = "name"
     lookup_value_regex = "[-\\w]+"

@@ -29,7 +29,7 @@ class JobTokenAuthentication(BaseAuthentication):
         return "Bearer"
 
 
-class ReportView(APIView):
+class ProgressView(APIView):
     authentication_classes = [JobTokenAuthentication]
     permission_classes = [KnownParameters]
 
@@ -41,13 +41,13 @@ class ReportView(APIView):
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class CheckpointView(ReportView):
+class CheckpointView(ProgressView):
     @operation("Say that the job has saved a checkpoint", {204: None})
     def post(self, request: Request, job_id: int) -> Response:
         return self.report(progress.checkpoint, job_id)
 
 
-class HeartbeatView(ReportView):
+class HeartbeatView(ProgressView):
     @operation("Say that the job is making progress", {204: None})
     def post(self, request: Request, job_id: int) -> Response:
         return self.report(progress.heartbeat, job_id)

@@ -9,6 +9,7 @@ from apps.api import (
     fleet,
     health,
     holds,
+    incidents,
     jobs,
     nodes,
     plans,
@@ -39,9 +40,13 @@ router.register("jobs", jobs.JobViewSet, "job")
 router.register("profiles", profiles.ProfileViewSet, "profile")
 router.register("defrag-plans", plans.PlanViewSet, "plan")
 router.register("replays", replays.ReplayViewSet, "replay")
-router.register("incidents", health.IncidentViewSet, "incident")
+router.register("incidents", incidents.IncidentViewSet, "incident")
 router.register("health/signals", health.SignalViewSet, "signal")
 router.register("health/xids", health.XidViewSet, "xid")
+router.register("users", accounts.UserViewSet, "user")
+router.register("teams", accounts.TeamViewSet, "team")
+router.register("tokens", accounts.TokenViewSet, "token")
+router.register("webhooks", webhooks.WebhookViewSet, "webhook")
 
 urlpatterns = [
     path("fleet/", fleet.FleetView.as_view(), name="fleet"),
@@ -62,11 +67,10 @@ urlpatterns = [
     path("reports/", reports.ReportView.as_view(), name="report"),
     path("reports/trend/", reports.TrendView.as_view(), name="trend"),
     path("reports/tables/<slug:table>/", reports.TableView.as_view(), name="report-table"),
+    path("me/", accounts.MeView.as_view(), name="me"),
     path("loops/", cluster.LoopsView.as_view(), name="loops"),
     path("schema/", reference.schema, name="schema"),
     path("docs/", reference.docs, name="docs"),
     *router.urls,
-    *accounts.router.urls,
-    *webhooks.router.urls,
     re_path("", errors.NoSuchRoute.as_view()),
 ]

@@ -6,12 +6,11 @@ from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.routers import SimpleRouter
 
 from apps.accounts.access import user_of
 from apps.accounts.models import Role
 from apps.api.inputs import LARGEST_ID, Input
-from apps.api.paging import EquipmentPages, Pages
+from apps.api.paging import InventoryPages, Pages
 from apps.audit.changes import record_change, record_deletion, recording
 from apps.webhooks import services
 from apps.webhooks.models import EVENTS, Delivery, DeliveryState, Webhook, WebhookState
@@ -66,7 +65,7 @@ class ResendInput(Input):
 class WebhookViewSet(viewsets.ModelViewSet[Webhook]):
     queryset = Webhook.objects.all()
     serializer_class = WebhookSerializer
-    pagination_class = EquipmentPages
+    pagination_class = InventoryPages
     http_method_names = ["get", "post", "patch", "delete", "head", "options"]
     lookup_field = "name"
     lookup_value_regex = "[-\\w]+"
@@ -110,7 +109,3 @@ class WebhookViewSet(viewsets.ModelViewSet[Webhook]):
     def dismiss(self, request: Request, name: str) -> Response:
         services.dismiss(self.get_object(), user_of(request))
         return self.retrieve(request)
-
-
-router = SimpleRouter()
-router.register("webhooks", WebhookViewSet, "webhook")
