@@ -9,7 +9,8 @@ from django.utils.text import slugify
 from apps.errors import Invalid
 from apps.reports.models import CLASSES, LOSSES
 from apps.reports.periods import DATES
-from apps.reports.selectors import Report, Usage
+from apps.reports.selectors import Report
+from apps.reports.usage import Usage
 
 Table = Iterator[Sequence[str | float | None]]
 

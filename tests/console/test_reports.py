@@ -11,7 +11,7 @@ from apps.fleet.models import Rack
 from apps.health.models import Incident
 from apps.reports import export, sampling
 from apps.reports.periods import PERIODS
-from apps.reports.selectors import Usage
+from apps.reports.usage import Usage
 from tests.console.conftest import Visitor, import_racks, serious_findings, words
 
 

@@ -9,7 +9,8 @@ from plotly import graph_objects as go
 from apps.console.charts import Figure, figure, instant, text
 from apps.console.wording import MEANINGS, percent
 from apps.engine.capacity import GpuClass
-from apps.reports.selectors import RackGrid, Report, Usage
+from apps.reports.selectors import RackGrid, Report
+from apps.reports.usage import Usage
 
 MOST_TICKS = 24
 

@@ -1,7 +1,3 @@
-from collections import Counter
-from dataclasses import dataclass
-from datetime import datetime
-
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import Count, Q, prefetch_related_objects
@@ -12,11 +8,12 @@ from apps.accounts.access import require, user_of
 from apps.accounts.models import Role
 from apps.console.forms import number_in_query, posted
 from apps.console.forms.incidents import NoteForm
+from apps.console.incident_story import Impact, timeline
 from apps.control.decider.loading import load
 from apps.errors import Invalid
 from apps.fleet.models import Node, Rack
 from apps.health import notes
-from apps.health.models import Brake, Downtime, Fate, Incident, ObservedHit
+from apps.health.models import Brake, Incident
 from apps.health.selectors import alarming, incidents_at
 from apps.insight.repairs import check_waits_for, racks_without_spares
 
@@ -25,48 +22,6 @@ LONGEST_SHOWN = 10
 SIGNALS_SHOWN = 100
 JOBS_HIT = ("downtime__job", "observed_jobs__attempt__job")
 STATES = {"": Q(), "open": Q(ended_at=None), "closed": ~Q(ended_at=None)}
-JOB_MOMENTS = {
-    "stopping": ("placeable", "was told to stop"),
-    "stuck": ("stranded", "was slow to stop"),
-    "recovered": ("spare", "was given new room"),
-    "requeued": ("stranded", "went back to the queue"),
-    "started": ("working", "started again"),
-    "replaced": ("working", "had its lost ranks replaced"),
-    "failed": ("failed", "failed"),
-    "cancelled": ("placeable", "was cancelled"),
-    "succeeded": ("working", "succeeded"),
-}
-"""By audit action, its mark and its words."""
-
-
-@dataclass(frozen=True, slots=True)
-class Impact:
-    jobs: list[Downtime]
-    observed: list[ObservedHit]
-
-    @classmethod
-    def of(cls, incident: Incident) -> "Impact":
-        return cls(list(incident.downtime.all()), list(incident.observed_jobs.all()))
-
-    @property
-    def fates(self) -> dict[str, int]:
-        return dict(Counter([*(it.fate.value for it in self.jobs), *(it.fate.value for it in self.observed)]))
-
-    @property
-    def longest_s(self) -> float | None:
-        return max((each.down_s for each in self.jobs if each.down_s is not None), default=None)
-
-    @property
-    def is_ongoing(self) -> bool:
-        return Fate.DOWN in self.fates
-
-
-@dataclass(frozen=True, slots=True)
-class Moment:
-    at: datetime
-    mark: str
-    title: str
-    detail: str = ""
 
 
 def incident_list(request: HttpRequest) -> HttpResponse:
@@ -103,7 +58,7 @@ def incident_page(request: HttpRequest, incident_id: int) -> HttpResponse:
         "target": incident.target,
         "impact": impact,
         "noticed_s": (incident.opened_at - fault_at).total_seconds(),
-        "timeline": _timeline(incident, fault_at, impact),
+        "timeline": timeline(incident, fault_at, impact),
         "signals": incident.evidence.order_by("at", "id")[:SIGNALS_SHOWN],
         "signal_count": incident.evidence.count(),
         "others": incidents_at(incident.target).exclude(id=incident.id),
@@ -136,30 +91,3 @@ def _place(request: HttpRequest) -> Node | Rack | None:
     if (rack_id := number_in_query(request, "rack")) is not None:
         return get_object_or_404(Rack.with_retired, id=rack_id)
     return None
-
-
-def _timeline(incident: Incident, fault_at: datetime, impact: Impact) -> list[Moment]:
-    moments = [
-        Moment(fault_at, "stranded", "First signal of the fault", incident.cause),
-        Moment(incident.opened_at, "failed", f"Taken out by {incident.opened_by}", incident.action),
-    ]
-    moments += [
-        Moment(datetime.fromisoformat(at), mark, f"{each.job} {phrase}", why)
-        for each in impact.jobs
-        for at, action, why in each.steps
-        for mark, phrase in [JOB_MOMENTS[action]]
-    ]
-    for each in impact.jobs:
-        if each.since and each.since < fault_at:
-            moments.append(Moment(each.since, "failed", f"{each.job} lost a rank, before any signal"))
-        if each.until and each.fate in JOB_MOMENTS:
-            mark, phrase = JOB_MOMENTS[each.fate]
-            moments.append(Moment(each.until, mark, f"{each.job} {phrase}", each.job.reason))
-    moments += [
-        Moment(hit.left_at, "stranded", f"{hit} was no longer on the {incident.target.kind}")
-        for hit in impact.observed
-        if hit.left_at
-    ]
-    if incident.ended_at:
-        moments.append(Moment(incident.ended_at, "working", f"Put back in service by {incident.ended_by}"))
-    return sorted(moments, key=lambda moment: moment.at)
