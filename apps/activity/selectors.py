@@ -47,9 +47,9 @@ def fresh_after_s() -> float:
     return timezone.now().timestamp() - FRESH_S
 
 
-def is_measured() -> bool:
-    """Return whether activity has ever been read here."""
-    return Meter.objects.filter(read_s__gt=0).exists()
+def has_a_source() -> bool:
+    """Return whether this console gets readings of activity, from Prometheus or from the demo."""
+    return bool(settings.PROMETHEUS_URL or settings.DEMO)
 
 
 def warning() -> str:

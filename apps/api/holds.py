@@ -63,7 +63,5 @@ class HoldViewSet(viewsets.ReadOnlyModelViewSet[Hold]):
     @action(detail=True, methods=["post"])
     def release(self, request: Request, pk: str) -> Response:
         hold = self.get_object()
-        target = hold.node or hold.rack
-        assert target  # A constraint sees to it.
-        services.release(target, user_of(request), hold_id=hold.id, **ReasonInput.read(request.data))
+        services.release(hold.target, user_of(request), hold_id=hold.id, **ReasonInput.read(request.data))
         return self.retrieve(request, pk)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from django.conf import settings
-
 from apps.activity import selectors
 from apps.activity.attribution import IDLE_BELOW_PERCENT
 from apps.activity.models import Meter, Round
@@ -112,7 +110,7 @@ class Readings:
 def is_offered() -> bool:
     """Return whether there is a fresh reading to draw. A console that reads no activity asks nothing."""
     fresh = Meter.objects.filter(read_s__gt=selectors.fresh_after_s()).exclude(nodes={})
-    return bool(settings.PROMETHEUS_URL or settings.DEMO) and fresh.exists()
+    return selectors.has_a_source() and fresh.exists()
 
 
 def _busiest_first(percents: Iterable[float | None]) -> list[float | None]:

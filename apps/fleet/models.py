@@ -183,4 +183,10 @@ class Hold(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"hold {self.id} on {self.node or self.rack}"
+        return f"hold {self.id} on {self.target}"
+
+    @property
+    def target(self) -> Node | Rack:
+        target = self.node or self.rack
+        assert target  # A constraint sees to it.
+        return target

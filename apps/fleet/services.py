@@ -222,7 +222,7 @@ def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_a
     if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():
         until = f"until {in_utc(other.ends_at)}" if other.ends_at else "with no end"
         raise Conflict(
-            f"{other.node or other.rack} is reserved for team {other.team} "
+            f"{other.target} is reserved for team {other.team} "
             f"from {in_utc(other.starts_at)} {until} (hold {other.id})"
         )
 

@@ -1,11 +1,10 @@
 """Picking racks out, for the fleet page and the API alike."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from apps.accounts.models import Team
+from apps.accounts.models import Team, folded
 from apps.engine.capacity import GpuClass, RackCapacity
 from apps.engine.model import Rack
 from apps.errors import Invalid
@@ -44,7 +43,7 @@ def pick(view: Overview, only: str, find: str) -> Picked:
     if only not in KINDS:
         raise Invalid("only", f"must be one of {', '.join(filter(None, KINDS))}")
     racks = [capacity for capacity in view.chosen if not capacity.rack.is_placeholder]
-    found, is_exact = _search(_folded(find), racks) if find else (racks, False)
+    found, is_exact = _search(folded(find), racks) if find else (racks, False)
     kinds = [(kind, sum(bool(test(capacity)) for capacity in found)) for kind, test in KINDS.items()]
     return Picked(only, find, is_exact, {it.rack.id for it in found if KINDS[only](it)}, kinds)
 
@@ -58,13 +57,13 @@ def _search(text: str, racks: list[RackCapacity]) -> tuple[list[RackCapacity], b
         text = f"job {number[1]}"
     placed = Job.objects.filter(finished_at=None).exclude(state=JobState.QUEUED).order_by()
     jobs = {row[0]: row[1:] for row in placed.values_list("id", "name", "team__name", "external_owner")}
-    names = [(it, {_folded(name) for name in _names_in(it.rack, jobs) if name}) for it in racks]
+    names = [(it, {folded(name) for name in _names_in(it.rack, jobs) if name}) for it in racks]
     if number:
         # A job may also be named like a number, as in "job3".
         spellings = {text, number[0]}
         return [capacity for capacity, its in names if spellings & its], True
     exact = [capacity for capacity, its in names if text in its]
-    if exact or text in map(_folded, Team.objects.values_list("name", flat=True)):
+    if exact or text in map(folded, Team.objects.values_list("name", flat=True)):
         return exact, True
     return [capacity for capacity, its in names if any(text in name for name in its)], False
 
@@ -76,7 +75,3 @@ def _names_in(rack: Rack, jobs: dict[int, tuple[str, str, str]]) -> Iterator[str
         yield from (team for team, _ in node.reservations)
     for job in {job for node in rack.nodes for job in node.owners}:
         yield from (f"job {job.id}", job.external_name, *jobs.get(job.id, ()))
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()

@@ -12,8 +12,8 @@ from apps.replays.models import Replay
 from apps.replays.recorded import Part, Record, RecordedJob
 from apps.reports.waits import SIZES, size_of
 from apps.simulator import comparison, scoring
-from apps.simulator.history import HOUR_S, SAVE_S, STARTUP_S, scenario_from_record
-from apps.simulator.scenario import Run, Scenario
+from apps.simulator.history import SAVE_S, STARTUP_S, scenario_from_record
+from apps.simulator.scenario import HOUR_S, Run, Scenario
 
 POLICIES = ("block", "rackconsole")
 ALWAYS = (

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from apps.replays.findings import Column, Verdict
-from apps.simulator.history import DAY_S
+from apps.simulator.scenario import DAY_S
 from apps.simulator.summary import duration
 from apps.words import count
 

@@ -8,10 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from apps.engine.sizing import NVL72_NODES, power_of_two_within
-from apps.simulator.scenario import Fault, Scenario, Submission
-
-HOUR_S = 3600
-DAY_S = 24 * HOUR_S
+from apps.simulator.scenario import DAY_S, HOUR_S, Fault, Scenario, Submission
 
 # Together these keep 2% of nodes down.
 MEAN_UPTIME_S = 490 * DAY_S

@@ -14,11 +14,9 @@ from apps.formats.errors import FormatError
 from apps.formats.fleet.inventory import Inventory
 from apps.formats.history.past_jobs import History, PastJob
 from apps.formats.history.reading import read_history
-from apps.simulator.scenario import Fault, Scenario, Submission
+from apps.simulator.scenario import DAY_S, HOUR_S, Fault, Scenario, Submission
 from apps.words import count
 
-HOUR_S = 3_600
-DAY_S = 86_400
 STARTUP_S = 300
 SAVE_S = 120
 CHECKPOINT_S = HOUR_S

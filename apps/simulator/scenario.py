@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+
 
 @dataclass(frozen=True, slots=True)
 class Submission:

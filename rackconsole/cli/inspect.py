@@ -9,7 +9,7 @@ from apps.engine.capacity import GpuClass
 from apps.formats.errors import FormatError
 from apps.formats.fleet.inventory import TRAITS
 from apps.words import count, listing
-from rackconsole.cli.terminal import printable, show
+from rackconsole.cli.terminal import printable, show, table
 
 JOBS_LISTED = 20
 NO_RACK = "(in no rack)"
@@ -127,36 +127,23 @@ def _table(report: dict[str, Any]) -> Iterator[str]:
     """Yield the racks' table. A trait or a class of GPUs has a column only if the cluster has some."""
     classes = [name.value for name in GpuClass if report["gpus"][name]]
     traits = [trait for trait in TRAITS if any(rack[trait] for rack in report["by_rack"])]
+    headings = ["RACK", *(TRAITS[trait].upper() for trait in traits)]
+    headings += [">NODES", ">IDLE", ">USABLE", ">FRAGMENTATION", *(f">{name.upper()}" for name in classes)]
+    parts: list[dict[str, Any]] = [*report["by_rack"], {**report, "name": "TOTAL"}]
     rows = [
         [
-            "RACK",
-            *(TRAITS[trait].upper() for trait in traits),
-            "NODES",
-            "IDLE",
-            "USABLE",
-            "FRAGMENTATION",
-            *(name.upper() for name in classes),
+            part["name"] or NO_RACK,
+            *(part.get(trait, "") for trait in traits),
+            *(f"{part[key]:,}" for key in ("nodes", "idle_nodes")),
+            *(f"{part[key]:.1%}" for key in ("usable_ratio", "fragmentation")),
+            *(f"{part['gpus'][name]:,}" for name in classes),
         ]
+        for part in parts
     ]
-    parts: list[dict[str, Any]] = [*report["by_rack"], {**report, "name": "TOTAL"}]
-    for part in parts:
-        rows.append(
-            [
-                printable(part["name"] or NO_RACK),
-                *(printable(part.get(trait, "")) for trait in traits),
-                *(f"{part[key]:,}" for key in ("nodes", "idle_nodes")),
-                *(f"{part[key]:.1%}" for key in ("usable_ratio", "fragmentation")),
-                *(f"{part['gpus'][name]:,}" for name in classes),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    if classes:
-        yield " " * sum(width + 2 for width in widths[: -len(classes)]) + "GPUs"
-    for row in rows:
-        cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(
-            cell.ljust(width) if at <= len(traits) else cell.rjust(width) for at, (cell, width) in cells
-        )
+    lines = table(headings, rows)
+    if classes:  # A second heading stands over the columns that count GPUs.
+        yield " " * (lines[0].index("FRAGMENTATION") + len("FRAGMENTATION  ")) + "GPUs"
+    yield from lines
 
 
 def _type_line(part: dict[str, Any]) -> str:

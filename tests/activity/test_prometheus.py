@@ -8,6 +8,7 @@ import pytest
 
 from apps.activity import prometheus as reader
 from apps.activity import rounds, selectors, tasks
+from apps.activity.models import Meter
 from apps.activity.prometheus import PROFILED, SAMPLED
 from apps.clusters.view import ClusterView
 from apps.control.decider.loading import load
@@ -118,7 +119,7 @@ def test_trouble_is_a_warning_with_no_password(cluster, settings, monkeypatch, c
     [shown] = warnings()
     assert warning in shown
     assert "hunter2" not in shown + caplog.text
-    assert not selectors.is_measured()
+    assert not Meter.objects.filter(read_s__gt=0).exists()
 
 
 def test_the_warning_goes_when_prometheus_is_back(cluster, settings):

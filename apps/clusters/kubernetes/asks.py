@@ -5,7 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from apps.clusters.kubernetes.marks import GROVE, KUEUE, LEADER_WORKER_SET, VOLCANO, Marks, first, number
+from apps.clusters.kubernetes.marks import (
+    GROVE,
+    KUEUE,
+    LEADER_WORKER_SET,
+    SLICE_NODES,
+    VOLCANO,
+    Marks,
+    first,
+    number,
+)
 from apps.clusters.kubernetes.workloads import Member
 
 RACK = "<rack>"
@@ -30,7 +39,7 @@ class Ask(NamedTuple):
 
 def asks_of(marks: Marks, spec: Mapping[str, Any], member: Member) -> tuple[Ask, ...]:
     """Return what a pod asks for. Each scheduler's asks go from the most pods to the fewest."""
-    if size := number(marks.get("rackconsole/slice-nodes")):
+    if size := number(marks.get(SLICE_NODES)):
         return (Ask(RACK, sizes=(size,), counts_nodes=True),)
     readers = (_kueue, _kai, _job_set, _leader_worker_set, _volcano, _grove)
     # Operators turn their own marks into affinity, so that counts only where there are none.

@@ -8,10 +8,9 @@ from apps.clusters.kubernetes.candidates import Candidate
 from apps.clusters.kubernetes.controllers import PodSet
 from apps.clusters.kubernetes.jobs import gang_in
 from apps.clusters.kubernetes.locality import Locality, Racks, locality_of
-from apps.clusters.kubernetes.marks import number
+from apps.clusters.kubernetes.marks import SLICE_NODES, number
 from apps.clusters.kubernetes.needs import Needs
 from apps.clusters.kubernetes.objects import KubePod
-from apps.clusters.kubernetes.options import SLICE_NODES
 from apps.clusters.kubernetes.workloads import ranks_of
 from apps.engine.sizing import power_of_two_within
 from apps.words import count

@@ -11,6 +11,7 @@ KUBEFLOW = "training.kubeflow.org"
 KUEUE = "kueue.x-k8s.io"
 VOLCANO = "volcano.sh"
 GROVE = "grove.io"
+SLICE_NODES, SIZE = "rackconsole/slice-nodes", "rackconsole/size"
 
 
 def marks_of(metadata: Mapping[str, Any]) -> Marks:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from apps.clusters.kubernetes.marks import Marks, marks_of, number
+from apps.clusters.kubernetes.marks import SIZE, SLICE_NODES, Marks, marks_of, number
 from apps.clusters.kubernetes.objects import Object
 from apps.formats.text import excerpt
 
-SLICE_NODES, SIZE = "rackconsole/slice-nodes", "rackconsole/size"
 MOVABLE, PREEMPTIBLE = "rackconsole/movable", "rackconsole/preemptible"
 MAX_PODS = 100_000
 """The most that Kubernetes lets an Indexed Job run at once."""

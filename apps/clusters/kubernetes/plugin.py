@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
 
+from apps.clusters.kubernetes.marks import number
 from apps.clusters.servers import is_rack_scale
 from apps.engine.sizing import NVL72_GPUS_PER_NODE
 from apps.formats.fleet.gpu_types import gpu_type_named
@@ -77,7 +78,7 @@ def read_plugin(
     # The label for replicas may be missing, or lag behind the plugin.
     devices = counted or (is_a_tray and is_replicated) * NVL72_GPUS_PER_NODE * partitions
     replicas = max(
-        _whole_number(labels.get(f"{GPU}.replicas") or labels.get(_GKE_CLIENTS)),
+        number(labels.get(f"{GPU}.replicas") or labels.get(_GKE_CLIENTS)),
         units // devices if devices and units % devices == 0 else 0,
         1,
     )
@@ -96,7 +97,3 @@ def read_plugin(
     elif replicas > 1 and (labels.get(f"{GPU}.sharing-strategy") == "mps" or _GKE_CLIENTS in labels):
         obstacle = "its GPUs are shared, and a container may ask for only one share"
     return PluginGpus(installed, offered, bool(capacity), resource, scale.replicas, obstacle)
-
-
-def _whole_number(label: object) -> int:
-    return int(text) if (text := str(label)).isdecimal() and len(text) < 10 else 0

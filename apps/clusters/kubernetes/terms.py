@@ -19,9 +19,8 @@ from apps.clusters.kubernetes.layout import (
     slice_nodes_of,
 )
 from apps.clusters.kubernetes.locality import Racks
-from apps.clusters.kubernetes.marks import number
+from apps.clusters.kubernetes.marks import SIZE, number
 from apps.clusters.kubernetes.needs import Matcher, Needs
-from apps.clusters.kubernetes.options import SIZE
 from apps.clusters.kubernetes.steered import ALONE, GATE, SteeredPod, SteeredWorkload, Stop
 from apps.clusters.kubernetes.workloads import Coupling, Member
 from apps.clusters.steering import Steering

@@ -12,6 +12,7 @@ from apps.clusters.kubernetes.marks import (
     KUBEFLOW,
     KUEUE,
     LEADER_WORKER_SET,
+    SIZE,
     VOLCANO,
     Marks,
     first,
@@ -29,7 +30,7 @@ _POD_GROUPS = (
     "pod-group-name",  # KAI
 )
 _INDEXES = (f"{KUEUE}/pod-group-pod-index", COMPLETION_INDEX, "apps.kubernetes.io/pod-index")
-_SIZES = ("rackconsole/size", f"{KUEUE}/pod-group-total-count")
+_SIZES = (SIZE, f"{KUEUE}/pod-group-total-count")
 _LEADING_ROLES = {"master", "chief", "launcher", "leader"}
 _KINDS_OF_REPLICAS = {"ReplicaSet": "Deployment", "ReplicationController": "", "DaemonSet": "", "Node": "Pod"}
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from apps.clusters.commands import SLURM
 from apps.clusters.slurm.records import (
     GPUS_IF_UNKNOWN,
     Record,
@@ -122,7 +123,7 @@ def _other_job(job: Record, its_seats: Seats, waits_on: str = "") -> OtherJob | 
     user = text(job, "user_name") or str(number(job, "user_id"))
     about = About(
         uid=uid(job),
-        kind="Slurm",
+        kind=SLURM,
         external_name=_id_as_typed(job),
         title=text(job, "name"),
         team=text(job, "account") or user,

@@ -169,8 +169,7 @@ def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int
 @require_POST
 def release(request: HttpRequest, hold_id: int) -> HttpResponse:
     hold = get_object_or_404(Hold, id=hold_id)
-    target = hold.node or hold.rack
-    assert target  # A constraint sees to it.
+    target = hold.target
     with conflict_as_message(request):
         services.release(target, user_of(request), hold_id=hold.id)
         messages.success(request, f"The hold on {target} is released.")

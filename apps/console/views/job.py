@@ -1,6 +1,5 @@
 """One job: its page, its logs, and what its team may do to it."""
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -76,7 +75,7 @@ def _activity(job: Job) -> dict[str, object]:
     summary = activity.summary(job)
     if summary is None:
         # The page refreshes in place, so it needs the script now for a chart that may come later.
-        return {"may_chart": bool(settings.PROMETHEUS_URL or settings.DEMO) and not job.finished_at}
+        return {"may_chart": activity.has_a_source() and not job.finished_at}
     points = activity.history(job.id)
     behind = lag(points)
     ranks = behind.ranks if behind else []
