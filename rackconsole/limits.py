@@ -24,7 +24,7 @@ BODY_BYTES_BY_PATH = {
 LARGEST_BODY_BYTES = max(BODY_BYTES_BY_PATH.values())
 
 pages = Buckets(per_s=10, burst=300)
-"""A tab in view asks for less than one page in two seconds."""
+"""The limit on page requests. An open tab stays far below it, at less than one page in two seconds."""
 
 
 class PageLimitMiddleware(MiddlewareMixin):

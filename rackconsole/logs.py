@@ -12,7 +12,7 @@ from rackconsole import environment
 
 HIDDEN = "[hidden]"
 SHORTEST_SECRET = 8
-"""A shorter one would match ordinary words. It is still hidden where its place gives it away."""
+"""Our own secrets are looked for only if they are this long, as shorter ones would match ordinary words."""
 
 # We log no secrets ourselves, but an error may quote anything. Each pattern keeps only its first group.
 SECRETS = [

@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 LARGEST_INTEGER = 2**31 - 1
-"""PostgreSQL's. SQLite would store more, and its data could then not be moved."""
+"""The largest integer that PostgreSQL stores. SQLite would store more, and could then not be moved there."""
 
 
 class Role(models.TextChoices):
@@ -133,7 +133,7 @@ class User(AbstractUser):
 
     @property
     def vouched_until(self) -> datetime | None:
-        """Return when the last vouching runs out. That of a provider which is no longer ours is void."""
+        """Return when their access runs out. None if it was never given, or given by a former provider."""
         if self.vouched_at and settings.SIGN_ON and self.issuer in ("", settings.SIGN_ON.issuer):
             return self.vouched_at + settings.SIGN_ON.access_lasts
         return None

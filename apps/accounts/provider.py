@@ -23,7 +23,7 @@ ANSWER_WITHIN_S = 15 * 60
 LONGEST_SUBJECT = 255
 
 turns = threading.BoundedSemaphore(4)
-"""Half of a web process's threads. A provider that hangs must not take those that serve jobs and pages."""
+"""Lets half of a web process's threads call the provider, so that one that hangs cannot take them all."""
 
 
 class ProviderDown(Refused):
@@ -35,7 +35,7 @@ class Denied(Refused):
 
 
 class ProvenDenial(Denied):
-    """It also has the state of a sign-in that this browser began, so it is no stranger's link."""
+    """A denial that answers a sign-in which this browser began, and so cannot be a stranger's link."""
 
 
 class WrongAnswer(Refused):

@@ -15,7 +15,7 @@ from apps.errors import Forbidden
 
 ACTOR = "sign-on"
 LONGEST_NAME = 140
-"""Leaves room for a number after it."""
+"""The longest stem of a username. It leaves room for a number after it."""
 
 
 def admit(person: Person) -> User:

@@ -19,7 +19,7 @@ from apps.words import count
 @dataclass(frozen=True, slots=True)
 class Summary:
     status: Status
-    """As of now: unknown if the job is not running, or the last reading is old. Its label is a sentence."""
+    """Its status now, which is unknown if the job is not running or the last reading is old."""
     percent: float | None
     idle_since: datetime | None
     measured_gpu_hours: float

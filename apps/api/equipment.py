@@ -155,7 +155,7 @@ def _made(hold: Hold, affected: draining.Affected | None = None) -> Response:
 
 
 def _drain_preview(target: Node | Rack, actor: Actor, body: dict[str, Any]) -> dict[str, Any]:
-    """Answer a dry run. It has always answered 200, so what the drain would be refused for is a warning."""
+    """Answer a dry run. Its status is always 200, so a refusal that the drain would get is a warning."""
     affected = draining.affected_by(target, actor, body["starts_at"])
     window = {"starts_at": body["starts_at"], "ends_at": body["ends_at"]}
     try:

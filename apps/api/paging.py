@@ -99,7 +99,7 @@ class InventoryPages(Pages):
 
 
 def _rows_after(rows: QuerySet[Any], key: str, place: list[Any], *, descending: bool) -> QuerySet[Any]:
-    """The rows that follow `place`, a sort value and an id, in order."""
+    """Return, in order, the rows that follow `place`, which is a sort value and an id."""
     by_id, by_key = (
         ("-id", F(key).desc(nulls_first=True)) if descending else ("id", F(key).asc(nulls_last=True))
     )

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from apps.loops.models import Lease
 
 ROOM_BYTES = 2**20
-"""A trial write would not do: a small one can still fit in SQLite's log when a submit does not."""
+"""The free space that readiness needs. A trial write may fit in SQLite's log when a submit would not."""
 
 
 class ProbeMiddleware(MiddlewareMixin):

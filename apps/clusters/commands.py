@@ -24,10 +24,10 @@ _SUSPENDED_BY = {
     **dict.fromkeys(_KUBEFLOW, ("spec", "runPolicy", "suspend")),
 }
 _REPLICAS = ("Deployment", "ReplicaSet", "ReplicationController", "DaemonSet")
-"""Each of their pods is a job, under the pod's name."""
+"""The kinds of which each pod is a job by itself, under the pod's name."""
 _RESOURCES = {"VolcanoJob": "jobs.batch.volcano.sh", **dict.fromkeys(_REPLICAS, "pod")}
 _GROUPS = ("PodGroup", "PodGang")
-"""They mark pods that something else owns, so a command can only find those."""
+"""The kinds that only mark pods which something else owns, so that a command can only find the pods."""
 _KNOWN_TO_LOGS = ("Pod", "Job", "StatefulSet", *_REPLICAS)
 _POD_LABELS = {
     **dict.fromkeys(("JobSet", "TrainJob"), "jobset.sigs.k8s.io/jobset-name"),

@@ -28,4 +28,4 @@ class Steering:
     grace_s: int = 30
     """How long its cluster gives it to stop."""
     time_limit_s: int | None = None
-    """For each start. It only lets the job be backfilled: the cluster enforces it."""
+    """The time limit of each start. It only lets the job be backfilled: the cluster enforces it."""

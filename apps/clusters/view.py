@@ -27,7 +27,7 @@ class Fault:
     name: str
     message: str
     since: str
-    """As the cluster wrote it. It tells this occurrence from the next."""
+    """When it began, in the cluster's own text. It tells this occurrence from the next."""
     xid: int | None = None
 
 
@@ -57,7 +57,7 @@ class Ending:
     """0 if it does not say."""
     why: str = ""
     job: OtherJob | None = None
-    """As it last ran or waited, if the cluster still says. It gives a row to one that no survey saw."""
+    """The job as it last ran or waited, if the cluster still says. It may be one that no survey saw."""
     was_placed: bool = False
     """That last run was on the nodes that we gave it."""
     can_be_undone: bool = False
@@ -73,8 +73,8 @@ class ClusterView:
     warnings: tuple[str, ...] = ()
     """Sentences for the operator, such as that spares are unprotected."""
     endings: Mapping[str, Ending] = field(default_factory=dict)
-    """By uid, for jobs that have ended lately and so are not in `jobs`."""
+    """How each job that has lately left `jobs` ended, by uid."""
     steering: Mapping[str, Steering] = field(default_factory=dict)
-    """By uid, for those of `jobs` that we steer. Empty in observe mode."""
+    """The terms of each job that we steer, by uid. Empty in observe mode."""
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict, compare=False)
-    """Each Kubernetes node's, by its name."""
+    """The labels of each Kubernetes node, by its name."""

@@ -42,7 +42,7 @@ TELLING_FIRST = (Level.BUSY, Level.LIGHT, Level.UNKNOWN, Level.IDLE, Level.FAILE
 class NodeActivity:
     gpus: list[Level]
     percents: list[float]
-    """Of the GPUs that jobs hold and that were measured."""
+    """The activity of each GPU that a job holds and that was measured."""
 
     @property
     def level(self) -> Level:

@@ -19,7 +19,7 @@ LAST_MOMENT = datetime.combine(LAST_DAY, time.min, UTC)
 class Bar:
     booking: Booking
     left: float
-    """In per cent of the row, as is `right`."""
+    """Where the bar begins, in per cent of the row's width. `right` is where it ends."""
     right: float
     began_before: bool
     goes_on: bool
@@ -30,7 +30,7 @@ class Calendar:
     days: list[date]
     today: date
     now: float | None
-    """In per cent of the row, if it is in the period."""
+    """Where the present is, in per cent of the row's width. None if it is outside the period."""
     racks: list[tuple[Rack, list[Bar]]]
     """Only those with something in the period."""
     earlier: date

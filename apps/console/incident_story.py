@@ -17,7 +17,7 @@ JOB_MOMENTS = {
     "cancelled": ("placeable", "was cancelled"),
     "succeeded": ("working", "succeeded"),
 }
-"""By audit action, its mark and its words."""
+"""For each audit action on a job, the mark that is drawn and the words that follow the job's name."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from apps.jobs.models import Job, JobQuerySet
 
 JOBS_ON_A_PAGE = 50
 KEYS_READ = JOBS_ON_A_PAGE + 1
-"""The last only tells that there is another page."""
+"""One key more than a page holds is read, to tell whether there is another page."""
 COMMIT_LAG = timedelta(minutes=1)
 """A job's end is dated when its pass begins, and is visible only once that commits."""
 SIGNER = signing.Signer(salt=f"{__name__}.keys")
@@ -47,7 +47,7 @@ SORTS = {
     "-size": "Largest",
     "size": "Smallest",
 }
-"""The first of each pair is what a click on its heading gives."""
+"""Each order's label. A column has two orders, and a click on its heading gives the first."""
 DEFAULT_SORT = "-id"
 
 Key = tuple[int, ...]

@@ -27,7 +27,7 @@ class Mark(NamedTuple):
     """Its CSS classes, and its key in `LEGEND`."""
     words: str
     label: str
-    """For under a rack's drawing."""
+    """The text under a rack's drawing."""
     short_label: str
 
 

@@ -29,9 +29,9 @@ class Tier(StrEnum):
 
 
 LABEL_LENGTHS = {Tier.TRAYS: 48, Tier.BARS: 27, Tier.BLOCKS: 12}
-"""Two or three lines of a tile."""
+"""The most characters in a rack's label, which may take two or three lines of its tile."""
 BLOCK_NAME_LENGTH = 6
-"""One line, so that hundreds of racks fit a screen. Only an alias, which someone chose, may take more."""
+"""A name in a block gets one line, so that hundreds of racks fit a screen. Only an alias may take more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class Run:
     state: GpuClass | Level
     jobs: list[Tenant]
     shape: str
-    """Of the mark beside it, if it has one."""
+    """The shape of the mark beside it, if it has one."""
     trays: list[Tray]
 
 

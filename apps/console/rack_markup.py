@@ -1,4 +1,4 @@
-"""A large fleet's blocks and table rows. In templates, hundreds of these took a third of the page's time."""
+"""A large fleet's blocks and table rows as HTML. Templates are too slow for hundreds of them."""
 
 from html import escape
 

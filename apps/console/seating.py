@@ -35,7 +35,7 @@ class Tray:
 class Cabinet:
     rack: Rack | fleet.Rack
     slices: list[int]
-    """Numbered from 1. A slice that was split is in each of its racks."""
+    """The job's slices in this rack, numbered from 1. A slice that was split is in each of its racks."""
     trays: list[Tray]
 
 

@@ -28,7 +28,7 @@ LAGGING_RANK = 2
 MODEST_NODES = 8
 SMALL_NODES = 4
 WASTEFUL_ONE_IN = 7
-"""Of the small jobs. A wasteful one uses only the first GPU of each node."""
+"""One in this many small jobs is wasteful, and uses only the first GPU of each node."""
 
 
 class Exporter:

@@ -18,7 +18,7 @@ LOG_CHUNK_BYTES = 256 * 1024
 DOWNLOAD_CHUNK_BYTES = 8 * 1024 * 1024
 LAST_LINES = 12
 LAST_LINES_BYTES = 32 * 1024
-"""Far more than the lines hold, as a progress bar is written many times over."""
+"""How much is read to find the last lines. It is generous, as a progress bar is written many times."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,9 @@ class Losses:
     """An attempt's lost time. The parts never overlap, so together they are at most its length."""
 
     restart_s: float
-    """At its start, unless it is the job's first attempt."""
+    """The time spent starting again. A job's first attempt has none."""
     lost_s: float
-    """At its end, if it was cut short: the work since its last checkpoint."""
+    """The work since its last checkpoint, if the attempt was cut short."""
     is_assumed: bool
     """It reported no checkpoint, so `lost_s` is the assumed age of one."""
 

@@ -14,9 +14,9 @@ class Overview:
     state: State
     slice_nodes: int
     racks: list[RackCapacity]
-    """All of them, whatever the GPU type."""
+    """Every rack, whatever GPU type was asked about."""
     gpu_type: str
-    """The one that was asked about. Empty for the whole fleet."""
+    """The GPU type that was asked about. Empty for the whole fleet."""
     chosen: list[RackCapacity]
     """The racks that `figures` sums."""
     figures: Figures

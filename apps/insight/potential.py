@@ -10,7 +10,7 @@ from apps.insight.overview import overview
 @dataclass(frozen=True, slots=True)
 class Potential:
     slices: int
-    """That would fit, were the best plan run."""
+    """The slices that would fit if the best plan were run."""
     moves: int
 
 

@@ -11,7 +11,7 @@ from apps.jobs.models import Attempt, Job
 from apps.jobs.selectors import racks_of_attempts
 
 NO_LOSSES = Losses(0, 0, is_assumed=False)
-"""For an observed job, whose checkpoints and cost of a restart we do not know."""
+"""An observed job is given these, as we know neither its checkpoints nor its cost of a restart."""
 
 
 class Spent(StrEnum):

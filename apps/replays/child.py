@@ -7,7 +7,7 @@ import sys
 import time
 
 NICENESS = 10
-"""A tenth of a busy core. With less, it could fall silent for long enough to be taken for hung."""
+"""Leaves the child a tenth of a busy core. With less, it could be silent for long enough to seem hung."""
 REPORT_EVERY_S = 1
 
 

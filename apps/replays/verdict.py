@@ -10,9 +10,9 @@ from apps.words import count
 LEAST_DAYS = 3
 LEAST_JOBS = 50
 LEAST_GAIN = 0.05
-"""As a share of the waiting. A queue is chaotic enough that less may be chance."""
+"""The least share of the waiting that counts as a gain. A queue is chaotic, so less may be chance."""
 NEGLIGIBLE = 0.001
-"""As a share of the GPU-hours that jobs ran."""
+"""A difference below this share of the GPU-hours that jobs ran counts as none."""
 NEAR_FACTOR = 1.5
 
 

@@ -27,7 +27,7 @@ from apps.reports.models import (
 from apps.reports.tiers import TIERS
 
 Gpus = Counter[str]
-"""By column."""
+"""A number of GPUs for each column of a sample."""
 Rows = defaultdict[tuple[int, int, object], list[int]]
 Cuts = list[tuple[int, int, int]]
 """The length, start and seconds covered of each kept interval that a period touches."""

@@ -42,7 +42,7 @@ class TeamUsage(NamedTuple):
     team: str
     usage: Usage
     share: float
-    """Of all that the teams had."""
+    """Its share of all the teams' GPU-hours."""
     reserved_idle: float
     """The GPU-hours that were kept for it and that nobody used. They are not part of `usage` or `share`."""
 
@@ -51,7 +51,7 @@ class UserUsage(NamedTuple):
     user: str
     usage: Usage
     share: float
-    """Of all that the users had."""
+    """Their share of all the users' GPU-hours."""
 
 
 class IdleJob(NamedTuple):
@@ -59,7 +59,7 @@ class IdleJob(NamedTuple):
     idle: float
     """In GPU-hours."""
     share: float
-    """Of the fleet's idle time."""
+    """Its share of the fleet's idle GPU-hours."""
 
 
 class Waits(NamedTuple):

@@ -11,7 +11,7 @@ ROWS = 500
 TURN_S = 3
 """How long one pass may spend on each kind of row. What is left waits for the next."""
 PAUSE_S = 0.05
-"""Lets in a writer that is waiting for SQLite."""
+"""The pause between batches, which lets in a writer that is waiting for SQLite."""
 
 
 def delete(

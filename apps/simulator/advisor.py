@@ -17,7 +17,7 @@ class SliceSize:
     usable_nodes: int
     usable_gpus: int
     share: float
-    """Of the installed nodes."""
+    """The usable nodes' share of those installed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ class Submission:
     nodes: int
     slice_nodes: int
     work_s: int
-    """Hidden from schedulers."""
+    """How long it really needs to run. Schedulers are never told."""
     limit_s: int
     """The owner's estimate of `work_s`, and never below it."""
     checkpoint_s: int

@@ -14,7 +14,7 @@ from apps.webhooks.models import Delivery, Webhook, newest_event_id
 
 EVENTS_FOR_EACH_PASS = 1000
 SETTLED_AFTER = timedelta(minutes=5)
-"""Longer than any transaction. Until then, an event with a lower id may still be committed."""
+"""No transaction lasts this long, so once an event is this old, none with a lower id can yet commit."""
 PAGES = {"job": "jobs", "incident": "incidents"}
 
 Subjects = dict[tuple[str, int], dict[str, str | None]]

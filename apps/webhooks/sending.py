@@ -26,7 +26,7 @@ REFUSALS_OF_ONE_EVENT = {
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     HTTPStatus.UNPROCESSABLE_ENTITY,
 }
-"""These would hold up the events behind. Any other failure is the address's, so its events wait."""
+"""After these the event is given up, lest it hold up the rest. Any other failure is tried again."""
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)  # Below that it logs URLs, which are secrets here.
 

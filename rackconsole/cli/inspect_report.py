@@ -20,7 +20,7 @@ from apps.words import count, listing
 
 
 def report_on(view: ClusterView, slice_nodes: int | None, assumptions: Sequence[str]) -> dict[str, Any]:
-    """The nodes of unknown domain are the last entry of `by_rack`, whose name is null."""
+    """Return the cluster's figures. Nodes of unknown domain come last in `by_rack`, with a null name."""
     servers = find_servers(view.nodes)
     view = without_servers(view, servers)
     state = _state_of(view)

@@ -31,7 +31,7 @@ class Ask(NamedTuple):
     among: str = ""
     """Which of the workload's pods: those that say the same here."""
     sizes: tuple[int, ...] = ()
-    """Cuts them into slices, in rank order. The last size repeats."""
+    """The sizes of the slices that those pods form, in rank order. The last size repeats."""
     is_preferred: bool = False
     counts_nodes: bool = False
     """The sizes are in nodes, not pods."""
@@ -113,7 +113,7 @@ def _leader_worker_set(marks: Marks, member: Member) -> Iterator[Ask]:
 
 
 def _volcano(marks: Marks, member: Member) -> Iterator[Ask]:
-    """Each site numbers its own tiers, and a partition's tier is not on the pod."""
+    """Read Volcano's asks as guesses: each site numbers its own tiers, and no pod has its partition's."""
     key = f"{VOLCANO}/network-topology-highest-tier"
     if tier := first(marks, key, f"{key}-allowed"):
         is_soft = marks.get(f"{VOLCANO}/network-topology-mode") == "soft"
@@ -123,7 +123,7 @@ def _volcano(marks: Marks, member: Member) -> Iterator[Ask]:
 
 
 def _grove(marks: Marks, member: Member) -> Iterator[Ask]:
-    """Its `packDomain` is on the PodCliqueSet, and not on the pod."""
+    """Guess that a Grove scaling group prefers a rack. Its `packDomain` says, but is not on the pod."""
     key = f"{GROVE}/podcliquescalinggroup"
     if key in marks:
         yield Ask(PROBABLY_RACK, f"{marks[key]}/{marks.get(f'{key}-replica-index')}", is_preferred=True)

@@ -20,11 +20,11 @@ _LAST_CONDITIONS = {
 @dataclass(frozen=True, slots=True)
 class BatchJob:
     pod: KubePod
-    """One like those that it makes, and as old as the Job."""
+    """A pod like those that the Job makes, and as old as the Job."""
     size: int
     """How many it runs at once."""
     is_a_queue: bool
-    """It has more to run than that, so they cannot be one gang."""
+    """It has more pods to run than it runs at once, so they cannot be one gang."""
     failures: int
     is_suspended: bool
     is_under_kueue: bool
@@ -32,7 +32,7 @@ class BatchJob:
 
 
 def is_batch_job(item: Object) -> bool:
-    """Volcano has a kind called Job too."""
+    """Return whether this is Kubernetes' own Job. Volcano has a kind called Job too."""
     return item.get("kind") == "Job" and item.get("apiVersion", "batch/v1") == "batch/v1"
 
 

@@ -14,7 +14,7 @@ _KUEUES_MARKS = tuple(f"{KUEUE}/{name}" for name in ("queue-name", "workload", "
 @dataclass(frozen=True, slots=True)
 class Candidate(KubePod):
     state: SteeredPod
-    """Without its rank, which depends on the other pods."""
+    """What the steerer needs of the pod. Its rank is not set yet, as that depends on the other pods."""
     needs: Needs
     options: Options
     shuns_its_peers: bool
@@ -73,7 +73,7 @@ def _gates(pod: Object) -> tuple[str, ...]:
 
 
 def _pinned_launch(pod: Object) -> int | None:
-    """A pod that still has our gate is not pinned, though it may have been copied from one that was."""
+    """Return the launch that we pinned it to. A gated pod has none, even if copied from one that had."""
     mark = (pod["metadata"].get("annotations") or {}).get(LAUNCH_ID, "")
     return int(mark) if mark.isdecimal() and len(mark) < 20 and GATE not in _gates(pod) else None
 

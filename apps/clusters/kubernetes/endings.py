@@ -14,7 +14,7 @@ from apps.clusters.view import Ending
 from apps.engine.model import Outcome
 
 REMEMBER_S = 900
-"""Longer than pods are usually given to stop, as a deleted Job has not ended until they have."""
+"""How long a departure is kept. A deleted Job ends only with its pods, so this outlasts a usual grace."""
 _WORST_FIRST = (Outcome.FAILED, Outcome.CANCELLED, Outcome.SUCCEEDED)
 # Operators also delete the workers of a job that has succeeded, or failed.
 _KINDS_THAT_DELETION_CANCELS = {"Pod", "PodGroup", "Job", "Deployment", "StatefulSet", "LeaderWorkerSet"}

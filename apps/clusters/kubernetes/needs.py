@@ -48,7 +48,7 @@ class Needs(NamedTuple):
     """Its required node affinity, of which one term must be met."""
     tolerations: tuple[Toleration, ...] = ()
     requests: tuple[tuple[str, float], ...] = ()
-    """All but GPUs."""
+    """What it requests of each resource other than GPUs."""
     gpus: int = 0
     gpu_resources: tuple[str, ...] = ()
     """What it asks of the device plugin. Empty if its GPUs come by a claim."""

@@ -78,7 +78,7 @@ class KubeNode:
     plugin: PluginGpus
     labels: Mapping[str, str]
     allocatable: Mapping[str, float]
-    """All but GPUs."""
+    """How much it offers to pods of each resource other than GPUs."""
     condition: Condition
     faults: tuple[Fault, ...]
     taints: tuple[Taint, ...]

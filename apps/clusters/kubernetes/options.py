@@ -17,7 +17,7 @@ DEFAULT_GRACE_S = 30
 class Options(NamedTuple):
     slice_nodes: int
     size: int
-    """Each is 0 where it is not given."""
+    """The pods in its gang. Like `slice_nodes`, it is 0 where the pod does not give it."""
     movable: bool
     preemptible: bool
     priority: int | None

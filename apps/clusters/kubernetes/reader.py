@@ -33,7 +33,7 @@ class SteeringReader:
         self.known: Mapping[str, Collection[int]] = {}
         """The uids that the console still steers, with their launches' ids. It outlasts a restart."""
         self.endings: Mapping[str, Ending] = {}
-        """By uid, for the workloads whose owners, other than batch Jobs, say that they have ended."""
+        """How each workload ended, by uid, where an owner other than a batch Job says so."""
         self._pod_by_pod: set[str] = set()
 
     def read(

@@ -97,4 +97,4 @@ class Steered:
     suspended_by_us: Mapping[str, TopOwner] = field(default_factory=dict)
     """Every owner that has our annotation, by the uid of its workload, even one that has ended."""
     site_taints: frozenset[tuple[str, str, str]] = frozenset()
-    """Key, value and effect. Pinning adds tolerations for these, the pool's and `TOLERATED_TAINTS`."""
+    """The key, value and effect of each. Pinning tolerates these, the pool's and `TOLERATED_TAINTS`."""

@@ -51,7 +51,7 @@ class Reading:
     pods: Sequence[Candidate]
     sets: Sequence[PodSet] = ()
     owners: Sequence[Controller] = ()
-    """From the one that makes its pods up to the top one that we can read."""
+    """Its owners, from the one that makes its pods up to the top one that we can read."""
     strays: int = 0
     """How many of its pods did not opt in."""
     is_alone: bool = False
@@ -89,7 +89,7 @@ class Reading:
         return locality_in(self.slots, self.site.racks).slices != []
 
     def workload(self, usual_priority: int) -> SteeredWorkload:
-        """`usual_priority` serves while it has no pod to give one."""
+        """Work out the workload's terms. It has `usual_priority` while it has no pod to give one."""
         slots, racks = self.slots, self.site.racks
         seated = seat(slots, self.pods, racks.node_gpus, self.site.offered)
         self._mark_finished()

@@ -107,7 +107,7 @@ def ranks_of(members: Sequence[Member]) -> list[int]:
 
 
 def _leader_worker_set(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """Each group serves a copy of the model, and is a job of its own."""
+    """Read a LeaderWorkerSet's pod. Each group serves a copy of the model, and is a job of its own."""
     if not (name := marks.get(f"{LEADER_WORKER_SET}/name")):
         return None
     index = _index(marks, f"{LEADER_WORKER_SET}/worker-index")
@@ -123,14 +123,14 @@ def _leader_worker_set(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
 
 
 def _replica(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """Each is a job of its own, though Volcano gives all of a Deployment's pods one group."""
+    """Read a replica as a job of its own, though Volcano gives all of a Deployment's pods one group."""
     if owner.kind not in _KINDS_OF_REPLICAS:
         return None
     return Member(_KINDS_OF_REPLICAS[owner.kind] or owner.kind, pod.name, pod.uid, Coupling.INDEPENDENT)
 
 
 def _job_set(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """A TrainJob runs as a JobSet of its own name. Its mark is on the Jobs, and not on their pods."""
+    """Read a JobSet's pod. A TrainJob runs as a JobSet too, and only its Jobs carry its mark."""
     if not (name := marks.get(f"{JOB_SET}/jobset-name")):
         return None
     is_train_job = TRAIN_JOB_STEP in marks
@@ -171,7 +171,7 @@ def _volcano_job(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
 
 
 def _grove(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """A PodGang may hold many servers. Its scaling groups' replicas are read as slices."""
+    """Read a Grove pod. A PodGang may hold many servers, so its scaling groups' replicas are slices."""
     if not (name := marks.get(f"{GROVE}/podgang")):
         return None
     role, index = marks.get(f"{GROVE}/podclique", ""), _index(marks, f"{GROVE}/podclique-pod-index")
@@ -187,7 +187,7 @@ def _pod_group(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
 
 
 def _owned(marks: Marks, owner: Owner, pod: Owner) -> Member | None:
-    """A Job, a StatefulSet, or an owner that we do not know, such as a workflow."""
+    """Read the pod of a Job, a StatefulSet, or an owner that we do not know, such as a workflow."""
     if not owner.name:
         return None
     coupling = Coupling.UNRANKED

@@ -34,7 +34,7 @@ class Steered:
     unsteerable: dict[str, str] = field(default_factory=dict)
     """By uid, why each of these goes to the pool as it is."""
     records: dict[str, Record] = field(default_factory=dict)
-    """Those of `steering`, as `as_asked` gives them."""
+    """The record of each job in `steering`, with the whole size that it asked for."""
 
 
 def is_pending(job: Record) -> bool:

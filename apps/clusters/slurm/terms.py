@@ -47,9 +47,8 @@ def is_exclusive(job: Record) -> bool:
 
 def as_asked(job: Record, mark: Mark, hardware: Hardware) -> Record:
     """Return the record with its whole size, and with the GPUs that `--exclusive` gives it unasked."""
-    if (
-        mark.nodes and mark.is_pinned
-    ):  # While it completes, Slurm counts only the nodes that it has yet to leave.
+    # While it completes, Slurm counts only the nodes that it has yet to leave.
+    if mark.nodes and mark.is_pinned:
         job = {**job, "node_count": mark.nodes}
     if is_exclusive(job) and not squeue.gpus_wanted(job):
         job = {**job, "tres_per_node": f"gres/gpu:{hardware.gpus_per_node}"}

@@ -41,7 +41,7 @@ SHADES = {
     "Mostly failed": (_marker("var(--failed)"), 1.0),
     "Unknown": (UNKNOWN, 1.0),
 }
-"""Each one's marker and opacity."""
+"""The marker and the opacity of each shade of the heat map."""
 
 
 def classes_chart(report: Report) -> Figure:

@@ -18,7 +18,7 @@ class WindowForm(ReasonForm):
         label="Until", required=False, widget=PICKER, help_text="If empty, until it is released."
     )
     zone = forms.CharField(required=False, widget=forms.HiddenInput)
-    """The viewer's, which the page's script fills in."""
+    """The viewer's time zone, which the page's script fills in."""
 
     @property
     def window(self) -> dict[str, Any]:

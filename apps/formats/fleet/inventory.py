@@ -18,7 +18,7 @@ class RackEntry:
     name: str
     nodes: tuple[NodeEntry, ...]
     gpu_type: str | None = None
-    """Like the next two: None where the file does not say, and empty where it says that there is none."""
+    """This, `spine` and `alias` are None where the file is silent, and empty where it gives a blank."""
     spine: str | None = None
     alias: str | None = None
     alias_line: int = field(default=0, compare=False)
@@ -31,7 +31,7 @@ class Inventory:
     """Sentences on how the file was read, such as which rows were left out."""
     is_from_labels: bool = False
     nodes_in_no_rack: tuple[str, ...] = ()
-    """Those of a catch-all block, whose domain is unknown."""
+    """The nodes of a catch-all block, whose domain is unknown."""
 
     @property
     def node_count(self) -> int:

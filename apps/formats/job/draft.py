@@ -19,7 +19,7 @@ class Draft:
     ignored: Collection[str] = ()
     """The keys that the user chose to go without, such as `resources.ports`."""
     fields: dict[str, Any] = field(default_factory=dict)
-    """As the API takes them. A variable that still needs its value is None."""
+    """The job's fields, as the API takes them. A variable that still needs its value is None."""
     lines: dict[str, int] = field(default_factory=dict)
     """Where each of the file's fields was given."""
     notes: list[tuple[int, str]] = field(default_factory=list)

@@ -14,7 +14,7 @@ VARIABLES = frozenset(
         *("SETUP_NODE_RANK", "SETUP_NODE_IPS", "SETUP_NUM_GPUS_PER_NODE"),
     )
 )
-"""Those of SkyPilot's that every rank gets."""
+"""The variables of SkyPilot's that every rank gets here too."""
 _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
 _VARIABLE = re.compile(r"\bSKYPILOT_[A-Z_]{1,60}\b")
 

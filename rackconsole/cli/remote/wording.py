@@ -8,7 +8,7 @@ from rackconsole.cli.terminal import local_time, table
 from rackconsole.client import FINISHED, Failure, FirstFailure, Job, Outlook, Rank
 
 Aliases = Mapping[str, str]
-"""By the rack's name."""
+"""Each rack's alias, by its name."""
 
 
 def racks_in_words(names: Iterable[str], aliases: Aliases) -> str:
