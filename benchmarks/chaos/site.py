@@ -92,14 +92,14 @@ class Site:
     def rows(self, query: str, *values: object) -> list[Any]:
         """Return a query's rows, or none while the database is down."""
         thread = threading.get_ident()
-        try:
-            if thread not in self._connections or self._connections[thread].closed:
-                self._connections[thread] = psycopg.connect(
-                    self.postgres.url, autocommit=True, row_factory=namedtuple_row
-                )
-            return self._connections[thread].execute(query, values or None).fetchall()
-        except psycopg.OperationalError:
-            return []
+        for _ in range(2):  # The first try may only find that a restart has closed the connection.
+            with suppress(psycopg.OperationalError):
+                if thread not in self._connections or self._connections[thread].closed:
+                    self._connections[thread] = psycopg.connect(
+                        self.postgres.url, autocommit=True, row_factory=namedtuple_row
+                    )
+                return self._connections[thread].execute(query, values or None).fetchall()
+        return []
 
     def close(self) -> None:
         for name in list(self.processes):
