@@ -55,6 +55,8 @@ def abort_moving(state: State, job: Job, why: str) -> None:
         for move in plan.moves:
             if move.job is job and move.step is Step.UNDER_WAY:
                 _advance(state, plan, move, Step.SKIPPED)
+                for other in plan.moves:  # One that seems to wait may just have ended.
+                    _follow(state, plan, other)
                 _abort(state, plan, [it for it in plan.moves if it.step is Step.WAITING], why)
 
 

@@ -122,6 +122,7 @@ class State:
     def admit(self, jobs: Iterable[Job]) -> None:
         """Add jobs as they are, with any seats that they have. This decides nothing."""
         is_in_order, racks = not self.queue, set[Rack]()
+        self._longest_grace_s = None
         for job in sorted(jobs, key=queue_order):
             is_plain = job.is_queued and not (job.running or job.cancelled or job.checked_node or job.outcome)
             if is_plain and is_in_order:  # Most of a long queue.
