@@ -1,5 +1,6 @@
 """A state that is kept between passes, and reads only what changed, is the one that a full load gives."""
 
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -29,6 +30,8 @@ from apps.loops.wakeups import LoopName
 from tests.cluster import ACTOR
 from tests.control.test_storm import Storm
 from tests.kept_state import check_every_refresh, described
+
+WATCHED = sorted({watch.table for watch in triggers.WATCHES})
 
 
 def decisions(decided):
@@ -172,6 +175,32 @@ def test_a_change_that_commits_after_a_later_one_is_not_missed():
         slow_writer.submit(lambda: connection.close()).result()
     assert refresh(snapshot)
     assert snapshot.state.jobs.keys() == {slow.id, quick.id}
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("busy", WATCHED)
+def test_a_migration_that_waits_for_one_table_locks_no_other(busy):
+    """Or it would deadlock with the loops of the release that it replaces."""
+
+    def migrate():
+        try:
+            triggers.before_migrating(plan=["a migration"])
+        finally:
+            triggers.after_migrating()
+            connection.close()
+
+    snapshot = load()
+    with ThreadPoolExecutor(1) as migrator:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"LOCK {busy} IN ROW EXCLUSIVE MODE")
+            migration = migrator.submit(migrate)
+            while not (migration.done() or cursor.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount):
+                time.sleep(0.01)
+            cursor.execute(f"LOCK {', '.join(WATCHED)} IN ROW EXCLUSIVE MODE NOWAIT")
+            assert triggers.are_in_place() == refresh(snapshot)
+        migration.result()
+    assert refresh(load())
 
 
 def test_a_pass_is_skipped_until_there_is_news_or_a_date_has_come(cluster, monkeypatch):

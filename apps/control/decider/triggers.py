@@ -79,11 +79,15 @@ def _keep_only(watches: list[Watch]) -> None:
     is_postgres, wanted = connection.vendor == "postgresql", {watch.name: watch for watch in watches}
     if (present := _present()) == wanted.keys() and Change.objects.exists() == bool(wanted):
         return
-    with transaction.atomic(), connection.cursor() as cursor:
-        for name in present - wanted.keys():
-            cursor.execute(f"DROP FUNCTION {name} CASCADE" if is_postgres else f"DROP TRIGGER {name}")
-        for name in wanted.keys() - present:
-            cursor.execute(_definition(wanted[name]))
+    drop = "DROP FUNCTION {} CASCADE" if is_postgres else "DROP TRIGGER {}"
+    statements = [drop.format(name) for name in present - wanted.keys()]
+    statements += [_definition(wanted[name]) for name in wanted.keys() - present]
+    # Each locks its table. To hold one lock while waiting for the next would deadlock with the loops.
+    for statement in statements:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(statement)
+            changes.begin()
+    with transaction.atomic():
         Change.objects.all().delete()
         if wanted:
             changes.begin()
