@@ -149,6 +149,8 @@ class State:
         self.queue.sort(key=queue_order)
         for team in {job.team for job in self.queue}:
             team.queue.sort(key=queue_order)
+        for rack in {rack for job in self.reservation_passers for rack in job.racks}:
+            rack.memo.clear()  # The order says whom these jobs give way to.
 
     def report_exits(self, job: Job, exits: dict[int, Exit]) -> None:
         job.exits = job.exits | exits

@@ -4,6 +4,8 @@ import pytest
 
 from apps.engine import cycle, plans
 from apps.engine.model import Exit, Job, Move, Origin, Plan, Step
+from apps.engine.policy import DefragMode
+from apps.engine.reservation import reserve_for
 from tests.engine.world import World
 
 
@@ -12,6 +14,19 @@ def test_the_longest_grace_counts_a_job_that_joins_an_empty_queue():
     assert world.state.longest_grace_of_movers_s() == 0
     world.state.admit([Job(1, 8, 4, 32, world.team, movable=True, grace_s=900)])
     assert world.state.longest_grace_of_movers_s() == 900
+
+
+def test_a_reservation_counts_on_a_passer_only_while_the_waiting_job_comes_first():
+    world = World(2, defrag_mode=DefragMode.AUTOMATIC)
+    state = world.state
+    waiting = world.job(2, origin=Origin.STEERED, stands_as=(0, 0, 1))
+    passer = world.job(1, movable=True, time_limit_s=1000)
+    state.start(passer, {0: world.nodes["a1"].whole}, passed_reservation=True)
+    assert reserve_for(state, waiting, state.everywhere).start_s == 0
+
+    waiting.stands_as = (0, 0, 3)  # Its cluster has put another job in its place.
+    state.sort_queues()
+    assert reserve_for(state, waiting, state.everywhere).start_s == 1000
 
 
 @pytest.mark.parametrize("queued", [0, 1])
