@@ -33,6 +33,8 @@ NO_SPACE = "SELECT 1 FROM jobs_launch WHERE gone_at IS NULL AND message LIKE '%N
 IN_TRANSACTION = "in a transaction"
 REFUSED = "a write was refused"
 FULL_FOR_S = 4
+SUBMITS_TO_FILL = 40
+"""More jobs than fit in the room that is left in a table's last page."""
 QUEUE_STANDS_FOR = 5
 """How many later faults strike while a deep queue stands."""
 
@@ -114,7 +116,7 @@ class Saboteur:
         eventually(self.site.answers)
         fault, user = self._begin("fill database disk"), Random(self.random.random())
         with self.site.database_disk.full():
-            if within(FULL_FOR_S, lambda: not self.traffic.submit(user)):
+            if not all(self.traffic.submit(user) for _ in range(SUBMITS_TO_FILL)):
                 fault.hit.append(REFUSED)
             time.sleep(self.random.uniform(0.5, 1.5))
         eventually(lambda: self.site.rows("SELECT 1") or not self.site.postgres.is_running())
