@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from apps.backends.base import BackendUnavailable, JobRequest, LaunchRef
-from apps.backends.slurm import SlurmBackend
+from apps.backends.slurm import SlurmBackend, commands
 from apps.backends.slurm.record import AttemptRecord
 from apps.errors import Invalid
 
@@ -86,3 +86,17 @@ def test_missing_or_broken_commands_conclude_nothing(tmp_path, monkeypatch, scri
         backend(tmp_path).survey()
     with pytest.raises(BackendUnavailable):
         backend(tmp_path).sweep([])
+
+
+@pytest.mark.parametrize(
+    ("said", "is_refusal"),
+    [
+        ("slurm_update error: Connection reset by peer", False),
+        ("Unexpected message received for job 88", False),
+        ("Job has already finished for job 87", True),
+    ],
+)
+def test_a_controller_that_goes_away_during_a_command_has_refused_nothing(said, is_refusal):
+    with pytest.raises(BackendUnavailable, match=said) as trouble:
+        commands.run("sh", "-c", 'echo "$0" >&2; exit 1', said)
+    assert isinstance(trouble.value, commands.CommandFailed) == is_refusal

@@ -242,12 +242,14 @@ class TestKilledAfterEachCommand:
         yield site
         site.clear()
 
-    def restart(self, site, job_id=None, node="", attempt=1, cause=None):
+    def restart(self, site, job_id=None, node="", attempt=1, cause=None, *, is_out=False):
         """Run a new steerer until it has made one change. Returns the launch's phase if it made none."""
         backend = SlurmBackend(manages=True, pool=POOL, user=ANN, folder=site.lab.shared, intake=INTAKE)
         jobs = []
         if job_id:
-            launch = SteeredLaunch(LaunchRef(1, int(job_id), attempt, 0, node), False, 0, cause, False, False)
+            launch = SteeredLaunch(
+                LaunchRef(1, int(job_id), attempt, 0, node), False, 0, cause, False, is_out
+            )
             jobs.append(SteeredJob(squeue.uid(site.job(job_id)), "Slurm", job_id, cause, (launch,)))
         else:
             backend.survey()
@@ -288,6 +290,8 @@ class TestKilledAfterEachCommand:
         eventually(lambda: site.job(job_id)["job_state"] == ["PENDING"])
         time.sleep(1)  # A node refuses a job whose credential was revoked in the same second.
         eventually(runs_again, every_s=0.5)
+        # With no survey since it started, the news that its node is out may be old.
+        assert self.restart(site, job_id, "r1n1", 1, Cause.FAULT, is_out=True) is None
         assert self.restart(site, job_id, "r1n1", 1, Cause.FAULT) is Phase.RUNNING
         assert "stopping" not in site.job(job_id)["admin_comment"]
 

@@ -20,7 +20,7 @@ LISTING_TIMEOUT_S = 30
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER")
 _NO_ANSWER = re.compile(
     "unable to contact|connection refused|timed out|zero bytes|authentication|munge|communication|"
-    "temporarily|try again|standby|configuration source",
+    "temporarily|try again|standby|configuration source|connection reset|broken pipe|unexpected message",
     re.IGNORECASE,
 )
 

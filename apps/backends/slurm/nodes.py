@@ -1,6 +1,7 @@
 """The cluster's nodes: surveying them, finding who took one, and draining them."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -34,6 +35,7 @@ class Nodes:
         self._drain_refusal = ""
 
     def survey(self) -> ClusterView:
+        began_s = time.time()
         warnings = [self._drain_refusal] if self._drain_refusal else []
         with commands.reading_output():
             try:
@@ -47,7 +49,7 @@ class Nodes:
             usage, steered = read_usage(), None
             if self._steerer:
                 in_pool = [node for node in nodes if self._pool in words_in(node, "partitions")]
-                steered = self._steerer.read(jobs, in_pool, _hardware(racks, in_pool))
+                steered = self._steerer.read(jobs, in_pool, _hardware(racks, in_pool), began_s)
                 warnings += self._steerer.warnings()
             view = self._view(racks, with_usage(nodes, usage), jobs, self._own_drains, steered)
         return replace(

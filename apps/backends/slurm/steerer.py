@@ -37,20 +37,23 @@ class SlurmSteerer:
         self._partition, self._pool = intake, pool
         self._settings: tuple[float, str] = (0, "")
         self._survey: tuple[Sequence[Record], Steered] | None = None
+        self._surveyed_s = 0.0
         self._refusals: dict[str, tuple[float, str]] = {}
 
     def intake(self) -> Intake:
         kill_wait = re.search(r"^KillWait\s*= ([0-9]+)", self._shown_settings(), re.MULTILINE)
         return Intake(self._partition, self._pool, int(kill_wait[1]) if kill_wait else 30, time.time())
 
-    def read(self, jobs: Sequence[Record], pool_nodes: Sequence[Record], hardware: Hardware) -> Steered:
+    def read(
+        self, jobs: Sequence[Record], pool_nodes: Sequence[Record], hardware: Hardware, began_s: float
+    ) -> Steered:
         """Return the steered ones of a survey's jobs. They are kept for `steer`, as listing all is slow."""
         steered = read_steered(jobs, pool_nodes, hardware, self.intake())
         for uid, (_, refusal) in self._refusals.items():
             if uid in steered.steering and is_in(steered.records[uid], self._partition):
                 why = f"Slurm will not let the console change it: {refusal}"
                 steered.steering[uid] = replace(steered.steering[uid], waits_on=why)
-        self._survey = (jobs, steered)
+        self._survey, self._surveyed_s = (jobs, steered), began_s
         return steered
 
     def warnings(self) -> Iterator[str]:
@@ -85,7 +88,8 @@ class SlurmSteerer:
             status: LaunchStatus | None = LaunchStatus(Phase.GONE, signalled=bool(latest.stop_cause))
             try:
                 if record:
-                    status = Attempt(record, current, intake, every_node, job.slice_nodes).step()
+                    attempt = Attempt(record, current, intake, every_node, job.slice_nodes, self._surveyed_s)
+                    status = attempt.step()
             except commands.CommandFailed:
                 if record and is_pending(record) and is_in(record, intake.partition) and status:
                     statuses.update({launch.ref.id: status for launch in job.launches})  # It cannot start.

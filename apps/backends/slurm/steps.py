@@ -49,6 +49,8 @@ class Attempt:
     intake: Intake
     every_node: Callable[[], Collection[str]]
     slice_nodes: int
+    surveyed_s: float
+    """When the last survey began, and so how old the news of its nodes may be."""
 
     @property
     def key(self) -> str:
@@ -91,7 +93,9 @@ class Attempt:
         return self._pinned(mark) if mark.pin == self.key else self._give_back(mark.cleared())
 
     def _running(self, mark: Mark) -> LaunchStatus | None:
-        has_recovered = self._has_recovered(mark)
+        # Slurm can start it again after a fault while the console is away.
+        is_restarted = self.cause is Cause.FAULT and was_requeued(self.job, mark)
+        has_recovered = is_restarted and not any(launch.is_node_out for launch in self.launches)
         is_given_up = has_recovered and any(launch.is_released for launch in self.launches)
         if mark.pin != self.key or is_given_up or not set(node_names(self.job)) <= self.nodes:
             if mark.pin:
@@ -102,6 +106,8 @@ class Attempt:
             return None if "CONFIGURING" in states(self.job, "job_state") else RUNNING
         if has_recovered:
             return replace(RUNNING, stop_refusal=RECOVERED)
+        if is_restarted and self.surveyed_s < number(self.job, "start_time") + 1:
+            return None  # The next survey may show that its node is back.
         if not can_requeue(self.job):
             return replace(RUNNING, stop_refusal="Slurm may not requeue it")
         try:
@@ -111,11 +117,6 @@ class Attempt:
                 raise
             return replace(RUNNING, stop_refusal=f"Slurm would not requeue it: {refusal}")
         return None
-
-    def _has_recovered(self, mark: Mark) -> bool:
-        """Return whether Slurm has started it again since its fault, as it can while the console is away."""
-        is_sound = not any(launch.is_node_out for launch in self.launches)
-        return self.cause is Cause.FAULT and was_requeued(self.job, mark) and is_sound
 
     def _ended(self, mark: Mark) -> LaunchStatus | None:
         """Wait for the survey to record the end. Gone any sooner, the job would be placed again."""
