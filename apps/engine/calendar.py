@@ -32,7 +32,7 @@ class Slot(NamedTuple):
         return self.ready_s + self.recall_s
 
 
-class Chance(NamedTuple):
+class SliceChance(NamedTuple):
     """When a rack has the nodes for one more slice. The best sorts first."""
 
     at_s: float
@@ -84,9 +84,9 @@ class Calendar:
         """The grace of the jobs that would be stopped to free a node."""
         self._booked: set[Node] = set()
         self._in_order: dict[Rack, list[Node]] = {}
-        self._chances: dict[tuple[int, NodeSet], list[Chance]] = {}
+        self._chances: dict[tuple[int, NodeSet], list[SliceChance]] = {}
         """A heap for each slice size and set of nodes."""
-        self._rack_chances: dict[Rack, dict[tuple[int, NodeSet], list[Chance]]] = {}
+        self._rack_chances: dict[Rack, dict[tuple[int, NodeSet], list[SliceChance]]] = {}
         self._shared: dict[NodeSet, tuple[Slot, int]] = {}
         """The last node that was booked for sharing, and its GPUs that are left."""
 
@@ -217,7 +217,7 @@ class Calendar:
         slot, gpus_left = self._shared.get(hardware_for(self.state, job), (None, 0))
         return slot if slot and job.gpus <= gpus_left and from_s <= slot.ready_s else None
 
-    def _first(self, job: Job, nodes: NodeSet) -> list[Chance]:
+    def _first(self, job: Job, nodes: NodeSet) -> list[SliceChance]:
         """Return the earliest chance for each of the job's slices, or none if there are too few."""
         size = job.slice_nodes
         if (heap := self._chances.get((size, nodes))) is None:
@@ -227,7 +227,7 @@ class Calendar:
         if len(heap) < job.slices:
             return []
         # A booking only makes nodes later, so an entry is brought up to date when it reaches the top.
-        chosen: list[Chance] = []
+        chosen: list[SliceChance] = []
         while len(chosen) < job.slices:
             self.work += 4
             old = heappop(heap)
@@ -240,7 +240,7 @@ class Calendar:
             heappush(heap, chance)
         return chosen
 
-    def _first_open(self, job: Job, nodes: NodeSet, closed: Sequence[Closure]) -> list[Chance]:
+    def _first_open(self, job: Job, nodes: NodeSet, closed: Sequence[Closure]) -> list[SliceChance]:
         """Do the same among the nodes that are not closed."""
         size, slices = job.slice_nodes, job.slices
         racks = nodes.racks.keys() - set[Rack]().union(*(it.area.whole_racks for it in closed))
@@ -255,16 +255,16 @@ class Calendar:
             chances += self._cut(rack, members, size)
         return nsmallest(slices, chances) if len(chances) >= slices else []
 
-    def _chances_in(self, rack: Rack, nodes: NodeSet, size: int) -> list[Chance]:
+    def _chances_in(self, rack: Rack, nodes: NodeSet, size: int) -> list[SliceChance]:
         known, key = self._rack_chances[rack], (size, nodes)
         if (chances := known.get(key)) is None:
             chances = known[key] = self._cut(rack, nodes.among(rack, self._in_order[rack]), size)
         return chances
 
-    def _cut(self, rack: Rack, in_order: list[Node], size: int) -> list[Chance]:
+    def _cut(self, rack: Rack, in_order: list[Node], size: int) -> list[SliceChance]:
         self.work += 2 + 2 * len(in_order) // size
         return [
-            Chance(self._free_s[in_order[end - 1]], rack.id, number, rack, in_order[end - size : end])
+            SliceChance(self._free_s[in_order[end - 1]], rack.id, number, rack, in_order[end - size : end])
             for number, end in enumerate(range(size, len(in_order) + 1, size))
         ]
 

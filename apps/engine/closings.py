@@ -34,13 +34,11 @@ def still_open(state: State, job: Job, nodes: NodeSet) -> NodeSet:
 def ends_with_the_same_nodes(state: State, job: Job) -> tuple[float, float]:
     """Return the times after which, and by which, the job could end and have the same nodes open to it."""
     closings = _closings_for(state, job)
-    closed, most = (
-        closings.count_closed(state, job, end_s(state, job)),
-        closings.count_closed(state, job, inf),
-    )
-    return closings.times_s[closed - 1] if closed else -inf, closings.times_s[
-        closed
-    ] if closed < most else inf
+    closed = closings.count_closed(state, job, end_s(state, job))
+    most_closed = closings.count_closed(state, job, inf)
+    after_s = closings.times_s[closed - 1] if closed else -inf
+    by_s = closings.times_s[closed] if closed < most_closed else inf
+    return after_s, by_s
 
 
 def _closings_for(state: State, job: Job) -> Closings:

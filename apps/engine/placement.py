@@ -42,13 +42,6 @@ def seats_on(job: Job, ranks: Sequence[int], nodes: Sequence[Node]) -> Seats:
     return {rank: node.whole for rank, node in zip(ranks, nodes, strict=True)}
 
 
-def is_blocked_by_racks(nodes: NodeSet, size: int, slice_nodes: int) -> bool:
-    """Whether enough nodes are idle, but not within racks."""
-    censuses = [nodes.of_types(frozenset([name])).census() for name in nodes.gpu_types] or [nodes.census()]
-    fits = any(census.slices_that_fit(slice_nodes) >= size // slice_nodes for census in censuses)
-    return not fits and any(size <= census.idle_nodes for census in censuses)
-
-
 def could_hold_more(nodes: NodeSet, slice_nodes: int) -> bool:
     """Whether some GPU type has idle nodes enough for another slice, were they in one rack."""
     censuses = (nodes.of_types(frozenset([name])).census() for name in nodes.gpu_types)

@@ -210,7 +210,7 @@ class _Ladder:
     def _mend(self, ranks: range) -> bool:
         if self.job.shares_node:
             seats = place(self.state, self.job, self.nodes)
-            return seats is not None and self._take(seats, "moves to")
+            return seats is not None and self._move_to(seats)
         return (
             self._use_spares(ranks, from_movable=False)
             or (self.restarts_all and self._move_to_idle_room(ranks))
@@ -230,7 +230,8 @@ class _Ladder:
             for borrower in {job: None for piece in recalled for job in piece.jobs}:
                 evict(self.state, borrower, f"job {self.job.id} recalled its spare")
         nodes = _free_by(rack, self.nodes, inf)[: len(lost)]
-        return self._take(seats_on(self.job, lost, nodes), "recalls spare" if short > 0 else "takes spare")
+        seats = seats_on(self.job, lost, nodes)
+        return self._take(seats, _rank_by_rank(seats, "recalls spare" if short > 0 else "takes spare"))
 
     def _borrowers(self, rack: Rack, from_movable: bool) -> list[tuple[Piece, int, float]]:
         state, policy = self.state, self.state.policy
@@ -253,7 +254,7 @@ class _Ladder:
         # Clear of any window first, or rolling maintenance would chase it from rack to rack.
         nodes = pick_slice(self.state, self.job, clear_of_windows(self.state, self.job, self.nodes))
         nodes = nodes or pick_slice(self.state, self.job, self.nodes)
-        return nodes is not None and self._take(seats_on(self.job, ranks, nodes), "moves to")
+        return nodes is not None and self._move_to(seats_on(self.job, ranks, nodes))
 
     def _open_racks(self, ranks: list[int]) -> bool:
         state, job = self.state, self.job
@@ -269,12 +270,17 @@ class _Ladder:
         self.steps.append(f"room is opened in {listing(list({str(node.rack): None for node in plan.room}))}")
         return True
 
-    def _take(self, seats: Seats, verb: str) -> bool:
+    def _move_to(self, seats: Seats) -> bool:
+        if len(seats) == 1:
+            return self._take(seats, _rank_by_rank(seats, "moves to"))
+        first, last = min(seats), max(seats)
+        return self._take(seats, [f"ranks {first} to {last} move to rack {seats[first].node.rack}"])
+
+    def _take(self, seats: Seats, steps: list[str]) -> bool:
         self.state.reserve(self.job, self.job.next_seats | seats)
-        if verb == "moves to" and len(seats) > 1:
-            self.steps.append(
-                f"ranks {min(seats)} to {max(seats)} move to rack {seats[min(seats)].node.rack}"
-            )
-        else:
-            self.steps += [f"rank {rank} {verb} {node.name}" for rank, (node, _) in seats.items()]
+        self.steps += steps
         return True
+
+
+def _rank_by_rank(seats: Seats, verb: str) -> list[str]:
+    return [f"rank {rank} {verb} {node.name}" for rank, (node, _) in seats.items()]

@@ -15,7 +15,7 @@ from apps.engine.placement import NO_LIMITS, Allowance
 from apps.engine.state import State
 
 
-class Chance(NamedTuple):
+class RackChance(NamedTuple):
     """When a rack will have room for one more slice. The best sorts first."""
 
     at_s: float
@@ -84,12 +84,12 @@ def _reserve_in(state: State, job: Job, nodes: NodeSet) -> Reservation:
     return Reservation(job, start_s, allowance)
 
 
-def _all_chances(state: State, job: Job, nodes: NodeSet) -> Iterator[Chance]:
+def _all_chances(state: State, job: Job, nodes: NodeSet) -> Iterator[RackChance]:
     # A rack's chances are the same for any job of this shape, unless someone there was let in ahead of a
     # particular job, or has yet to start and so has an end that moves with the clock.
     passed = {node.rack for other in state.reservation_passers for node, _ in other.seats.values()}
     unsettled = {node.rack for other in state.expecting for node, _ in other.next_seats.values()}
-    for_shape, for_job = (Chance, job.slice_nodes, job.preemptible), (Chance, job)
+    for_shape, for_job = (RackChance, job.slice_nodes, job.preemptible), (RackChance, job)
     for rack, members in nodes.racks.items():
         key: tuple[object, ...] = for_job if rack in passed else for_shape
         if members:
@@ -99,11 +99,11 @@ def _all_chances(state: State, job: Job, nodes: NodeSet) -> Iterator[Chance]:
         yield from rack.memo[key]
 
 
-def _chances(state: State, rack: Rack, job: Job, nodes: NodeSet) -> list[Chance]:
+def _chances(state: State, rack: Rack, job: Job, nodes: NodeSet) -> list[RackChance]:
     times = sorted([free_s(state, node, job) for node in nodes.in_service(rack)])
     free = times.count(-inf)
     return [
-        Chance(times[count - 1], count - free, rack.id, rack)
+        RackChance(times[count - 1], count - free, rack.id, rack)
         for count in range(job.slice_nodes, len(times) + 1, job.slice_nodes)
     ]
 
