@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from apps.accounts.models import User
-from apps.backends.base import BackendUnavailable, LaunchRef, LogChunk
+from apps.backends.base import BackendUnavailable, LogChunk
 from apps.clusters.commands import Act
 from apps.errors import Conflict, Forbidden, Invalid
 from apps.insight import terminal
@@ -88,8 +88,7 @@ def _pieces(launch: Launch, size: int) -> Iterator[str]:
 
 
 def _read(launch: Launch, offset: int, limit: int) -> LogChunk:
-    ref = LaunchRef(launch.id, launch.attempt.job_id, launch.attempt.number, launch.rank, launch.node.name)
     try:
-        return backend.get_backend().logs(ref, offset, limit)
+        return backend.get_backend().logs(launch.ref, offset, limit)
     except BackendUnavailable as trouble:
         raise Conflict(f"the log cannot be read now: {trouble}") from None

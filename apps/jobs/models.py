@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.accounts.models import Team, User
+from apps.backends.base import LaunchRef
 from apps.engine.model import Cause, Origin, Outcome, Recovery
 from apps.engine.others import About
 from apps.errors import Invalid
@@ -384,3 +385,8 @@ class Launch(models.Model):
 
     def __str__(self) -> str:
         return f"{self.attempt} rank {self.rank}"
+
+    @property
+    def ref(self) -> LaunchRef:
+        """What a backend knows it by."""
+        return LaunchRef(self.id, self.attempt.job_id, self.attempt.number, self.rank, self.node.name)

@@ -16,6 +16,7 @@ from apps.backends.base import BackendUnavailable
 from apps.backends.charge import Charge, Manager, NoAccess
 from apps.control.models import Survey
 from apps.jobs import backend
+from apps.words import in_utc
 
 REPLACE_EVERY_S = 60
 UNGUARDED = "Nothing keeps a second console from managing this cluster and deleting this one's pods."
@@ -57,7 +58,7 @@ def _refuse_another(charge: Charge, manager: Manager | None, tokens: Sequence[st
     if manager and manager.token not in tokens:
         raise AnotherInCharge(
             f"{Survey.DISPLACED}: {manager.where}, last seen at "
-            f"{datetime.fromtimestamp(manager.since_s, UTC):%Y-%m-%d %H:%M} UTC. To replace it, or if this "
+            f"{in_utc(datetime.fromtimestamp(manager.since_s, UTC))}. To replace it, or if this "
             f"database is a restored copy of its own, stop it and run `{charge.how_to_clear}`."
         )
 

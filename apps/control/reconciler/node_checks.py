@@ -1,6 +1,6 @@
 """Gives each node check its verdict, and returns the nodes that passed."""
 
-from apps.backends.base import Backend, BackendUnavailable, LaunchRef
+from apps.backends.base import Backend, BackendUnavailable
 from apps.fleet import services as fleet
 from apps.health import checks
 from apps.health.models import Alarm, NodeCheck, Outcome, Source, Verdict
@@ -46,12 +46,11 @@ def _verdict(check: NodeCheck) -> tuple[Verdict, str] | None:
 
 def _log(check: NodeCheck, backend: Backend) -> str:
     """Return the end of the check's output, and then whatever the backend said of its launch."""
-    launch = Launch.objects.filter(attempt__job__node_check=check).select_related("attempt").last()
+    launch = Launch.objects.filter(attempt__job__node_check=check).select_related("attempt", "node").last()
     if launch is None:
         return ""
-    ref = LaunchRef(launch.id, launch.attempt.job_id, launch.attempt.number, launch.rank, check.node.name)
     try:
-        output = backend.logs(ref, -LOG_BYTES, LOG_BYTES).text.rstrip()
+        output = backend.logs(launch.ref, -LOG_BYTES, LOG_BYTES).text.rstrip()
     except BackendUnavailable as trouble:
         output = f"The log could not be read: {trouble}"
     lines = filter(None, [output, launch.misplaced, launch.message])

@@ -16,7 +16,7 @@ from apps.clusters.racks import RackTraits
 from apps.clusters.servers import Server, find_servers, without_servers
 from apps.clusters.view import ClusterView, Condition, NodeView
 from apps.control.models import Plan, PlanState, Policy, Survey
-from apps.control.reconciler import in_charge, observed_jobs, steering
+from apps.control.reconciler import ACTOR, in_charge, observed_jobs, steering
 from apps.control.reconciler.rack_identity import match_racks
 from apps.control.reconciler.rack_traits import record_traits
 from apps.control.reconciler.steered_jobs import record_steered, without_handed_back
@@ -34,7 +34,6 @@ from apps.words import count
 
 logger = logging.getLogger(__name__)
 
-ACTOR = "sync loop"
 EVERY = timedelta(seconds=1.5)
 RETIRE_AFTER = timedelta(hours=1)
 NOT_RACK_SCALE = "not rack-scale"

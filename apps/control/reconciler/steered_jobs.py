@@ -15,6 +15,7 @@ from apps.audit.services import event, record
 from apps.clusters.steering import Steering
 from apps.clusters.view import ClusterView, Ending
 from apps.control.models import Policy
+from apps.control.reconciler import ACTOR
 from apps.control.reconciler.observed_jobs import (
     cluster_time,
     digest,
@@ -30,7 +31,6 @@ from apps.engine.model import Origin, Outcome, Recovery
 from apps.engine.others import OtherJob
 from apps.jobs.models import Claim, Job, JobState, NodeList
 
-ACTOR = "sync loop"
 REMOVED = Ending(Outcome.CANCELLED, why="it was removed from the cluster")
 RESIZED = "its size has changed"
 SHAPE = ("nodes", "slice_nodes", "gpus", "shares_node")

@@ -21,7 +21,7 @@ from apps.backends.base import (
     StopRequest,
 )
 from apps.backends.steering import Steerer
-from apps.control.reconciler import node_checks, observing, slow_starts, steering
+from apps.control.reconciler import ACTOR, node_checks, observing, slow_starts, steering
 from apps.control.reconciler.launching import Launcher
 from apps.control.reconciler.live import RUNNING, STOPPING, Live, LiveLaunches
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, set_aside
@@ -67,7 +67,7 @@ def sync_once(holder: Holder, backend: Backend) -> None:
     if steerer := backends.get_steerer():
         _steer(holder, steerer, [launch for launch in every if launch.origin == steered])
     for job_id, error in _culprits(partial(_advance, holder, backend), live):
-        if not set_aside(job_id, error, holder, "sync loop"):
+        if not set_aside(job_id, error, holder, ACTOR):
             outages.warn(f"Could not sync job {job_id}; the others go on", error)
     backend.sweep([launch.ref for launch in live], fence=holder.renew)
     node_checks.conclude(holder, backend)
@@ -78,10 +78,7 @@ def _steer(holder: Holder, steerer: Steerer, live: list[Live]) -> None:
         statuses = steering.steer(holder, steerer, {launch.ref.id for launch in live})
         _note_stops_sent(holder, [launch for launch in live if launch.state == LaunchState.STOPPING])
         known = [launch for launch in live if launch.ref.id in statuses]
-        if messages := slow_starts.changed(_waits(live, statuses), statuses, timezone.now()):
-            with holder.transaction():
-                _lock_jobs_of(list(messages))
-                slow_starts.record(messages, timezone.now())
+        _note_slow_starts(holder, _waits(live, statuses), statuses, timezone.now())
         if news := _news(known, statuses):
             if any(status.phase is Phase.GONE and not status.signalled for status in news):
                 observing.observe_once(holder)  # So that a job that has ended is not placed again.
@@ -126,10 +123,7 @@ def _advance(holder: Holder, backend: Backend, live: list[Live]) -> None:
     statuses = backend.observe([launch.ref for launch in live])
     live = [it for it in live if it.state != RUNNING or statuses.get(it.ref.id) is not STILL_RUNNING]
     waits, now = _waits(live, statuses), timezone.now()
-    if messages := slow_starts.changed(waits, statuses, now):
-        with holder.transaction():
-            _lock_jobs_of(list(messages))
-            slow_starts.record(messages, now)
+    _note_slow_starts(holder, waits, statuses, now)
     if news := _news(live, {**statuses, **slow_starts.given_up(waits, now)}):
         if backends.is_cluster() and any(
             status.exit_code != 0 for status in news if status.phase is Phase.GONE
@@ -147,6 +141,15 @@ def _waits(live: list[Live], statuses: Mapping[int, LaunchStatus]) -> list[slow_
         if launch.state == LaunchState.PENDING
         and (launch.ref.id not in statuses or statuses[launch.ref.id].phase is Phase.PENDING)
     ]
+
+
+def _note_slow_starts(
+    holder: Holder, waits: list[slow_starts.Wait], statuses: Mapping[int, LaunchStatus], now: datetime
+) -> None:
+    if messages := slow_starts.changed(waits, statuses, now):
+        with holder.transaction():
+            _lock_jobs_of(list(messages))
+            slow_starts.record(messages, now)
 
 
 def _send_stops(holder: Holder, backend: Backend, stopping: list[Live]) -> None:

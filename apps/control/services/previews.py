@@ -64,8 +64,7 @@ def nodes_of(target: Node | Rack, snapshot: Snapshot) -> list[engine.Node]:
 
 def warnings_for(hold: Hold) -> list[str]:
     """Say what is allowed about a hold, but probably not meant."""
-    target, warnings = hold.node or hold.rack, []
-    assert target  # A constraint sees to it.
+    target, warnings = hold.target, []
     if hold.starts_at < timezone.now() - CLOCK_SLACK:
         warnings.append(f"its start, {in_utc(hold.starts_at)}, has passed, so it begins at once")
     others = Hold.objects.standing(max(hold.starts_at, timezone.now())).filter(**{target.kind: target})
