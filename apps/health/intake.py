@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
+from apps.batches import batched
 from apps.clusters.view import NodeView
 from apps.engine.model import Health
 from apps.fleet import services as fleet
@@ -52,8 +53,7 @@ def _arrivals(reports: Sequence[Report]) -> list[Arrival]:
 def _take_in(arrivals: Sequence[Arrival], rules: Rules) -> Counter[str]:
     ordered = _most_urgent_first(arrivals)
     tally: Counter[str] = Counter()
-    for start in taking_turns(range(0, len(ordered), BATCH)):
-        batch = ordered[start : start + BATCH]
+    for batch in taking_turns(batched(ordered, BATCH)):
         for run in taking_turns(_runs(batch)):
             tally += storing.resolve(run) if run[0].report.resolved else storing.store(run)
         if alarming := {each.node_id for each in batch if each.node_id and each.alarm != Alarm.RECORD}:

@@ -17,6 +17,7 @@ from apps.backends.kubernetes.api import Api, Refusal, for_each
 from apps.backends.kubernetes.notices import Notices
 from apps.backends.kubernetes.pods import UNSCHEDULABLE_S, is_about_a_claim
 from apps.backends.steering import SteeredJob, SteeredLaunch
+from apps.batches import batched
 from apps.clusters.kubernetes.objects import Object
 from apps.clusters.kubernetes.steered import Steered, SteeredPod, SteeredWorkload, Stop, TopOwner
 from apps.engine.model import Cause
@@ -265,9 +266,9 @@ class KubernetesSteerer:
         unsent = [
             patch for patch in patches if (patch[0].uid, patch[0].resource_version) not in self._patched
         ]
-        for first in range(0, len(unsent), PATCHES_FOR_EACH_FENCE):
+        for batch in batched(unsent, PATCHES_FOR_EACH_FENCE):
             fence()
-            for_each(send, unsent[first : first + PATCHES_FOR_EACH_FENCE])
+            for_each(send, batch)
         if refusals or failures:
             logger.warning("A steering patch will be sent again. %s", min(refusals + failures))
         return min(refusals, default="")

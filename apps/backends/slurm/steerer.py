@@ -14,6 +14,7 @@ from apps.backends.slurm import commands, moving
 from apps.backends.slurm.intake import Chore, chores
 from apps.backends.slurm.steps import Attempt, key_of
 from apps.backends.steering import SteeredJob
+from apps.batches import batched
 from apps.clusters.slurm import jobs as squeue
 from apps.clusters.slurm.marks import mark_of
 from apps.clusters.slurm.records import Record
@@ -149,9 +150,9 @@ class SlurmSteerer:
 
         self._refusals = {uid: it for uid, it in self._refusals.items() if time.monotonic() - it[0] < RETRY_S}
         with ThreadPoolExecutor(AT_ONCE) as threads:
-            for start in range(0, len(work), BETWEEN_FENCES):
+            for batch in batched(work, BETWEEN_FENCES):
                 fence()
-                list(threads.map(lambda each: attempt(*each), work[start : start + BETWEEN_FENCES]))
+                list(threads.map(lambda each: attempt(*each), batch))
 
     def _shown_settings(self) -> str:
         if not self._settings[1] or time.monotonic() - self._settings[0] > SETTINGS_LAST_S:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from django.db import transaction
 
+from apps.batches import batched
 from apps.control.decider.commit import Outdated
 from apps.control.setting_aside import NOT_A_JOBS_FAULT, withdraw
 from apps.engine.model import Origin
@@ -22,8 +23,8 @@ def find_culprit(holder: Holder, decide: Callable[[], object]) -> tuple[int, Exc
 
     def throws_with_first(kept: int) -> bool:
         with holder.transaction(), transaction.atomic():
-            for start in range(kept, len(suspects), IDS_PER_QUERY):
-                withdraw(suspects[start : start + IDS_PER_QUERY], "")
+            for batch in batched(suspects[kept:], IDS_PER_QUERY):
+                withdraw(batch, "")
             try:
                 decide()
             except BLAMELESS:

@@ -9,6 +9,7 @@ from math import inf
 from django.conf import settings
 
 from apps.backends.base import AttemptSpec, Backend, BackendUnavailable, RankSpec
+from apps.batches import batched
 from apps.control.reconciler.live import PENDING, Live
 from apps.engine.model import gpu_indexes
 from apps.jobs.models import Attempt, Job, JobState, Launch, LaunchState
@@ -78,8 +79,7 @@ class Launcher:
 def _specs(attempt_ids: list[int]) -> Iterator[tuple[Attempt, AttemptSpec]]:
     """Yield each attempt with what the backend needs to know of it, reading only a little ahead."""
     columns = ("attempt_id", "rank", "node__name", "rack__name", "gpu_mask")
-    for start in range(0, len(attempt_ids), ATTEMPTS_READ_AT_ONCE):
-        ids = attempt_ids[start : start + ATTEMPTS_READ_AT_ONCE]
+    for ids in batched(attempt_ids, ATTEMPTS_READ_AT_ONCE):
         ranks: defaultdict[int, dict[int, RankSpec]] = defaultdict(dict)
         launches = Launch.objects.filter(attempt__in=ids)
         for attempt_id, rank, node, rack, mask in launches.values_list(*columns):

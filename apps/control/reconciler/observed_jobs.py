@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from apps.accounts.models import LARGEST_INTEGER, Team, folded
+from apps.batches import batched
 from apps.clusters.view import ClusterView, Ending
 from apps.engine.model import Origin
 from apps.engine.others import About, OtherJob, slice_nodes_of
@@ -36,8 +37,8 @@ def record(view: ClusterView) -> bool:
     endings = {key_of(uid): ending for uid, ending in view.endings.items() if uid not in not_observed}
     missed = _missed({key: ending for key, ending in endings.items() if key not in listed})
     changed += missed.values()
-    for start in range(0, len(changed), IDS_PER_QUERY):
-        _write(changed[start : start + IDS_PER_QUERY])
+    for batch in batched(changed, IDS_PER_QUERY):
+        _write(batch)
     gone = (known.keys() - listed.keys()) | missed.keys()
     for uid in gone:
         _end(uid, endings.get(uid))
@@ -84,10 +85,9 @@ def identity(job: OtherJob, teams: Mapping[str, Team]) -> dict[str, Any]:
 def _missed(endings: Mapping[str, Ending]) -> dict[str, OtherJob]:
     """Return, by key, the ended jobs whose last run, or whole life, fell between two surveys."""
     ended = {key: ending.job for key, ending in endings.items() if ending.job}
-    missed, keys = dict(ended), list(ended)
-    for start in range(0, len(keys), IDS_PER_QUERY):
-        rows = rows_of(keys[start : start + IDS_PER_QUERY])
-        for key, seen, origin in rows.values_list("external_id", "seen", "origin"):
+    missed = dict(ended)
+    for batch in batched(list(ended), IDS_PER_QUERY):
+        for key, seen, origin in rows_of(batch).values_list("external_id", "seen", "origin"):
             job, last = ended[key], OtherJob.from_data(seen) if seen else ended[key]
             has_run_since = job.seats and (not last.seats or job.about.restarts > last.about.restarts)
             if origin == Origin.STEERED and endings[key].was_placed:
@@ -209,9 +209,8 @@ def _end(uid: str, ending: Ending | None) -> None:
 
 def _explain_unseen_ends(endings: Mapping[str, Ending]) -> None:
     """Give their outcome to the jobs whose pods left before the cluster said how they ended."""
-    keys = list(endings)
-    for start in range(0, len(keys), IDS_PER_QUERY):
-        for row in rows_of(keys[start : start + IDS_PER_QUERY]).filter(state=JobState.ENDED):
+    for batch in batched(list(endings), IDS_PER_QUERY):
+        for row in rows_of(batch).filter(state=JobState.ENDED):
             row.state, row.reason = (
                 endings[row.external_id].outcome.value,
                 storable_text(endings[row.external_id].why),

@@ -11,6 +11,7 @@ from django.db.models import F
 from apps.accounts.access import Actor, require
 from apps.accounts.models import Role
 from apps.audit.services import record, record_each
+from apps.batches import batched
 from apps.clusters.fleet_file import read_fleet
 from apps.clusters.racks import RackTraits
 from apps.control.decider.deciding import as_decider
@@ -206,8 +207,8 @@ def _refuse_if_reserved_twice(layout: Layout) -> None:
 
 
 def _retire(model: type[Rack | Node], names: list[str]) -> None:
-    for start in range(0, len(names), NAMES_PER_QUERY):
-        model.objects.filter(name__in=names[start : start + NAMES_PER_QUERY]).update(retired=True)
+    for batch in batched(names, NAMES_PER_QUERY):
+        model.objects.filter(name__in=batch).update(retired=True)
 
 
 def _write(layout: Layout, changes: Changes) -> None:
