@@ -1,11 +1,10 @@
 """Reads the database into the engine's state: all of it, or only what has changed since it was read."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from math import fsum, inf
+from math import inf
 from typing import Any
 
 from django.db import connection
@@ -13,12 +12,12 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from apps.accounts.models import Team
-from apps.control.decider import changes, node_loading, seats, triggers
+from apps.control.decider import changes, node_loading, queue_order, seats, triggers
 from apps.control.decider.basis import Basis
 from apps.control.decider.job_loading import JobReader, Jobs
 from apps.control.decider.node_loading import NodeRow
 from apps.control.models import Plan, PlanState
-from apps.engine import actions, fairshare
+from apps.engine import actions
 from apps.engine import model as engine
 from apps.engine.others import OtherJob, as_jobs, hardware_of
 from apps.engine.state import State
@@ -151,7 +150,9 @@ def _update(
         jobs = _reread_jobs(snapshot, reader, with_queue=with_queue)
         node_loading.pin_checks(checks, jobs, snapshot.nodes)
         jobs |= _reread_others(snapshot, job_ids)
-    if _weigh_teams(snapshot, team_rows, jobs) | _take_turns(snapshot, jobs):
+    teams_moved = queue_order.weigh_teams(state, snapshot.teams, team_rows, jobs, now)
+    has_turns = queue_order.follow_turns(state, snapshot.turns, jobs)
+    if teams_moved or has_turns:
         state.sort_queues()
     state.admit(jobs.values())
     _mark_idle(snapshot)
@@ -213,40 +214,6 @@ def _team_rows() -> list[Any]:
 
 def _quota_gpus(team_row: Any) -> float:
     return inf if team_row.quota_gpus is None else float(team_row.quota_gpus)
-
-
-def _weigh_teams(snapshot: Snapshot, team_rows: list[Any], arriving: Jobs) -> bool:
-    """Set each team's recent use. Returns True if that puts the teams in another order."""
-    now, teams, now_s = snapshot.now, snapshot.teams.values(), snapshot.state.now_s
-    before = _ranks(team.recent_gpu_s for team in teams)
-    uses: defaultdict[engine.Team, list[float]] = defaultdict(list)
-    for row in team_rows:
-        age_s = (now - (row.used_at or now)).total_seconds()
-        uses[snapshot.teams[row.id]].append(fairshare.decayed(row.used_gpu_s, age_s))
-    for job in (*snapshot.state.running, *(job for job in arriving.values() if job.running)):
-        uses[job.team].append(fairshare.recent_use_gpu_s(job.gpus, now_s - job.started_s))
-    for team in teams:
-        team.recent_gpu_s = fsum(uses[team])  # Exact, so the order in which jobs were read does not show.
-    return before != _ranks(team.recent_gpu_s for team in teams)
-
-
-def _ranks(values: Iterable[float]) -> list[int]:
-    listed = list(values)
-    rank_of = {value: rank for rank, value in enumerate(sorted([0, *listed]))}  # Observed jobs' teams have 0.
-    return [rank_of[value] for value in listed]
-
-
-def _take_turns(snapshot: Snapshot, arriving: Jobs) -> bool:
-    """Have the jobs that their cluster orders queue as one team, trading places to fit that order.
-
-    Returns False if there are none.
-    """
-    turns = sorted((turn, job_id) for job_id, turn in snapshot.turns.items())
-    ordered = [arriving.get(job_id) or snapshot.state.jobs[job_id] for _, job_id in turns]
-    use_gpu_s = fsum(job.team.recent_gpu_s for job in ordered) / max(len(ordered), 1)
-    for job, place in zip(ordered, sorted((job.submitted_s, job.id) for job in ordered), strict=True):
-        job.stands_as = (use_gpu_s, *place)
-    return bool(ordered)
 
 
 def _mark_idle(snapshot: Snapshot) -> None:
