@@ -15,11 +15,11 @@ from apps.engine.model import Health
 from apps.fleet import services as fleet
 from apps.fleet.models import Condition, Node
 from apps.health import incidents, selectors, storing, triage, xids
+from apps.health.giving_way import giving_way
 from apps.health.models import Alarm, Brake, Outcome, Signal, Source, XidRule
 from apps.health.reports import Report, from_fault
 from apps.health.rules import ACTOR, Rules
 from apps.health.storing import Arrival
-from apps.health.turns import taking_turns
 
 CONDITION_ALARMS = {Condition.NOT_READY: Alarm.NOT_READY, Condition.DOWN: Alarm.TAKE_OUT}
 BATCH = 500
@@ -53,8 +53,8 @@ def _arrivals(reports: Sequence[Report]) -> list[Arrival]:
 def _take_in(arrivals: Sequence[Arrival], rules: Rules) -> Counter[str]:
     ordered = _most_urgent_first(arrivals)
     tally: Counter[str] = Counter()
-    for batch in taking_turns(batched(ordered, BATCH)):
-        for run in taking_turns(_runs(batch)):
+    for batch in giving_way(batched(ordered, BATCH)):
+        for run in giving_way(_runs(batch)):
             tally += storing.resolve(run) if run[0].report.resolved else storing.store(run)
         if alarming := {each.node_id for each in batch if each.node_id and each.alarm != Alarm.RECORD}:
             triage.run(rules, alarming)

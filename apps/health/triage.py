@@ -14,9 +14,9 @@ from apps.engine.model import Health
 from apps.fleet.models import Node, Rack
 from apps.formats.xid import RECOVERY_XID
 from apps.health import brake, incidents, selectors
+from apps.health.giving_way import giving_way
 from apps.health.models import LINK_ALARMS, RACK_ALARMS, Alarm, Brake, Incident, Outcome, Signal
 from apps.health.rules import Rules
-from apps.health.turns import taking_turns
 from apps.jobs.models import Claim
 
 ECHO_WINDOW = timedelta(seconds=60)
@@ -34,7 +34,7 @@ def run(rules: Rules, node_ids: Collection[int] | None = None, *, turn_s: float 
     if Brake.current().engaged:
         return False
     backlog, ends_s, has_left_some = _backlog(node_ids), time.monotonic() + turn_s, False
-    for rack_ids in taking_turns(_turns(backlog)):
+    for rack_ids in giving_way(_turns(backlog)):
         with transaction.atomic():
             if not brake.allows_action(Brake.locked(), rules) or rules.paused:
                 return False

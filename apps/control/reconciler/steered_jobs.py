@@ -26,7 +26,7 @@ from apps.control.reconciler.observed_jobs import (
     storable_text,
     teams_named,
 )
-from apps.control.reconciler.turns import renumber
+from apps.control.reconciler.renumbering import renumber
 from apps.engine.model import Origin, Outcome, Recovery
 from apps.engine.others import OtherJob
 from apps.jobs.models import Claim, Job, JobState, NodeList

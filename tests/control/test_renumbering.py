@@ -6,7 +6,7 @@ from random import Random
 
 from apps.accounts.models import Team
 from apps.control.decider.loading import load
-from apps.control.reconciler.turns import renumber
+from apps.control.reconciler.renumbering import renumber
 from apps.jobs.models import Job
 from tests.control.test_steering import site
 

@@ -12,7 +12,7 @@ TURN_S = 0.25
 SQLITE_RETRY_S = 0.105
 
 
-def taking_turns(steps: Iterable[T]) -> Iterator[T]:
+def giving_way(steps: Iterable[T]) -> Iterator[T]:
     """Yield each step. On SQLite, pause now and then: it keeps no queue, so a waiting writer only retries."""
     began_s = time.monotonic()
     for step in steps:
