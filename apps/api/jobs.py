@@ -28,10 +28,11 @@ from apps.insight.standing import standings
 from apps.insight.timeline import timeline
 from apps.insight.waiting import dry_run, explain
 from apps.jobs import services
+from apps.jobs.failures import telling_failure
 from apps.jobs.filters import JobFilter
 from apps.jobs.idempotency import submit_once
 from apps.jobs.models import Job, SubmitKey
-from apps.jobs.selectors import placements, spec_of, telling_failure
+from apps.jobs.selectors import placements, spec_of
 
 KEY = "Idempotency-Key"
 REPLAYED = "Idempotent-Replayed"

@@ -12,7 +12,8 @@ from apps.backends.local import LocalBackend
 from apps.control.decider.loading import load
 from apps.control.reconciler import slow_starts
 from apps.insight.attention import needs_attention
-from apps.jobs.selectors import first_failure, placements
+from apps.jobs.failures import first_failure
+from apps.jobs.selectors import placements
 from tests.backends.host import is_alive, until
 
 RANK_5_FIRST = """

@@ -25,8 +25,9 @@ from apps.insight.timeline import timeline
 from apps.insight.waiting import explain
 from apps.jobs import services
 from apps.jobs.elsewhere import PURPOSES, command, require_launched_here
+from apps.jobs.failures import telling_failure
 from apps.jobs.models import Job, JobState
-from apps.jobs.selectors import backend_says, left_running, may_manage, may_read_details, telling_failure
+from apps.jobs.selectors import backend_says, left_running, may_manage, may_read_details
 from apps.retention.logs import why_gone
 
 HISTORY_SHOWN = 50

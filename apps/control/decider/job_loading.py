@@ -15,8 +15,8 @@ from apps.control.decider.basis import Basis
 from apps.control.decider.job_rows import JOB_FIELDS, PROGRESS_FIELDS, add_progress, engine_job
 from apps.engine import model as engine
 from apps.engine.model import Cause, Exit, Origin, Seat
+from apps.jobs.failures import first_among
 from apps.jobs.models import Attempt, Claim, Job, JobQuerySet, JobState, Launch, NodeList
-from apps.jobs.selectors import first_among
 
 Jobs = dict[int, engine.Job]
 
