@@ -19,6 +19,8 @@ CANNOT_START = 126
 """The exit code of a rank that could not be started, as a shell would give it."""
 STUCK_S = 600
 """How long a node may get nowhere with a launch before another node is tried."""
+ORPHAN_GRACE_S = 10
+"""How long a swept orphan has to stop before it is killed."""
 
 
 class BackendUnavailable(Exception):

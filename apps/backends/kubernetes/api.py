@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 TIMEOUT_S = 5.0
 PAGE_SIZE = 500
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+"""The field selector for pods that have not ended."""
 PARALLEL_CALLS = 16
 NO_CLIENT = "The Kubernetes client is not installed: pip install 'rackconsole[kubernetes]'"
 

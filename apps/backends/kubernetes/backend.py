@@ -13,6 +13,7 @@ from typing import Any
 
 from apps.backends.base import (
     CANNOT_START,
+    ORPHAN_GRACE_S,
     AttemptSpec,
     Fence,
     JobRequest,
@@ -24,7 +25,7 @@ from apps.backends.base import (
     unfenced,
 )
 from apps.backends.kubernetes import events, manifests, profile
-from apps.backends.kubernetes.api import Api, Refusal, for_each
+from apps.backends.kubernetes.api import UNFINISHED, Api, Refusal, for_each
 from apps.backends.kubernetes.charge import LeaseCharge
 from apps.backends.kubernetes.cordons import set_cordons
 from apps.backends.kubernetes.devices import Devices, GpuRequest
@@ -50,9 +51,7 @@ logger = logging.getLogger(__name__)
 
 ORPHAN_AGE_S = 15
 """How old an orphan must be to be swept: a younger one may just be newer than the sweep's list."""
-ORPHAN_GRACE_S = 10
 SURVEY_LASTS_S = 3
-UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 UNPROTECTED = (
     "Spares are unprotected: other people's pods can take them. Set RACKCONSOLE_POOL to a taint key."
 )

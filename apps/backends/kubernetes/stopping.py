@@ -16,11 +16,17 @@ _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "Doe
 
 def suspension(owner: TopOwner, *, suspended: bool) -> Object:
     """Build the patch that sets or clears `suspend` and our mark together, unless the owner has changed."""
-    change: Any = suspended
-    for key in reversed(owner.suspend_field):
-        change = {key: change}
     guard = {"uid": owner.uid, "resourceVersion": owner.resource_version}
-    return {**change, "metadata": {**guard, "annotations": {SUSPENDED: "true" if suspended else None}}}
+    patch = suspend_patch(owner.suspend_field, suspended=suspended)
+    return {**patch, "metadata": {**guard, **patch["metadata"]}}
+
+
+def suspend_patch(suspend_field: Sequence[str], *, suspended: bool) -> Object:
+    """Build the patch of `suspension` without its guard, for a caller that adds its own."""
+    change: Any = suspended
+    for key in reversed(suspend_field):
+        change = {key: change}
+    return {**change, "metadata": {"annotations": {SUSPENDED: "true" if suspended else None}}}
 
 
 def pinned_pods(api: Api, launches: Collection[LaunchRef]) -> list[Object]:

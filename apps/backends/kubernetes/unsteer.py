@@ -7,49 +7,41 @@ from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
 
-from apps.backends.kubernetes.api import PARALLEL_CALLS, Api, Refusal
+from apps.backends.kubernetes.api import PARALLEL_CALLS, UNFINISHED, Api, Refusal
+from apps.backends.kubernetes.stopping import suspend_patch
 from apps.backends.unsteering import Did, Step
+from apps.clusters.kubernetes.controllers import KINDS
 from apps.clusters.kubernetes.marks import JOB_SET, KUBEFLOW
 from apps.clusters.kubernetes.objects import Object, seconds
 from apps.clusters.kubernetes.steered import GATE, SUSPENDED
 
 STEER_LABEL = "rackconsole/steer"
-UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 POLL_S = 0.5
 REACTION_S = 5
 """How long a controller gets to act on a suspension, or to make its next pods."""
 STUCK_AFTER_S = 60
 """How long past its grace an old pod is waited for. One on a dead node never goes."""
 TRIES = 5
-
-
-class Kind(NamedTuple):
-    name: str
-    api: str
-    suspend_field: tuple[str, ...]
-    pod_label: str
-    """The label in which its pods carry its name."""
-
-    def path(self, metadata: Object | None = None) -> str:
-        if metadata is None:
-            return f"/apis/{self.api}/{self.name.lower()}s"
-        return f"/apis/{self.api}/namespaces/{metadata['namespace']}/{self.name.lower()}s/{metadata['name']}"
-
-
-KINDS = (
-    Kind("Job", "batch/v1", ("spec", "suspend"), "batch.kubernetes.io/job-name"),
-    Kind("JobSet", "jobset.x-k8s.io/v1alpha2", ("spec", "suspend"), f"{JOB_SET}/jobset-name"),
-    Kind("PyTorchJob", "kubeflow.org/v1", ("spec", "runPolicy", "suspend"), f"{KUBEFLOW}/job-name"),
-    Kind("TrainJob", "trainer.kubeflow.org/v1alpha1", ("spec", "suspend"), f"{JOB_SET}/jobset-name"),
-)
+POD_LABELS = {
+    "Job": "batch.kubernetes.io/job-name",
+    "JobSet": f"{JOB_SET}/jobset-name",
+    "PyTorchJob": f"{KUBEFLOW}/job-name",
+    "TrainJob": f"{JOB_SET}/jobset-name",
+}
+"""For each kind that can be suspended, the label in which its pods carry its name."""
 
 
 class Suspended(NamedTuple):
-    kind: Kind
+    kind: str
     metadata: Object
 
     def __str__(self) -> str:
-        return f"{self.kind.name} {_name(self.metadata)}"
+        return f"{self.kind} {_name(self.metadata)}"
+
+    @property
+    def path(self) -> str:
+        kind, namespace, name = KINDS[self.kind], self.metadata["namespace"], self.metadata["name"]
+        return f"/apis/{kind.api_version}/namespaces/{namespace}/{kind.plural}/{name}"
 
 
 def unsteer(*, pool: str, dry_run: bool) -> Iterator[Step]:
@@ -83,13 +75,13 @@ class _Run:
     def resume_all(self) -> Iterator[Step]:
         """Resume each workload once its old pods have gone, and release its new ones."""
         waiting: list[Suspended] = []
-        for kind in KINDS:
+        for kind in (name for name, it in KINDS.items() if it.suspend_field):
             try:
-                found = [item["metadata"] for item in self._api.items(kind.path())]
+                found = [item["metadata"] for item in self._api.items(KINDS[kind].path)]
                 waiting += [Suspended(kind, it) for it in found if SUSPENDED in it.get("annotations", ())]
             except Refusal as refusal:
                 if refusal.code != HTTPStatus.NOT_FOUND:  # The cluster has no such kind.
-                    yield Step(Did.FAILED, f"Could not look for suspended {kind.name}s. {refusal}")
+                    yield Step(Did.FAILED, f"Could not look for suspended {kind}s. {refusal}")
         if self._dry_run:
             yield from (Step(Did.RESUMED, str(it)) for it in waiting)
             return
@@ -134,8 +126,8 @@ class _Run:
         return done if self._dry_run else self._change(path, pod, partial(_ungating, self._pool), done)
 
     def _resume(self, it: Suspended) -> Step | None:
-        path, done = it.kind.path(it.metadata), Step(Did.RESUMED, str(it))
-        return self._change(path, {"metadata": it.metadata}, partial(_resuming, it.kind), done)
+        done = Step(Did.RESUMED, str(it))
+        return self._change(it.path, {"metadata": it.metadata}, partial(_resuming, it.kind), done)
 
     def _change(
         self, path: str, item: Object, changes_for: Callable[[Object], Object | None], done: Step
@@ -173,13 +165,10 @@ def _ungating(pool: str, pod: Object) -> Object | None:
     }
 
 
-def _resuming(kind: Kind, item: Object) -> Object | None:
+def _resuming(kind: str, item: Object) -> Object | None:
     if SUSPENDED not in item["metadata"].get("annotations", ()):
         return None
-    changes: Object = {kind.suspend_field[-1]: False}
-    for name in reversed(kind.suspend_field[:-1]):
-        changes = {name: changes}
-    return {**changes, "metadata": {"annotations": {SUSPENDED: None}}}
+    return suspend_patch(KINDS[kind].suspend_field, suspended=False)
 
 
 def _has_old_pods(owner: Suspended, pods: Sequence[Object], *, is_early: bool) -> bool:
@@ -189,7 +178,7 @@ def _has_old_pods(owner: Suspended, pods: Sequence[Object], *, is_early: bool) -
         for metadata in (pod["metadata"] for pod in pods)
         if metadata["namespace"] == owner.metadata["namespace"]
         and (
-            metadata.get("labels", {}).get(owner.kind.pod_label) == owner.metadata["name"]
+            metadata.get("labels", {}).get(POD_LABELS[owner.kind]) == owner.metadata["name"]
             or any(it["uid"] == owner.metadata["uid"] for it in metadata.get("ownerReferences", ()))
         )
     ]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from apps.backends.base import (
+    ORPHAN_GRACE_S,
     STILL_RUNNING,
     AttemptSpec,
     BackendUnavailable,
@@ -28,7 +29,6 @@ from apps.backends.local.starting import CannotStart, refuse, start
 ADDRESS = "127.0.0.1"
 ORPHAN_AGE_S = 30
 """How old an orphan must be to be swept: a younger one may just be newer than the sweep's list."""
-ORPHAN_GRACE_S = 10
 
 
 @contextmanager

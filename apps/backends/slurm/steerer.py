@@ -121,7 +121,7 @@ class SlurmSteerer:
         with commands.reading_output():
             work = [
                 (uid, partial(send_on, job))
-                for job in commands.list_jobs_numbered([_job_id(uid) for uid in uids])
+                for job in commands.list_jobs_numbered([squeue.job_id_in(uid) for uid in uids])
                 if (uid := squeue.uid(job)) in uids and uid not in self._refusals
                 if moving.waits_for_us(job, self._partition) and not moving.is_leaving_its_nodes(job)
             ]
@@ -145,7 +145,7 @@ class SlurmSteerer:
                 act()
             except commands.CommandFailed as refusal:
                 if uid not in self._refusals:
-                    logger.warning("Slurm refused a change to job %s: %s", _job_id(uid), refusal)
+                    logger.warning("Slurm refused a change to job %s: %s", squeue.job_id_in(uid), refusal)
                 self._refusals[uid] = (time.monotonic(), str(refusal))
 
         self._refusals = {uid: it for uid, it in self._refusals.items() if time.monotonic() - it[0] < RETRY_S}
@@ -172,12 +172,10 @@ def _needs_a_step(job: SteeredJob, surveyed: Mapping[str, Record] | None) -> boo
 
 
 def _read_again(uids: Sequence[str]) -> dict[str, Record]:
-    return {squeue.uid(job): job for job in commands.list_jobs_numbered([_job_id(uid) for uid in uids])}
+    return {
+        squeue.uid(job): job for job in commands.list_jobs_numbered([squeue.job_id_in(uid) for uid in uids])
+    }
 
 
 def _standing(job: Record) -> list[object]:
     return [job.get(key) for key in ("job_state", "partition", "admin_comment", "hold", "array_task_string")]
-
-
-def _job_id(uid: str) -> str:
-    return uid.split("/")[-2]
