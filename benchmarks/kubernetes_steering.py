@@ -12,11 +12,12 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 
 from apps.backends.kubernetes.api import Api
 from apps.clusters.kubernetes.steered import GATE
 from benchmarks.kubernetes_sync import FULL_RACKS, RACK_NODES
+from benchmarks.stack import p95
 from tests.clusters.kube_lab import PODS, Lab, kube_lab
 from tests.clusters.kube_owner import JOBS, indexed_job
 from tests.clusters.kube_site import POOL
@@ -60,8 +61,7 @@ def main(racks: int) -> None:
             for number in range(SMALL_GANGS):
                 time.sleep(random.uniform(0, 2))  # So that gangs come at any point in the loops' periods.
                 waits_s.append(time_gang(lab, f"small-{number}", SMALL))
-            p95_s = quantiles(waits_s, n=20, method="inclusive")[-1]
-            print(f"{SMALL_GANGS} gangs of {SMALL}: median {median(waits_s):.2f} s, p95 {p95_s:.2f} s")
+            print(f"{SMALL_GANGS} gangs of {SMALL}: median {median(waits_s):.2f} s, p95 {p95(waits_s):.2f} s")
             print(f"load over the last minute: {os.getloadavg()[0]:.1f}", flush=True)
             print(f"a gang of {LARGE:,}: {time_gang(lab, 'large', LARGE):.1f} s")
             print(f"load over the last minute: {os.getloadavg()[0]:.1f}")

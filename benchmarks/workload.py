@@ -17,13 +17,13 @@ from apps.jobs.models import Job, JobState, Launch, LaunchState
 from apps.loops import wakeups
 from apps.loops.lease import holding
 from apps.loops.wakeups import LoopName
+from benchmarks.engine import WEIGHT_BY_NODES
 from benchmarks.stack import PASSWORD
 
 ACTOR = "benchmark"
 RACKS = 278
 RACK_NODES = 18
 WAITING = 10_000
-WEIGHT_BY_NODES = {1: 30, 2: 20, 4: 20, 8: 12, 16: 12, 32: 4, 64: 2}
 
 
 def empty_fleet(racks: int = RACKS) -> None:
