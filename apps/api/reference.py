@@ -9,18 +9,10 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiYamlRenderer
 
-CONTENT_SECURITY_POLICY = "; ".join(
-    [
-        "default-src 'self'",
-        "script-src 'self'",
-        "style-src 'self' 'unsafe-inline'",  # Swagger UI styles its elements,
-        "img-src 'self' data:",  # and its stylesheet carries its icons.
-        "object-src 'none'",
-        "base-uri 'none'",
-        "form-action 'self'",
-        "frame-ancestors 'none'",
-    ]
-)
+from apps import content_security
+
+# Swagger UI's stylesheet carries its icons.
+CONTENT_SECURITY_POLICY = content_security.policy("img-src 'self' data:")
 
 
 @login_not_required

@@ -10,22 +10,13 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 
+from apps import content_security
 from apps.console.wording import sentence
 from apps.errors import Conflict, Forbidden, Invalid
 
 View = Callable[..., HttpResponseBase]
 
-CONTENT_SECURITY_POLICY = "; ".join(
-    [
-        "default-src 'self'",
-        "script-src 'self'",
-        "style-src 'self' 'unsafe-inline'",  # Bars carry their widths, and plotly writes its own styles.
-        "object-src 'none'",
-        "base-uri 'none'",
-        "form-action 'self'",
-        "frame-ancestors 'none'",
-    ]
-)
+CONTENT_SECURITY_POLICY = content_security.policy()
 
 
 def page(view: View) -> View:
