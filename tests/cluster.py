@@ -8,6 +8,7 @@ from apps.control.decider import deciding
 from apps.control.models import Policy
 from apps.control.reconciler import sync
 from apps.control.services.importing import import_fleet
+from apps.fleet import holds
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from apps.formats.job.spec import JobSpec
@@ -97,12 +98,12 @@ class Cluster:
     def submit(self, nodes=None, *, on=None, **spec):
         """`on` steers the job to one rack, by holding the others meanwhile."""
         others = list(Rack.objects.exclude(name=on)) if on else []
-        holds = [fleet.hold(rack, ACTOR) for rack in others]
+        made = [holds.hold(rack, ACTOR) for rack in others]
         job = jobs.submit(JobSpec(nodes=nodes, **spec), ACTOR)
         self.settle()
-        for hold in holds:
-            fleet.release(hold.rack, ACTOR, hold_id=hold.id)
-        if holds:
+        for hold in made:
+            holds.release(hold.rack, ACTOR, hold_id=hold.id)
+        if made:
             self.settle()
         return LiveJob(self, job)
 
@@ -122,7 +123,7 @@ class Cluster:
         self.settle()
 
     def hold(self, name, **window):
-        hold = fleet.hold(self.equipment(name), ACTOR, **window)
+        hold = holds.hold(self.equipment(name), ACTOR, **window)
         self.settle()
         return hold
 

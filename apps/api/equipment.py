@@ -20,7 +20,7 @@ from apps.api.paging import InventoryPages
 from apps.api.previews import PreviewSerializer, shown, warnings
 from apps.control.services import draining, previews, repairs, reserving
 from apps.errors import Conflict, Invalid
-from apps.fleet import services
+from apps.fleet import holds
 from apps.fleet.models import Hold, Node, Rack
 
 STAYING = "For a drain: steered jobs that are not movable. They stay, and cannot be confirmed."
@@ -44,7 +44,7 @@ class DrainInput(WindowInput):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and "team" in data:
-            raise serializers.ValidationError({"team": [services.RESERVATIONS_DO_NOT_DRAIN]})
+            raise serializers.ValidationError({"team": [holds.RESERVATIONS_DO_NOT_DRAIN]})
         return super().to_internal_value(data)
 
 
@@ -119,12 +119,10 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
         target, body = self.get_object(), HoldInput.read(request.data)
         if DryRunQuery.read(request.query_params)["dry_run"]:
             team = None if body["team"] is None else reserving.team_named(body["team"])
-            draft = services.draft_hold(
-                target, starts_at=body["starts_at"], ends_at=body["ends_at"], team=team
-            )
+            draft = holds.draft_hold(target, starts_at=body["starts_at"], ends_at=body["ends_at"], team=team)
             return Response(shown(previews.of_hold(draft, user_of(request))))
         if body["team"] is None:
-            return _made(services.hold(target, user_of(request), **body))
+            return _made(holds.hold(target, user_of(request), **body))
         return _made(*reserving.reserve(target, user_of(request), **body))
 
     @operation(
@@ -145,7 +143,7 @@ class EquipmentViewSet(viewsets.ReadOnlyModelViewSet[Any]):
     @action(detail=True, methods=["post"])
     def release(self, request: Request, name: str) -> Response:
         body = ReleaseInput.read(request.data)
-        services.release(self.get_object(), user_of(request), body["reason"], hold_id=body["id"])
+        holds.release(self.get_object(), user_of(request), body["reason"], hold_id=body["id"])
         return super().retrieve(request)
 
 
@@ -160,7 +158,7 @@ def _drain_preview(target: Node | Rack, actor: Actor, body: dict[str, Any]) -> d
     window = {"starts_at": body["starts_at"], "ends_at": body["ends_at"]}
     try:
         draining.check_confirmation(affected, body["confirm"])
-        draft = services.draft_hold(target, drains=True, evicts=bool(body["confirm"]), **window)
+        draft = holds.draft_hold(target, drains=True, evicts=bool(body["confirm"]), **window)
     except (Conflict, Invalid) as refusal:
         return asdict(affected) | shown(previews.Preview([], [f"it would be refused: {refusal}"]))
     return asdict(affected) | shown(previews.of_hold(draft, actor))

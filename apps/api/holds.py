@@ -8,7 +8,7 @@ from apps.accounts.access import user_of
 from apps.accounts.models import Role
 from apps.api.inputs import ID_IN_PATH, Query, RackFilter, ReasonInput, name_filter
 from apps.api.operations import operation
-from apps.fleet import services
+from apps.fleet import holds
 from apps.fleet.models import Hold
 
 
@@ -46,10 +46,10 @@ class HoldViewSet(viewsets.ReadOnlyModelViewSet[Hold]):
             return queryset
         asked = HoldQuery.lookups(self.request.query_params)
         standing = Q(id__in=Hold.objects.standing().values("id"))
-        holds = queryset.filter(standing if asked.pop("standing") else ~standing)
+        found = queryset.filter(standing if asked.pop("standing") else ~standing)
         if rack := asked.pop("rack", None):
-            holds = holds.filter(Q(rack__name=rack) | Q(node__rack__name=rack))
-        return holds.filter(**asked)
+            found = found.filter(Q(rack__name=rack) | Q(node__rack__name=rack))
+        return found.filter(**asked)
 
     @operation("List holds, maintenance windows and reservations", HoldSerializer, query=HoldQuery)
     def list(self, request: Request) -> Response:
@@ -63,5 +63,5 @@ class HoldViewSet(viewsets.ReadOnlyModelViewSet[Hold]):
     @action(detail=True, methods=["post"])
     def release(self, request: Request, pk: str) -> Response:
         hold = self.get_object()
-        services.release(hold.target, user_of(request), hold_id=hold.id, **ReasonInput.read(request.data))
+        holds.release(hold.target, user_of(request), hold_id=hold.id, **ReasonInput.read(request.data))
         return self.retrieve(request, pk)

@@ -1,9 +1,8 @@
-"""Failing, repairing and holding nodes and racks. The recover loop sees to the jobs on them."""
+"""Failing and repairing nodes and racks. The recover loop sees to the jobs on them."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, astuple
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -13,18 +12,14 @@ from django.utils import timezone
 
 from apps import bulk
 from apps.accounts.access import Actor, require
-from apps.accounts.models import Role, Team
+from apps.accounts.models import Role
 from apps.audit.models import Event
 from apps.audit.services import event, record, record_each
 from apps.clusters.nodes import HEALTH_BY_CONDITION
 from apps.engine.model import Health
-from apps.errors import Conflict, Invalid
-from apps.fleet.models import Condition, Hold, Node, Outage, Rack, Sizes
+from apps.fleet.models import Condition, Node, Outage, Rack, Sizes
 from apps.fleet.selectors import counted_hardware
 from apps.loops.wakeups import LoopName, wake
-from apps.words import in_utc
-
-RESERVATIONS_DO_NOT_DRAIN = "a drain clears it for everyone; to reserve it, give the team to a hold"
 
 # Sent inside the transaction, with `target`, `actor` and `reason`. Health keeps its incidents by them.
 failed = Signal()
@@ -50,7 +45,7 @@ def take_out(
 ) -> bool:
     """Mark it failed; False if nothing changed. Without `needs_repair`, a node returns once it is ready."""
     require(actor, Role.OPERATOR)
-    _lock(target)
+    lock(target)
     if target.health == Health.FAILED and (target.needs_repair or not needs_repair):
         return False
     target.needs_repair = needs_repair
@@ -82,7 +77,7 @@ def take_out_nodes(reasons: Mapping[int, str], actor: Actor, *, needs_repair: bo
 def repair(target: Node | Rack, actor: Actor, reason: str = "") -> None:
     """Return it to service, as far as the cluster agrees. Holds stay, as do a rack's failed nodes."""
     require(actor, Role.OPERATOR)
-    _lock(target)
+    lock(target)
     target.needs_repair, target.repaired_at = False, timezone.now()
     health, why = _by_condition(target) if isinstance(target, Node) else (Health.HEALTHY, "")
     _set_health(target, health, why or reason)
@@ -130,7 +125,7 @@ def _by_condition(node: Node) -> tuple[Health, str]:
     return Health.FAILED if stays_out else health, reason
 
 
-def _lock(target: Node | Rack) -> None:
+def lock(target: Node | Rack) -> None:
     """Reload the row, and lock it until the transaction ends."""
     rows: QuerySet[Any] = type(target).with_retired.select_for_update(no_key=True)
     target.refresh_from_db(from_queryset=rows)
@@ -146,96 +141,3 @@ def _set_health(target: Node | Rack, health: Health, reason: str, *, planned: bo
         wake(LoopName.RECOVER, LoopName.SCHEDULE)
     target.health, target.health_reason = health.value, reason
     target.save(update_fields=["health", "health_reason", "health_since", "needs_repair", "repaired_at"])
-
-
-@transaction.atomic
-def hold(
-    target: Node | Rack,
-    actor: Actor,
-    reason: str = "",
-    *,
-    starts_at: datetime | None = None,
-    ends_at: datetime | None = None,
-    drains: bool = False,
-    evicts: bool = False,
-    team: Team | None = None,
-) -> Hold:
-    """Keep new work off a node or rack. A hold with a start is a maintenance window, and always drains.
-
-    With a team it is a reservation instead: it keeps off only other teams' work, and never drains.
-    """
-    require(actor, Role.OPERATOR)
-    if team:
-        _lock(target.rack if isinstance(target, Node) else target)
-    made = draft_hold(target, starts_at=starts_at, ends_at=ends_at, drains=drains, evicts=evicts, team=team)
-    made.owner, made.reason = str(actor), reason
-    made.save()
-    action, terms = _in_history(made)
-    record(actor, action, target.kind, target, ": ".join(filter(None, [terms, reason])))
-    wake(LoopName.RECOVER)
-    return made
-
-
-def _in_history(made: Hold) -> tuple[str, str]:
-    """Return a new hold's audit action and its terms. One that is still to come says when."""
-    period = ""
-    if made.starts_at > timezone.now():
-        period = f"from {in_utc(made.starts_at)}" + (f" until {in_utc(made.ends_at)}" if made.ends_at else "")
-    if made.team:
-        return "reserved", f"for team {made.team} {period}".rstrip()
-    if period:
-        return "maintenance scheduled", period
-    return "drained" if made.drains else "held", ""
-
-
-def draft_hold(
-    target: Node | Rack,
-    *,
-    starts_at: datetime | None = None,
-    ends_at: datetime | None = None,
-    drains: bool = False,
-    evicts: bool = False,
-    team: Team | None = None,
-) -> Hold:
-    """Check a hold and return it unsaved."""
-    now = timezone.now()
-    if ends_at and ends_at <= max(now, starts_at or now):
-        raise Invalid("ends_at", "must be in the future, and after the start")
-    if team:
-        if drains or evicts:
-            raise Invalid("team", RESERVATIONS_DO_NOT_DRAIN)
-        _refuse_overlap(target, team, starts_at or now, ends_at)
-    return Hold(
-        **{target.kind: target},
-        starts_at=starts_at or now,
-        ends_at=ends_at,
-        drains=drains or evicts or (starts_at is not None and team is None),
-        evicts=evicts,
-        team=team,
-    )
-
-
-def _refuse_overlap(target: Node | Rack, team: Team, starts_at: datetime, ends_at: datetime | None) -> None:
-    """Refuse to promise a node to two teams at once, which would close it to both."""
-    standing = Hold.objects.standing(max(starts_at, timezone.now())).touching(target)
-    others = standing.exclude(team=None).exclude(team=team)
-    if other := (others.filter(starts_at__lt=ends_at) if ends_at else others).first():
-        until = f"until {in_utc(other.ends_at)}" if other.ends_at else "with no end"
-        raise Conflict(
-            f"{other.target} is reserved for team {other.team} "
-            f"from {in_utc(other.starts_at)} {until} (hold {other.id})"
-        )
-
-
-@transaction.atomic
-def release(target: Node | Rack, actor: Actor, reason: str = "", *, hold_id: int | None = None) -> None:
-    """Lift one hold by its id, or else the actor's own: their reservations only if they have no other."""
-    require(actor, Role.OPERATOR)
-    standing = Hold.objects.standing().filter(**{target.kind: target})
-    holds = standing.filter(owner=str(actor)) if hold_id is None else standing.filter(id=hold_id)
-    now = timezone.now()
-    if not (holds.filter(team=None).update(released_at=now) or holds.update(released_at=now)):
-        whose = "of yours" if hold_id is None else f"with id {hold_id}"
-        raise Conflict(f"{target.kind} {target} has no hold {whose}")
-    record(actor, "released", target.kind, target, reason)
-    wake(LoopName.SCHEDULE)

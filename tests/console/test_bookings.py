@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Team
 from apps.control.services import draining
-from apps.fleet import services as fleet
+from apps.fleet import holds
 from tests.cluster import ACTOR
 from tests.console.conftest import import_racks, words
 
@@ -89,7 +89,7 @@ def test_the_calendar_draws_what_was_and_will_be_in_force_in_the_viewers_days(ad
     cluster.hold("C", starts_at=hours(24 * 40))
     for hold in cluster.hold("c1", starts_at=hours(30)), cluster.hold("c2"):
         cluster.wait(10.5 * 3600 if hold.drains else 21 * 3600)
-        fleet.release(hold.node, ACTOR, hold_id=hold.id)
+        holds.release(hold.node, ACTOR, hold_id=hold.id)
 
     week = {"from": "2030-01-01", "days": 7}
     assert bars(admin, **week) == [

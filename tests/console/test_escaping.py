@@ -3,6 +3,7 @@ from django.utils.html import escape
 
 from apps.accounts.models import Team
 from apps.control.services import plans
+from apps.fleet import holds
 from apps.fleet import services as fleet
 from apps.fleet.models import Node, Rack
 from tests.cluster import ACTOR
@@ -24,7 +25,7 @@ def test_names_and_reasons_are_text_on_every_page(admin, cluster):
     rack, node, last = (cluster.equipment(name) for name in ["A", "a1", "a18"])
     rename_with_markup()
     fleet.fail(last, ODD, ODD)
-    fleet.hold(last, ODD, ODD)
+    holds.hold(last, ODD, ODD)
     paths = ["/", f"/racks/{rack.id}/", f"/nodes/{node.id}/fail/", "/jobs/", "/jobs/new/", f"/jobs/{job.id}/"]
     responses = [admin.get(path) for path in [*paths, f"/plans/{plans.propose(ACTOR).id}/"]]
     for response in responses:

@@ -12,6 +12,7 @@ from apps.control.decider.loading import load
 from apps.control.reconciler import sync
 from apps.control.services import plans
 from apps.engine import cycle
+from apps.fleet import holds
 from apps.fleet import services as fleet
 from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
@@ -52,7 +53,7 @@ def test_a_decider_that_lost_its_lease_commits_nothing(decided):
         lambda cluster: jobs.cancel(Job.objects.get(), ACTOR),
         lambda cluster: fleet.fail(cluster.equipment("a1"), ACTOR),
         lambda cluster: fleet.fail(cluster.equipment("A"), ACTOR),
-        lambda cluster: fleet.hold(cluster.equipment("a1"), ACTOR),
+        lambda cluster: holds.hold(cluster.equipment("a1"), ACTOR),
     ],
     ids=["cancel", "node failure", "rack failure", "hold"],
 )

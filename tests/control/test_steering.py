@@ -21,7 +21,7 @@ from apps.control.setting_aside import withdraw
 from apps.engine.model import Outcome
 from apps.engine.others import About, OtherJob
 from apps.errors import Conflict
-from apps.fleet import services as fleet
+from apps.fleet import holds
 from apps.health.models import Downtime
 from apps.jobs.models import Claim, Job
 from apps.loops.wakeups import LoopName
@@ -185,7 +185,7 @@ def test_neither_its_time_limit_nor_a_confirmed_drain_stops_it(site, cluster):
     job = site.send("train", 2, time_limit_s=10)
     with pytest.raises(Conflict, match="only their owners"):
         draining.drain(cluster.equipment("a1"), ACTOR, confirm=[job.id])
-    fleet.hold(cluster.equipment("a1"), ACTOR, "", drains=True, evicts=True)
+    holds.hold(cluster.equipment("a1"), ACTOR, "", drains=True, evicts=True)
     cluster.wait(20)
     assert (job.state, site.stopped) == ("running", [])
 

@@ -14,6 +14,7 @@ from apps.control.models import Plan
 from apps.control.reconciler import sync
 from apps.control.services import draining, plans
 from apps.errors import Conflict
+from apps.fleet import holds
 from apps.fleet import services as fleet
 from apps.fleet.models import Hold, Node, Rack
 from apps.formats.job.spec import JobSpec
@@ -69,13 +70,13 @@ class Storm:
         starts_at = timezone.now() + timedelta(seconds=self.random.choice([0, 200]))
         for node in self.one_of(Node.objects.all()):
             if self.random.random() < 0.5:
-                fleet.hold(node, ACTOR)
+                holds.hold(node, ACTOR)
             else:
                 draining.drain(node, ACTOR, starts_at=starts_at, ends_at=starts_at + timedelta(seconds=300))
 
     def release(self):
         for hold in self.one_of(Hold.objects.standing()):
-            fleet.release(hold.node, ACTOR, hold_id=hold.id)
+            holds.release(hold.node, ACTOR, hold_id=hold.id)
 
     def propose(self):
         plans.propose(ACTOR, self.random.choice([4, 8, 16]), slices=1)

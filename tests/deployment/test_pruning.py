@@ -12,7 +12,7 @@ from apps.backends.base import LogChunk
 from apps.control.decider.loading import load
 from apps.control.models import Plan
 from apps.control.services import plans
-from apps.fleet import services as fleet
+from apps.fleet import holds
 from apps.fleet.models import Hold
 from apps.health.models import Incident, Signal
 from apps.jobs.models import Job, SubmitKey
@@ -94,7 +94,7 @@ def test_zero_keeps_everything_but_what_has_expired(cluster, settings):
 
 def test_ended_holds_discarded_plans_and_spent_keys_go(cluster):
     cluster.hold("a1", ends_at=timezone.now() + timedelta(hours=1))
-    fleet.release(cluster.hold("a2").node, ACTOR)
+    holds.release(cluster.hold("a2").node, ACTOR)
     standing = cluster.hold("a3")
     plans.abort(plans.propose(ACTOR), ACTOR)
     proposed = plans.propose(ACTOR)

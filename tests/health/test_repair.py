@@ -5,6 +5,7 @@ import pytest
 from apps.clusters.view import Condition
 from apps.control.reconciler import observing
 from apps.control.services import repairs
+from apps.fleet import holds
 from apps.fleet import services as fleet
 from apps.jobs.models import Job
 from tests.api.conftest import Api
@@ -107,7 +108,7 @@ def test_a_check_waits_for_a_hold_and_holds_up_nobody(api, cluster, broken):
     check = repair(api, cluster)
     assert (check.on, cluster.submit(2).state) == ([], "running")
     assert api.get(f"jobs/{check.id}/").status_code == 200
-    fleet.release(hold.node, ACTOR)
+    holds.release(hold.node, ACTOR)
     cluster.settle()
     assert check.on == ["a1"]
 

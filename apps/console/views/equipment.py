@@ -20,7 +20,7 @@ from apps.console.forms.equipment import DrainForm, ReserveForm
 from apps.console.pages import conflict_as_message
 from apps.console.wording import sentence
 from apps.control.services import draining, previews, repairs, reserving
-from apps.fleet import services
+from apps.fleet import holds
 from apps.fleet.models import Hold, Node, Rack
 from apps.health.observed_hits import running_on
 from apps.health.selectors import jobs_on
@@ -52,7 +52,7 @@ ACTIONS = {
         "marked repaired",
     ),
     "hold": Action(
-        services.hold,
+        holds.hold,
         "Hold",
         "New work stays off it until the hold is released. Running jobs go on.",
         "on hold",
@@ -98,7 +98,7 @@ def act(request: HttpRequest, model: type[Node] | type[Rack], target_id: int, ve
     if action.stops_jobs:
         context |= _worded(previews.of_failure(target, user)) | {"observed": running_on(target)}
     elif verb == "hold":
-        context["warnings"] = previews.warnings_for(services.draft_hold(target))
+        context["warnings"] = previews.warnings_for(holds.draft_hold(target))
     return render(
         request,
         "console/equipment_action.html",
@@ -131,11 +131,11 @@ def drain(request: HttpRequest, model: type[Node] | type[Rack], target_id: int) 
 
 def _drain_preview(target: Node | Rack, user: Actor, window: dict[str, Any]) -> dict[str, Any]:
     """Rehearse the drain and, if unmovable jobs would stay, rehearse it again with them stopped."""
-    gentle = previews.of_hold(services.draft_hold(target, drains=True, **window), user)
+    gentle = previews.of_hold(holds.draft_hold(target, drains=True, **window), user)
     unmovable = draining.affected_by(target, user, window.get("starts_at")).unmovable
     context = _worded(gentle) | {"unmovable": unmovable, "is_empty": not gentle.effects}
     if unmovable:
-        forced = previews.of_hold(services.draft_hold(target, evicts=True, **window), user)
+        forced = previews.of_hold(holds.draft_hold(target, evicts=True, **window), user)
         context["if_stopped"] = grouped([it for it in forced.effects if it not in gentle.effects])
         context["warnings_if_stopped"] = [it for it in forced.warnings if it not in gentle.warnings]
     return context
@@ -148,7 +148,7 @@ def reserve(request: HttpRequest, model: type[Node] | type[Rack], target_id: int
     context = {"target": target, "back": _page_of(target), "form": form, "has_teams": Team.objects.exists()}
     if form.is_valid() and "preview" in request.POST:
         with form.showing_refusals():
-            draft = services.draft_hold(target, team=form.cleaned_data["team"], **form.window)
+            draft = holds.draft_hold(target, team=form.cleaned_data["team"], **form.window)
             preview = previews.of_hold(draft, user)
             context |= _worded(preview) | {"is_empty": not preview.effects}
     elif form.is_valid():
@@ -171,7 +171,7 @@ def release(request: HttpRequest, hold_id: int) -> HttpResponse:
     hold = get_object_or_404(Hold, id=hold_id)
     target = hold.target
     with conflict_as_message(request):
-        services.release(target, user_of(request), hold_id=hold.id)
+        holds.release(target, user_of(request), hold_id=hold.id)
         messages.success(request, f"The hold on {target} is released.")
     return redirect(_page_of(target))
 

@@ -14,7 +14,7 @@ from apps.control.services.previews import nodes_of
 from apps.engine.maintenance import end_s
 from apps.engine.model import Job
 from apps.errors import Conflict
-from apps.fleet import services as fleet
+from apps.fleet import holds
 from apps.fleet.models import Hold, Node, Rack
 from apps.jobs.backend import require_managing
 from apps.words import listing
@@ -79,7 +79,7 @@ def drain(
         affected = affected_by(target, actor, starts_at)
         check_confirmation(affected, confirm)
         with holder.transaction():
-            hold = fleet.hold(
+            hold = holds.hold(
                 target, actor, reason, starts_at=starts_at, ends_at=ends_at, drains=True, evicts=bool(confirm)
             )
     return hold, affected

@@ -7,7 +7,7 @@ from apps.accounts.models import Role, Team
 from apps.control.decider.deciding import as_decider
 from apps.control.services.draining import Affected, jobs_there
 from apps.errors import Invalid
-from apps.fleet import services as fleet
+from apps.fleet import holds
 from apps.fleet.models import Hold, Node, Rack
 
 
@@ -32,5 +32,5 @@ def reserve(
     with as_decider() as holder:  # So that no job starts there between the answer and the hold.
         jobs = jobs_there(target, starts_at)
         with holder.transaction():
-            hold = fleet.hold(target, actor, reason, starts_at=starts_at, ends_at=ends_at, team=found)
+            hold = holds.hold(target, actor, reason, starts_at=starts_at, ends_at=ends_at, team=found)
     return hold, Affected.of([job for job in jobs if job.team.name != team and not job.preemptible])
