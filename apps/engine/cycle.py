@@ -21,14 +21,14 @@ def defrag(state: State) -> None:
         recovery.reseat(state)
 
 
-def schedule(state: State, most_starts: int | None = None) -> bool:
+def schedule(state: State, most_starts: int | None = None) -> None:
     """Give nodes to waiting jobs, opening room for the first of them where that pays.
 
-    Returns True if it stopped at `most_starts` jobs while others wait, so that another pass is due. A job
-    that room is opened for counts as a start. The searches for room that fail are limited to one for each
-    first job and the policy's `backfill_depth` for each choice of GPU types, so they are bounded too.
+    It stops at `most_starts` jobs. A job that room is opened for counts as a start. The searches for room
+    that fail are limited to one for each first job and the policy's `backfill_depth` for each choice of GPU
+    types, so they are bounded too.
     """
-    return queue.schedule(state, most_starts)
+    queue.schedule(state, most_starts)
 
 
 def decide(state: State) -> None:

@@ -27,17 +27,17 @@ from apps.engine.sieve import Sieve
 from apps.engine.state import State
 
 
-def schedule(state: State, most_starts: int | None = None) -> bool:
-    """Give nodes to at most `most_starts` waiting jobs. Returns True if that limit may have left some out."""
+def schedule(state: State, most_starts: int | None = None) -> None:
+    """Give nodes to at most `most_starts` waiting jobs."""
     if state.policy.paused:
-        return False
+        return
     queue, firsts = list(state.queue), list[First]()
     # No job joins the queue during a pass, so its length tells how many have been given nodes.
     stop_at_queued = 0 if most_starts is None else max(0, len(queue) - most_starts)
     backfill_from = _count_guaranteed(queue)
     for job, nodes in _contenders(state, queue, firsts):
         if len(state.queue) <= stop_at_queued:
-            return True
+            return
         if start_on_idle_nodes(state, job, nodes, NO_LIMITS):
             continue
         if firsts:  # A gap among the nodes that others wait for is better than stopping someone.
@@ -49,7 +49,6 @@ def schedule(state: State, most_starts: int | None = None) -> bool:
             firsts.append(_as_first(state, job, nodes))
             backfill_from = min(backfill_from, behind)
     Backfill(state, firsts, stop_at_queued).run(queue[backfill_from:])
-    return 0 < len(state.queue) <= stop_at_queued
 
 
 def firsts_waiting(state: State) -> list[First]:

@@ -125,5 +125,6 @@ def test_a_pass_stops_at_its_limit_and_the_next_carries_on(has_first):
     if has_first:
         world.job(16)
     jobs = [world.job(1, time_limit_s=60) for _ in range(7)]
-    passes = [(cycle.schedule(world.state, 3), sum(job.running for job in jobs)) for _ in range(3)]
-    assert passes == [(True, 3), (True, 6), (False, 7)]
+    for running in (3, 6, 7):
+        cycle.schedule(world.state, 3)
+        assert sum(job.running for job in jobs) == running

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = "decide"
 STARTS_IN_A_PASS = 1000
-STEPS: dict[LoopName, Callable[[State], object]] = {
+STEPS: dict[LoopName, Callable[[State], None]] = {
     LoopName.RECOVER: cycle.recover,
     LoopName.DEFRAG: cycle.defrag,
     LoopName.SCHEDULE: partial(cycle.schedule, most_starts=STARTS_IN_A_PASS),
