@@ -9,6 +9,8 @@ import pytest
 
 from apps.backends.base import BackendUnavailable, JobRequest
 from apps.backends.kubernetes import KubernetesBackend, api
+from apps.backends.kubernetes.unsteer import POD_LABELS
+from apps.clusters.kubernetes.controllers import KINDS
 from apps.errors import Invalid
 from tests.clusters.kube_lab import HOST, kubeconfig
 
@@ -94,3 +96,7 @@ def test_garbage_is_not_an_empty_cluster(backend, config, status, body):
                 backend.survey()
         finally:
             server.shutdown()
+
+
+def test_unsteer_can_find_the_pods_of_every_kind_that_can_be_suspended():
+    assert POD_LABELS.keys() == {name for name, kind in KINDS.items() if kind.suspend_field}
