@@ -1,12 +1,12 @@
 """Cuts a long list into batches. `itertools.batched` needs Python 3.12."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def batched(items: list[T], size: int) -> Iterator[list[T]]:
+def batched(items: Sequence[T], size: int) -> Iterator[list[T]]:
     """Yield the items in order, `size` at a time. The last batch may be shorter."""
     for start in range(0, len(items), size):
-        yield items[start : start + size]
+        yield list(items[start : start + size])
