@@ -1,4 +1,4 @@
-"""Once many jobs have been moved, a move must save 30 GPU-hours beyond its cost. A node has 4 GPUs."""
+"""Once many jobs have been moved, a move must save 40 GPU-hours beyond its cost. A node has 4 GPUs."""
 
 import pytest
 
@@ -22,9 +22,9 @@ def scattered(movers, limit_s, **policy):
 @pytest.mark.parametrize(
     ("movers", "wait_s", "policy", "starts"),
     [
-        (1, HOUR // 2, {}, False),  # 32 GPU-hours, less the grace and the cost.
+        (1, 2300, {}, False),  # 41 GPU-hours, less the grace and the cost.
         (1, HOUR, {}, True),
-        (2, 3000, {}, False),
+        (2, HOUR, {}, False),
         (2, 2 * HOUR, {}, True),
         (5, 2 * HOUR, {}, False),
         (5, 2 * HOUR, {"move_gain_gpu_hours": 20}, True),
@@ -82,7 +82,7 @@ def test_one_large_move_is_found_where_cheaper_small_ones_would_not_pay():
     assert [job for job in world.state.jobs.values() if job.movable and job.moves] == [large]
 
 
-@pytest.mark.parametrize(("nodes", "starts"), [(7, False), (8, True)])
+@pytest.mark.parametrize(("nodes", "starts"), [(9, False), (10, True)])
 def test_a_job_is_let_in_only_if_its_work_until_the_reservation_pays_for_its_stop(nodes, starts):
     world = World(18)
     world.put("A", 18 - nodes, time_limit_s=HOUR, moves=1)

@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
             model_name="policy",
             name="move_gain_gpu_hours",
             field=models.PositiveIntegerField(
-                default=30,
+                default=40,
                 help_text="Waiting that a move must save, once many jobs have been moved.",
                 validators=[
                     django.core.validators.MinValueValidator(0),
