@@ -1,5 +1,6 @@
 """Why a job waits, or a plan is empty, in words. Nothing here runs unless someone asks."""
 
+from collections.abc import Iterable
 from math import ceil, inf
 
 from apps.engine import defrag
@@ -45,7 +46,11 @@ def why_waiting(state: State, job: Job, firsts: list[First]) -> str:
     nodes, suitable = nodes_for(state, job), hardware_for(state, job)
     if not (seats := place(state, job, nodes)):
         if seats := place(state, job, suitable):
-            return _why_closed(state, job, [node for node, _ in seats.values() if node not in nodes])
+            return _why_closed(state, job, (node for node, _ in seats.values()), nodes)
+        if not fits_when_emptied(state, job, nodes) and fits_when_emptied(state, job, suitable):
+            return _why_closed(
+                state, job, (it for rack in suitable.racks for it in suitable.in_service(rack)), nodes
+            )
         is_first = any(first.job is job for first in firsts)
         return _shortage(state, job, nodes, is_first=is_first) + _obstacle(job, suitable)
     for first, its_nodes in firsts:
@@ -61,8 +66,9 @@ def _named(job: Job) -> str:
     return f"{job.id} ({job.external_name} on the cluster)" if job.external_name else str(job.id)
 
 
-def _why_closed(state: State, job: Job, closed: list[Node]) -> str:
-    """Say why the job may not have these idle nodes, which would serve it."""
+def _why_closed(state: State, job: Job, wanted: Iterable[Node], allowed: NodeSet) -> str:
+    """Say why the job may not have all these nodes, which would serve it."""
+    closed = [node for node in wanted if node not in allowed]
     for each in avoided(state, job):
         if any(node.id == each.node_id for node in closed):
             minutes = count(ceil((each.until_s - state.now_s) / 60), "minute")

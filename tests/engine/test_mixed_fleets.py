@@ -200,6 +200,13 @@ def test_a_job_is_told_of_a_time_limit_only_if_it_has_one(fields, when):
     assert why(world, world.submit(2, **fields)).endswith(f"reserved for team vision from {when}")
 
 
+def test_a_job_is_told_of_a_booking_that_keeps_it_out_even_while_the_nodes_are_busy():
+    world = World(18)
+    world.submit(18, time_limit_s=60)
+    world.reserve(Team("vision"), world.racks["A"].nodes, in_s=7200)
+    assert why(world, world.submit(2)).endswith("team vision from later, and it has no time limit")
+
+
 class MixedStorm(Storm):
     def __init__(self, seed):
         self.random = random = Random(seed)
