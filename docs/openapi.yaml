@@ -10752,10 +10752,10 @@ components:
           type: integer
           minimum: 0
           description: Time between two moves of one job.
-        move_gain_gpu_hours:
+        moves_per_100_jobs:
           type: integer
           minimum: 0
-          description: Waiting that a move must save, once many jobs have been moved.
+          description: The budget of moves. Past it, each move must save more waiting.
         restart_s:
           type: integer
           minimum: 0
@@ -11213,10 +11213,10 @@ components:
           type: integer
           minimum: 0
           description: Time between two moves of one job.
-        move_gain_gpu_hours:
+        moves_per_100_jobs:
           type: integer
           minimum: 0
-          description: Waiting that a move must save, once many jobs have been moved.
+          description: The budget of moves. Past it, each move must save more waiting.
         restart_s:
           type: integer
           minimum: 0
@@ -11302,8 +11302,8 @@ components:
       - idle_after_s
       - large_slice_nodes
       - move_cooldown_s
-      - move_gain_gpu_hours
       - moves_at_once
+      - moves_per_100_jobs
       - moves_per_job
       - node_check
       - node_check_limit_s

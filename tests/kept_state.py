@@ -32,8 +32,7 @@ def described(snapshot):
         "sharers",
         "checks",
         "reservation_passers",
-        "placed_jobs",
-        "moved_jobs",
+        "overspent_moves",
         "troubled_racks",
     ]
     indexes += ["preemptible_nodes", "flagged_nodes", "windows", "holds", "idle_nodes", "actions"]

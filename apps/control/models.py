@@ -50,8 +50,8 @@ class Policy(models.Model):
     moves_at_once = _setting(DEFAULTS.moves_at_once, "Jobs that plans may be stopping at one time.", least=1)
     moves_per_job = _setting(DEFAULTS.moves_per_job, "Moves in one job's life.")
     move_cooldown_s = _setting(DEFAULTS.move_cooldown_s, "Time between two moves of one job.")
-    move_gain_gpu_hours = _setting(
-        DEFAULTS.move_gain_gpu_hours, "Waiting that a move must save, once many jobs have been moved."
+    moves_per_100_jobs = _setting(
+        DEFAULTS.moves_per_100_jobs, "The budget of moves. Past it, each move must save more waiting."
     )
     restart_s = _setting(DEFAULTS.restart_s, "What a restart is taken to cost.")
     assumed_checkpoint_s = _setting(DEFAULTS.assumed_checkpoint_s, "The age of a checkpoint never reported.")
@@ -131,6 +131,16 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"change {self.id}"
+
+
+class MoveBudget(models.Model):
+    """The one row that says how the budget of moves stands. Only the decider writes it."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    overspent = models.FloatField(default=0, help_text="In moves. Negative while some are saved up.")
+
+    def __str__(self) -> str:
+        return "the budget of moves"
 
 
 class Tally(models.Model):

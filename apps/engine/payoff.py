@@ -1,24 +1,15 @@
-"""Whether a move pays, going by the time limits. The bar rises once many jobs have been moved."""
+"""Whether a move pays, going by the time limits. The bar rises as the budget of moves is overspent."""
 
 from collections.abc import Callable, Iterable
 from math import inf
 
 from apps.engine.eviction import may_move
 from apps.engine.model import Job, Plan
+from apps.engine.move_budget import price_gpu_s
 from apps.engine.node_sets import NodeSet
 from apps.engine.policy import DefragMode
 from apps.engine.reservation import Reservation, has_room_by, reserve_for
 from apps.engine.state import State
-
-HOUR_S = 3600
-FEW_MOVED_SHARE = 0.06
-"""While no more of the running jobs than this have been moved, a move need only cover its cost."""
-
-
-def _least_gain_gpu_s(state: State) -> int:
-    """Return the waiting that each move must save beyond its cost."""
-    are_few = len(state.moved_jobs) <= FEW_MOVED_SHARE * len(state.placed_jobs)
-    return 0 if are_few else state.policy.move_gain_gpu_hours * HOUR_S
 
 
 def plan_that_pays(
@@ -26,7 +17,7 @@ def plan_that_pays(
 ) -> Plan | None:
     """Return the plan that `search` finds, if it pays. `search` is told how many moves could."""
     # A job that a fault or maintenance sent back was running, so any gain beyond the cost is enough.
-    least_gain_gpu_s = 0 if job.displaced else _least_gain_gpu_s(state)
+    least_gain_gpu_s = 0 if job.displaced else price_gpu_s(state.overspent_moves, len(state.racks))
     if has_room_by(state, job, nodes, state.now_s + least_gain_gpu_s / job.gpus):
         return None
     wait_s = reserve_for(state, job, nodes).start_s - state.now_s
@@ -48,4 +39,4 @@ def may_pass(state: State, job: Job, nodes: NodeSet, reservations: Iterable[Rese
         return False
     in_the_way = (it for it in reservations if any(rack in nodes.racks for rack in it.allowance))
     needed_s = min((it.start_s for it in in_the_way), default=inf)
-    return job.gpus * (needed_s - state.now_s) >= _least_gain_gpu_s(state)
+    return job.gpus * (needed_s - state.now_s) >= price_gpu_s(state.overspent_moves, len(state.racks))

@@ -35,7 +35,7 @@ class Policy:
     moves_at_once: int = 16
     moves_per_job: int = 3
     move_cooldown_s: int = 600
-    move_gain_gpu_hours: int = 40
+    moves_per_100_jobs: int = 9
     restart_s: int = 300
     assumed_checkpoint_s: int = 3600
     backfill_depth: int = 200

@@ -15,6 +15,7 @@ from apps.engine import actions
 from apps.engine.capacity import is_split
 from apps.engine.holds import Hold
 from apps.engine.model import Cause, Exit, Health, Job, Node, Outcome, Plan, Rack, Seats, Team, Window
+from apps.engine.move_budget import overspent_after
 from apps.engine.node_sets import NodeSet, RackLog
 from apps.engine.node_sets import by_id as by_id
 from apps.engine.policy import Policy
@@ -59,6 +60,8 @@ class State:
         self.spines = sorted({rack.spine for rack in self.racks} - {""})
         self.expects_alerts = True
         """Whether a health signal may yet explain a rank's error."""
+        self.overspent_moves = 0.0
+        """By how much the budget of moves is overspent. Actions count once they are taken."""
         self.jobs: dict[int, Job] = {}
         self.plans: list[Plan] = []
         self.holds: list[Hold] = []
@@ -86,9 +89,6 @@ class State:
         self.expecting: set[Job] = set()
         self.preemptible_nodes = 0
         self.reservation_passers: set[Job] = set()
-        self.placed_jobs: set[Job] = set()
-        self.moved_jobs: set[Job] = set()
-        """Our jobs that have nodes, and those of them that have ever been moved."""
         self.time_limits: list[tuple[float, int]] = []
         self._trial: Trial | None = None
         self._longest_grace_s: int | None = None
@@ -172,8 +172,11 @@ class State:
         for rack in {node.rack for node in nodes}:
             self._index_rack(rack)
 
-    def take_actions(self) -> list[actions.Action]:
-        taken, self.actions = self.actions, []
+    def take_actions(self, count: int | None = None) -> list[actions.Action]:
+        """Remove and return the first `count` actions, or all, and charge them to the budget of moves."""
+        taken = self.actions[:count]
+        self.actions = self.actions[len(taken) :]
+        self.overspent_moves = overspent_after(self.overspent_moves, taken, self.policy, len(self.racks))
         return taken
 
     # Decisions.
@@ -371,9 +374,6 @@ class State:
             self.unsettled.add(job)
         if job.passed_reservation:
             self.reservation_passers.add(job)
-        if not (job.is_queued or job.is_observed):
-            self.placed_jobs.add(job)
-            _mark(self.moved_jobs, job, job.moves > 0)
         if job.shares_node and job.seats:
             self.sharers.add(job)
         if job.checked_node:
@@ -397,8 +397,6 @@ class State:
         self.expecting.discard(job)
         self.unsettled.discard(job)
         self.reservation_passers.discard(job)
-        self.placed_jobs.discard(job)
-        self.moved_jobs.discard(job)
         self.sharers.discard(job)
         self.checks.discard(job)
         if job.is_queued:

@@ -40,7 +40,6 @@ SCALED_POLICY = ("short_grace_s", "stuck_after_s", "move_cooldown_s", "alert_wai
 JOBS_COSTS = {
     "restart_s": script.STARTUP_S,
     "assumed_checkpoint_s": script.CHECKPOINT_S,
-    "move_gain_gpu_hours": 0,
 }
 
 

@@ -246,3 +246,9 @@ def test_a_long_commit_gives_way_to_recovery_and_carries_on_later(cluster, monke
 
     cluster.settle()
     assert Attempt.objects.count() == 10
+
+
+def test_the_budget_of_moves_outlives_the_process(cluster):
+    cluster.racks(18)
+    cluster.submit(2), cluster.submit(2)
+    assert load().state.overspent_moves == pytest.approx(-0.18)

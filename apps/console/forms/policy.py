@@ -21,7 +21,7 @@ GROUPS = {
     ],
     "Defragmentation": [
         ("defrag_mode", "For a waiting job", ""),
-        ("move_gain_gpu_hours", "A move must save", "GPU-hours"),
+        ("moves_per_100_jobs", "Budget for each 100 jobs", "moves"),
         ("moves_at_once", "Moves at once", "jobs"),
         ("moves_per_job", "Moves for each job", "moves"),
         ("move_cooldown_s", "Cooldown", "seconds"),

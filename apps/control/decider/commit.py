@@ -15,10 +15,11 @@ from apps.audit.services import event
 from apps.control.decider.job_rows import changes_for, history_line, progress_of
 from apps.control.decider.loading import Snapshot
 from apps.control.decider.plan_records import write_plan_action
-from apps.control.models import Plan, Tally
+from apps.control.models import MoveBudget, Plan, Tally
 from apps.engine import actions, fairshare
 from apps.engine import model as engine
 from apps.engine.model import Cause, Health, gpu_indexes
+from apps.engine.move_budget import overspent_after
 from apps.fleet.models import Gpu, Hold, Node
 from apps.health import downtime
 from apps.jobs.models import Attempt, Claim, Job, JobState, Launch, LaunchState
@@ -39,16 +40,16 @@ def commit(
 
     It stops between two batches if `gives_way` says so. Actions that are not written stay in the state.
     """
-    pending = snapshot.state.actions
-    has_decided = bool(pending)
-    for batch in list(batches(pending)):
+    state = snapshot.state
+    decided = state.actions
+    for batch in batches(decided):
         with holder.transaction():
             _Batch(snapshot, actor).write(batch)
             wake(LoopName.SYNC)
-        del pending[: len(batch)]
-        if pending and gives_way and gives_way():
+        state.take_actions(len(batch))
+        if state.actions and gives_way and gives_way():
             break
-    return has_decided
+    return bool(decided)
 
 
 def batches(decided: Sequence[actions.Action]) -> Iterator[Sequence[actions.Action]]:
@@ -90,8 +91,15 @@ class _Batch:
         events = [(event.action, event.kind, event.subject, event.why) for event in self.events]
         bulk.insert(Event, ["action", "kind", "subject", "why"], events, actor=str(self.actor))
         downtime.follow(self.events)
+        self._write_budget(batch)
         Tally.add(action.what for action in batch if isinstance(action, actions.Note))
         Tally.add(action.cause for action in batch if isinstance(action, actions.Stop))
+
+    def _write_budget(self, batch: Sequence[actions.Action]) -> None:
+        state = self.snapshot.state
+        overspent = overspent_after(state.overspent_moves, batch, state.policy, len(state.racks))
+        if overspent != state.overspent_moves and not MoveBudget.objects.update(overspent=overspent):
+            MoveBudget.objects.create(overspent=overspent)
 
     def _lock_unchanged(self, jobs: set[engine.Job]) -> None:
         rows = (

@@ -16,7 +16,7 @@ from apps.control.decider import changes, node_loading, queue_order, seats, trig
 from apps.control.decider.basis import Basis
 from apps.control.decider.job_loading import JobReader, Jobs
 from apps.control.decider.node_loading import NodeRow
-from apps.control.models import Plan, PlanState
+from apps.control.models import MoveBudget, Plan, PlanState
 from apps.engine import actions
 from apps.engine import model as engine
 from apps.engine.others import OtherJob, as_jobs, hardware_of
@@ -30,6 +30,7 @@ from apps.loops.wakeups import LoopName
 from apps.queries import compiled, compiled_rows
 
 _loops_named = compiled(lambda: Loop.objects.filter(name="?"))
+_overspent_moves = compiled_rows(lambda: MoveBudget.objects.values_list("overspent"))
 _plans_in = compiled(lambda: Plan.objects.filter(state="?").order_by("id"))
 _idle_marks = compiled_rows(
     lambda: (
@@ -141,6 +142,7 @@ def _update(
         job_ids |= _moving_with_the_clock(snapshot, is_deaf=listening_since != snapshot.listening_since)
     snapshot.listening_since = listening_since
     state.now_s, state.observed_s = now.timestamp(), sync.ran_at.timestamp() if sync.ran_at else -inf
+    [(state.overspent_moves,)] = _overspent_moves() or [(0,)]
     state.expects_alerts = is_cluster() or has_had_a_signal()
 
     checks = node_loading.read_checks()
