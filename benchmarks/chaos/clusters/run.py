@@ -29,7 +29,7 @@ class Pace(NamedTuple):
 
 # Calls to a cluster time out after 5 s, the sync lease lasts 20 s, and a survey is stale after 30 s.
 FULL = Pace(longest_job_s=24, away_s=(*[0.5, 1, 2, 3, 6] * 5, 12, 35))
-SHORT = Pace(longest_job_s=6, away_s=(0.5,))
+SHORT = Pace(longest_job_s=5, away_s=(0.5,))
 
 
 def run(

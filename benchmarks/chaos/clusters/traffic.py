@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from random import Random
 
@@ -13,6 +13,7 @@ from rackconsole.client import Client, ClientError
 from tests.servers import eventually
 
 UNFINISHED_JOBS = 6
+ERRANDS_S = 60
 SIZES = [(1, 2), (1, 4), (2, 4), (2, 4), (3, 4), (4, 4)]
 """Nodes, and GPUs on each."""
 
@@ -32,6 +33,8 @@ class Traffic:
 
     def __exit__(self, error: object, *_: object) -> None:
         """Wait until every node is back, and raise whatever went wrong in the background."""
+        _, *errands = self._tasks
+        wait(errands, timeout=0 if error else ERRANDS_S)  # They need running jobs, so those keep coming.
         self._done.set()
         self._threads.shutdown(wait=not error)
         for task in () if error else self._tasks:
@@ -61,7 +64,7 @@ class Traffic:
             self._out.add(node := self._random.choice(nodes))
             has_died, since_s = self._random.random() < 0.4, time.time()
             with self._cluster.dead(node) if has_died else self._reported(node):
-                self._done.wait(self._random.uniform(3, 10))
+                self._done.wait(self._longest_s * self._random.uniform(1 / 8, 5 / 12))
             self._seen.outages.append(Outage(node, since_s, time.time(), has_died))
             self._out.remove(node)
 
