@@ -7,9 +7,11 @@ from celery import current_app
 from hypothesis import settings as hypothesis_settings
 
 from apps.clock import _Seen
+from apps.control.decider import kept
 from apps.control.reconciler import sync
 from apps.control.reconciler.launching import Launcher
 from apps.control.reconciler.live import LiveLaunches
+from apps.loops import queues
 from tests.cluster import Cluster, ScriptedBackend
 from tests.harness import Console
 
@@ -24,8 +26,10 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(autouse=True)
-def new_sync_worker(monkeypatch):
-    """Each test has its own database, in which the same launch ids come again."""
+def new_process(monkeypatch):
+    """Forget what the loops keep in memory. In each test's database, the same ids come again."""
+    monkeypatch.setattr(kept, "for_deciding", kept.Keeper().lent)
+    monkeypatch.setattr(kept, "for_reading", kept.Keeper().lent)
     monkeypatch.setattr(sync, "_launches", LiveLaunches())
     monkeypatch.setattr(sync, "_launcher", Launcher())
 
@@ -36,6 +40,7 @@ def sent_tasks(monkeypatch):
     sent = []
     monkeypatch.setattr(current_app._get_current_object(), "send_task", sent.append)
     monkeypatch.setattr("apps.loops.turns.TURN_S", 10)  # Nor would one carry on where a turn left off.
+    monkeypatch.setattr(queues, "waiting_in", lambda queue: [])  # Other tests leave theirs in the broker.
     return sent
 
 

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.console.rack_map import short_names
-from apps.control.decider import deciding
+from apps.control.decider import changes, deciding
 from apps.control.services import plans
 from apps.formats.job.spec import JobSpec
 from apps.jobs import services as jobs
@@ -69,6 +69,8 @@ def test_the_number_of_queries_does_not_grow_with_the_fleet(admin, cluster):
             cluster.submit(10)
             cluster.fail(f"r{n}-n18")
         cluster.submit(16)
+        admin.get("/")
+        changes.prune()  # So that both pages pay for a full load.
         with CaptureQueriesContext(connection) as captured:
             admin.get("/")
         return len(captured)
