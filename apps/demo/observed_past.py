@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 from django.utils import timezone
 
+from apps import clock
 from apps.backends.base import Cluster
 from apps.control.decider.loading import load
 from apps.control.reconciler.observing import observe_once
@@ -52,8 +53,11 @@ def play(racks: int, began_s: int, now_s: int) -> Ledger:
 
 @contextmanager
 def _clock_at(time_s: int) -> Iterator[None]:
-    """Stop Django's clock. Models hold on to `timezone.now` itself, so what it reads is replaced."""
-    with patch.object(timezone, "datetime", SimpleNamespace(now=partial(datetime.fromtimestamp, time_s))):
+    """Stop Django's clock and ours. Models hold on to `timezone.now` itself, so what it reads is replaced."""
+    with (
+        patch.object(timezone, "datetime", SimpleNamespace(now=partial(datetime.fromtimestamp, time_s))),
+        patch.object(clock, "time", SimpleNamespace(time=lambda: time_s, monotonic=lambda: time_s)),
+    ):
         yield
 
 
