@@ -25,11 +25,13 @@ class Pace(NamedTuple):
     longest_job_s: float
     away_s: tuple[float, ...]
     """How long a part may be away. One is drawn for each fault."""
+    nodes_die_in_outages: bool = True
+    """An API server that is killed just as a pod dies can leave the Job's count of failed pods too high."""
 
 
 # Calls to a cluster time out after 5 s, the sync lease lasts 20 s, and a survey is stale after 30 s.
 FULL = Pace(longest_job_s=24, away_s=(*[0.5, 1, 2, 3, 6] * 5, 12, 35))
-SHORT = Pace(longest_job_s=5, away_s=(0.5,))
+SHORT = Pace(longest_job_s=5, away_s=(0.5,), nodes_die_in_outages=False)
 
 
 def run(
@@ -49,7 +51,8 @@ def run(
             _wait(cluster.journal.notes, BACK_WITHIN_S)
             for kinds, work in islice(_deal(server.breakages, cluster.breakages, random), faults):
                 away_s = random.choice(pace.away_s)
-                traffic.bring_about(work)
+                is_outage = not cluster.breakages.keys().isdisjoint(kinds)
+                traffic.bring_about(work, may_die=pace.nodes_die_in_outages or not is_outage)
                 seen.faults.append(
                     fault := _strike(server, {it: breakages[it] for it in kinds}, work, away_s)
                 )

@@ -19,9 +19,18 @@ from tests.clusters.slurm_lab import SETTINGS, USER, Lab, slurm_lab
 SITE = f"""{SETTINGS}\
 PartitionName={INTAKE} Nodes=ALL State=DOWN
 JobFileAppend=1
+UnkillableStepTimeout=300
 JobCompType=jobcomp/filetxt
 JobCompLoc=/etc/slurm/runs.log
 """
+"""A step that ends while slurmctld is away reports again after 60 s, when by default its node is drained."""
+# Slurm's own `srun` gives up if slurmctld goes away just as it asks for a step. No rank has started by then.
+RUN_RANKS = """trap 'exit 0' TERM
+for try in 1 2 3 4 5; do
+    srun sh -c 'exec {rank}' 2>{errors} & wait $! && exit 0
+    cat {errors}; grep -Eq 'Unable to (confirm allocation|create step)' {errors} || exit 1
+    sleep 2 & wait $!
+done; exit 1"""
 STOP_CONTROLLER = 'pid=$(cat /run/slurmctld.pid); kill "$pid"; while [ -e "/proc/$pid" ]; do sleep 0.05; done'
 # A node's daemons are the lab's processes that have its log open. They go first, so that they report nothing.
 KILL_NODE = """
@@ -47,7 +56,8 @@ class Slurm:
         options = [f"--partition={INTAKE}", f"--job-name={name}", f"--output={self._lab.shared}/ranks/%j.log"]
         options += [f"--nodes={order.nodes}", f"--gpus-per-node={order.gpus_on_each}", "--ntasks-per-node=1"]
         options += ["--comment=rackconsole:movable"] * order.is_movable
-        options += [f"--wrap=trap 'exit 0' TERM; srun sh -c 'exec {rank}' & wait $!"]
+        errors = f"{self._lab.shared}/ranks/$SLURM_JOB_ID.srun.log"
+        options += [f"--wrap={RUN_RANKS.format(rank=rank, errors=errors)}"]
         with suppress(AssertionError, subprocess.TimeoutExpired):
             return self._lab.run(
                 "bash", "-c", f'runuser -u {USER} -- sbatch --parsable "$@"', "-", *options

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from random import Random
 
 from benchmarks.chaos.clusters.cluster import Cluster, Order
@@ -40,9 +41,10 @@ class Traffic:
         for task in () if error else self._tasks:
             task.result()
 
-    def bring_about(self, work: str) -> None:
-        """Give the console a launch, a recovery or a move to do."""
-        self._start({"launch": self._submit, "recovery": self._fail_a_node, "move": self._empty_a_rack}[work])
+    def bring_about(self, work: str, *, may_die: bool) -> None:
+        """Give the console a launch, a recovery or a move to do. Unless it may die, a node reports an Xid."""
+        fail_a_node = partial(self._fail_a_node, may_die=may_die)
+        self._start({"launch": self._submit, "recovery": fail_a_node, "move": self._empty_a_rack}[work])
 
     def _start(self, task: Callable[[], None]) -> None:
         self._tasks.append(self._threads.submit(task))
@@ -59,10 +61,10 @@ class Traffic:
         if name := self._cluster.submit(order):
             self._seen.accepted.add(name)
 
-    def _fail_a_node(self) -> None:
+    def _fail_a_node(self, *, may_die: bool) -> None:
         if nodes := sorted({place["node"] for place in self._places()} - self._out):
             self._out.add(node := self._random.choice(nodes))
-            has_died, since_s = self._random.random() < 0.4, time.time()
+            has_died, since_s = self._random.random() < 0.4 and may_die, time.time()
             with self._cluster.dead(node) if has_died else self._reported(node):
                 self._done.wait(self._longest_s * self._random.uniform(1 / 8, 5 / 12))
             self._seen.outages.append(Outage(node, since_s, time.time(), has_died))
