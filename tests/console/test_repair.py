@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from apps.health.models import Incident
@@ -19,6 +20,7 @@ def test_the_list_says_which_racks_have_no_spare_and_what_has_been_out_longest(a
     assert "Out longest 2 h Node b18" in page
 
 
+@pytest.mark.slow
 def test_an_operator_notes_an_incident_sees_its_check_fail_and_skips_it(page, cluster, settings):
     settings.LOCAL_COMMANDS = True
     cluster.racks(18, 18)

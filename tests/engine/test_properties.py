@@ -116,7 +116,9 @@ def check_action(action):
             assert action.job.yields
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize(
+    "seed", [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 30))]
+)
 def test_the_invariants_hold_through_a_storm_and_the_fleet_settles_after_it(seed):
     storm = Storm(seed)
     for _ in range(200):

@@ -1,11 +1,14 @@
 import json
 from collections import Counter
 
+import pytest
+
 from tests.harness import assert_one_line_error, job_when
 
 THREE_RACKS = b"BlockName=A Nodes=a[1-18]\nBlockName=B Nodes=b[1-18]\nBlockName=C Nodes=c[1-18]\n"
 
 
+@pytest.mark.slow
 def test_two_slices_of_16_take_the_racks_with_18_and_16_free(console):
     """Free nodes: A 18, B 14, C 16. The 32 in A and B would do for a scheduler that ignores racks."""
     console.start()
